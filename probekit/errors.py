@@ -1,0 +1,23 @@
+"""The error for anything that the user can put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the remedy."""
+
+
+def unknown_name(kind: str, name: str, choices: Iterable[str], *, place: str = "") -> InputError:
+    """Build the error for a name that is not among the choices, with its nearest match."""
+    choices = list(choices)
+    nearest = get_close_matches(name, choices, n=1)
+    prefix = f"{place}: " if place else ""
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"{prefix}unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def check_choice(kind: str, name: str, choices: Iterable[str], *, place: str = "") -> None:
+    choices = list(choices)
+    if name not in choices:
+        raise unknown_name(kind, name, choices, place=place)

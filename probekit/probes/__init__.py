@@ -1,0 +1,1 @@
+"""Linear probes: the estimator, its grid search, and the solvers behind it."""

@@ -1,0 +1,81 @@
+"""The cross-validated search over settings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from probekit.probes.fits import Setting
+from probekit.progress import progress_bar
+
+DEFAULT_CS = (0.01, 0.1, 1.0)
+_WIDENINGS = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: Setting
+    accuracies: tuple[float, ...]  # one for each fold
+    converged: bool
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.accuracies))
+
+    @property
+    def merit(self) -> float:
+        """The mean, rounded so that the order of summation cannot break a tie."""
+        return round(self.mean, 12)
+
+
+def search(
+    evaluate: Callable[[Setting], Trial],
+    penalties: Sequence[str],
+    Cs: Sequence[float] | None,
+    class_weights: Sequence[str | None],
+    *,
+    verbose: bool,
+) -> list[Trial]:
+    """Try every setting. Without Cs, try the default ones and widen them past a winning edge."""
+    kinds = list(product(dict.fromkeys(class_weights), dict.fromkeys(penalties)))
+    values = sorted(set(DEFAULT_CS if Cs is None else Cs))
+    trials: list[Trial] = []
+    with progress_bar("Grid", unit="settings", total=len(values) * len(kinds), show=verbose) as bar:
+
+        def try_all(C: float) -> None:
+            for class_weight, penalty in kinds:
+                trials.append(evaluate(Setting(penalty, float(C), class_weight)))
+                bar.update()
+
+        for C in values:
+            try_all(C)
+        for _ in range(_WIDENINGS if Cs is None else 0):
+            tried, C = [trial.setting.C for trial in trials], best(trials).setting.C
+            if min(tried) < C < max(tried):
+                break
+            bar.total += len(kinds)
+            try_all(C * 10 if max(tried) == C else C / 10)
+    return sorted(trials, key=lambda trial: trial.setting.C)
+
+
+def best(trials: Sequence[Trial]) -> Trial:
+    """Return the most accurate trial. Ties go to the smaller C, then to the one listed first."""
+    return min(trials, key=lambda trial: (-trial.merit, trial.setting.C))
+
+
+def as_cv_results(trials: Sequence[Trial]) -> dict[str, Any]:
+    """Lay the trials out as ``GridSearchCV.cv_results_`` does."""
+    params = [asdict(trial.setting) for trial in trials]
+    scores = np.array([trial.accuracies for trial in trials])
+    return {
+        "params": params,
+        **{f"param_{name}": np.array([p[name] for p in params]) for name in params[0]},
+        **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
+        "mean_test_score": scores.mean(1),
+        "std_test_score": scores.std(1),
+        "rank_test_score": rankdata([-trial.merit for trial in trials], method="min"),
+        "converged": np.array([trial.converged for trial in trials]),
+    }

@@ -1,0 +1,175 @@
+"""The one-vs-rest logistic probe, as a scikit-learn classifier."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.utils import gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from probekit.devices import choose_device
+from probekit.errors import InputError, check_choice
+from probekit.probes import grid
+from probekit.probes.batched import BatchedSolver
+from probekit.probes.fits import Rows, Setting, Solver, winners
+from probekit.probes.reference import ReferenceSolver
+from probekit.probes.scaling import Scaling
+
+SOLVERS = ("batched", "sklearn")
+_FLOATS = [np.float32, np.float64]
+
+
+class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """One-vs-rest logistic regression, with its setting chosen by cross-validation.
+
+    For each class it minimises what liblinear does: C times the weighted log loss, plus half the
+    squared norm (L2) or the absolute sum (L1) of the weights, the intercept included.
+
+    Parameters
+    ----------
+    penalties : sequence of "l1" and "l2"
+    Cs : sequence of positive numbers, or None
+        Inverse penalty strengths, tried exactly as given. None means 0.01, 0.1 and 1, widened
+        tenfold, at most three times, while the best lies on an edge.
+    class_weights : sequence of None and "balanced"
+        "balanced" gives each class the same total weight as the rest.
+    cv : int, splitter or iterable of (train, test) indices
+        A number means ``GroupKFold`` if ``fit`` gets groups, and ``StratifiedKFold`` if not.
+    standardize : bool
+        Scale the features to mean 0 and variance 1, once, on all rows given to ``fit``.
+    solver : "batched" or "sklearn"
+        "sklearn" runs liblinear itself, as a slow reference.
+    device : "auto", "cpu", "cuda" or "mps"
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : array (classes,)
+    coef_, intercept_ : arrays (classes, features) and (classes,)
+        The best setting, refitted on all rows; one row if there are two classes. They apply to
+        the features as given, also when ``standardize`` is set.
+    best_params_, best_score_, best_index_, cv_results_
+        As in ``GridSearchCV``, with the parameters ``penalty``, ``C`` and ``class_weight`` and
+        accuracy as the score. Ties go to the smaller C.
+    converged_ : bool
+        Whether every fit converged, in the folds too.
+    """
+
+    def __init__(
+        self,
+        *,
+        penalties: Sequence[str] = ("l2",),
+        Cs: Sequence[float] | None = None,
+        class_weights: Sequence[str | None] = (None,),
+        cv: Any = 3,
+        standardize: bool = True,
+        solver: str = "batched",
+        device: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.penalties = penalties
+        self.Cs = Cs
+        self.class_weights = class_weights
+        self.cv = cv
+        self.standardize = standardize
+        self.solver = solver
+        self.device = device
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search the grid on X (rows, features). Rows of one group stay in one fold."""
+        self._check_parameters()
+        features, targets = validate_data(self, X, y, dtype=_FLOATS)
+        check_classification_targets(targets)
+        self.classes_, labels = np.unique(targets, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"y holds one class, {self.classes_[0]!s}; a probe needs two or more.")
+        training, held_out = self._split(features, targets, groups)
+        scaling = Scaling.fit(features, standardize=self.standardize)
+        design = scaling.design_matrix(features)
+        solver: Solver = (
+            ReferenceSolver(design, labels, training)
+            if self.solver == "sklearn"
+            else BatchedSolver(design, labels, training, choose_device(self.device))
+        )
+
+        def evaluate(setting: Setting) -> grid.Trial:
+            fits = solver.fit_folds(setting)
+            accuracies = tuple(
+                float(np.mean(fit.predict(design[rows]) == labels[rows]))
+                for fit, rows in zip(fits, held_out, strict=True)
+            )
+            return grid.Trial(setting, accuracies, all(fit.converged for fit in fits))
+
+        trials = grid.search(
+            evaluate, self.penalties, self.Cs, self.class_weights, verbose=self.verbose
+        )
+        best = grid.best(trials)
+        final = solver.fit_all(best.setting)
+        self.coef_, self.intercept_ = scaling.unscale(final.weights)
+        self.cv_results_ = grid.as_cv_results(trials)
+        self.best_index_, self.best_score_ = trials.index(best), best.mean
+        self.best_params_ = asdict(best.setting)
+        self.converged_ = final.converged and all(trial.converged for trial in trials)
+        if not self.converged_:
+            message = "Some fits did not converge. Try standardize=True, or smaller values of C."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return the scores (rows, classes), or (rows,) for the second of two classes."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the class with the highest score, for each row."""
+        positions = winners(self._scores(X))
+        return np.asarray(self.classes_[positions])
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return the binary models' probabilities (rows, classes), scaled to add up to 1."""
+        scores = self._scores(X)
+        if scores.shape[1] == 1:
+            scores = np.hstack([-scores, scores])
+        return np.asarray(softmax(log_expit(scores), axis=1))
+
+    def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        features = validate_data(self, X, dtype=_FLOATS, reset=False)
+        blocks = gen_batches(len(features), 4096)
+        return np.concatenate([features[rows] @ self.coef_.T + self.intercept_ for rows in blocks])
+
+    def _split(
+        self, features: ArrayLike, targets: NDArray[Any], groups: ArrayLike | None
+    ) -> tuple[list[Rows], list[Rows]]:
+        if groups is not None and isinstance(self.cv, Integral):
+            splitter = GroupKFold(self.cv)
+        else:
+            splitter = check_cv(self.cv, targets, classifier=True)
+        rows = np.arange(len(targets))  # indexing it turns masks and lists into positions
+        splits = [(rows[a], rows[b]) for a, b in splitter.split(features, targets, groups)]
+        if not splits or not all(len(a) and len(b) for a, b in splits):
+            raise InputError("cv must give at least one fold, each with training and test rows.")
+        return [a for a, _ in splits], [b for _, b in splits]
+
+    def _check_parameters(self) -> None:
+        check_choice("solver", self.solver, SOLVERS)
+        Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
+        rules = [
+            ("penalties", self.penalties, "'l1' or 'l2'", lambda v: v in ("l1", "l2")),
+            ("Cs", Cs, "positive numbers", lambda v: isinstance(v, Real) and 0 < float(v) < np.inf),
+            ("class_weights", self.class_weights, "None or 'balanced'", [None, "balanced"].count),
+        ]
+        for name, values, expected, allowed in rules:
+            if np.ndim(values) != 1 or not len(values) or not all(map(allowed, values)):
+                raise InputError(f"{name} must be a non-empty list of {expected}, not {values!r}.")

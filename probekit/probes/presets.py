@@ -1,0 +1,14 @@
+"""Named grids, as arguments to ``LogisticProbeCV``."""
+
+from typing import Any
+
+FOLDS = 3
+PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {"penalties": ("l2",), "Cs": None, "class_weights": (None,), "standardize": True},
+    "broere2018": {
+        "penalties": ("l1", "l2"),
+        "Cs": (0.8, 1.0, 1.2, 2.0),
+        "class_weights": (None, "balanced"),
+        "standardize": False,
+    },
+}

@@ -1,0 +1,1 @@
+"""Many binary logistic regressions over one matrix, solved together."""

@@ -1,0 +1,35 @@
+"""The matrix product in which the solver spends most of its time."""
+
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import Tensor
+
+
+def inner_products(a: Tensor, b: Tensor) -> Tensor:
+    """Return ``a @ b.T``, for shapes (m, k) and (n, k)."""
+    if a.is_cpu and a.dtype == torch.float32 and a.numel() and b.numel():
+        return _fastest_cpu_product()(a, b)
+    return _plain(a, b)
+
+
+@cache
+def _fastest_cpu_product() -> Callable[[Tensor, Tensor], Tensor]:
+    # On x86, torch.matmul calls MKL, which leaves AVX-512 unused on AMD processors; oneDNN is
+    # twice as fast there. Its operator is not public API, so it has to prove itself first.
+    a = torch.arange(6.0).reshape(2, 3)
+    try:
+        works = torch.equal(_onednn(a, a), a @ a.T) and torch.equal(_onednn(a.T, a.T), a.T @ a)
+    except (AttributeError, RuntimeError, TypeError):
+        works = False
+    return _onednn if works else _plain
+
+
+def _onednn(a: Tensor, b: Tensor) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
+    return product
+
+
+def _plain(a: Tensor, b: Tensor) -> Tensor:
+    return a @ b.T
