@@ -1,0 +1,64 @@
+"""probekit shows what a sentence encoder knows about syntax.
+
+The names in ``__all__`` are the public interface, and every submodule is private. They load on
+first use, so that importing probekit does not import torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from probekit.annotation import annotate
+    from probekit.encoder import Encoder, EncoderInfo, Encoding
+    from probekit.errors import InputError
+    from probekit.extraction import extract
+    from probekit.probes.logistic import LogisticProbeCV
+    from probekit.probing import probe
+    from probekit.results.results import Results
+    from probekit.sentence import Sentence
+    from probekit.store.states import States
+    from probekit.task import Examples, Task
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Encoder",
+    "EncoderInfo",
+    "Encoding",
+    "Examples",
+    "InputError",
+    "LogisticProbeCV",
+    "Results",
+    "Sentence",
+    "States",
+    "Task",
+    "annotate",
+    "extract",
+    "probe",
+]
+
+_MODULES = {
+    "Encoder": "encoder",
+    "EncoderInfo": "encoder",
+    "Encoding": "encoder",
+    "Examples": "task",
+    "InputError": "errors",
+    "LogisticProbeCV": "probes.logistic",
+    "Results": "results.results",
+    "Sentence": "sentence",
+    "States": "store.states",
+    "Task": "task",
+    "annotate": "annotation",
+    "extract": "extraction",
+    "probe": "probing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'probekit' has no attribute {name!r}")
+    return getattr(import_module(f"probekit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

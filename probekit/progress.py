@@ -1,4 +1,4 @@
-"""Progress bars, on standard error."""
+"""Progress, on standard error."""
 
 import sys
 from typing import Any
@@ -9,16 +9,30 @@ from tqdm import tqdm
 def progress_bar(
     description: str, *, unit: str, total: int | None = None, show: bool = True
 ) -> "tqdm[Any]":
-    """Return a bar that appears once the step has taken a second, and rarely writes to a log."""
-    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+    """Return a bar that appears once the step has taken a second, and is gone when it ends.
+
+    Where standard error is a log, it writes a plain line every ten seconds instead.
+    """
+    style: dict[str, Any] = {"delay": 1, "mininterval": 0.2, "dynamic_ncols": True}
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        style = {"delay": 10, "mininterval": 10, "ncols": 0, "file": _Log()}
     return tqdm(
         desc=description,
         total=total,
         unit=f" {unit}",
         disable=not show,
         leave=False,
-        delay=1,
-        mininterval=0.2 if interactive else 10,
         miniters=0,
-        dynamic_ncols=True,
+        **style,
     )
+
+
+class _Log:
+    """Passes on a bar's text, without the cursor movements that redraw it."""
+
+    def write(self, text: str) -> None:
+        if line := text.replace("\x1b[A", "").strip():
+            print(line, file=sys.stderr, flush=True)
+
+    def flush(self) -> None:
+        pass

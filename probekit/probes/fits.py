@@ -49,5 +49,4 @@ def modelled(classes: NDArray[np.intp]) -> NDArray[np.intp]:
 
 def winners(scores: NDArray[np.floating[Any]]) -> NDArray[np.intp]:
     """Turn scores (rows, modelled classes) into positions in the list of all classes."""
-    best: NDArray[np.intp] = (scores[:, 0] > 0) if scores.shape[1] == 1 else scores.argmax(1)
-    return best.astype(np.intp)
+    return np.asarray(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1), np.intp)

@@ -1,7 +1,7 @@
 """The one-vs-rest logistic probe, as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from numbers import Integral, Real
 from typing import Any, Self
@@ -25,6 +25,7 @@ from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
 
 SOLVERS = ("batched", "sklearn")
+_WEIGHTS = (None, "balanced")
 _FLOATS = [np.float32, np.float64]
 
 
@@ -165,10 +166,10 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _check_parameters(self) -> None:
         check_choice("solver", self.solver, SOLVERS)
         Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
-        rules = [
+        rules: list[tuple[str, Any, str, Callable[[Any], bool]]] = [
             ("penalties", self.penalties, "'l1' or 'l2'", lambda v: v in ("l1", "l2")),
             ("Cs", Cs, "positive numbers", lambda v: isinstance(v, Real) and 0 < float(v) < np.inf),
-            ("class_weights", self.class_weights, "None or 'balanced'", [None, "balanced"].count),
+            ("class_weights", self.class_weights, "None or 'balanced'", lambda v: v in _WEIGHTS),
         ]
         for name, values, expected, allowed in rules:
             if np.ndim(values) != 1 or not len(values) or not all(map(allowed, values)):

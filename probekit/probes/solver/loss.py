@@ -47,7 +47,8 @@ class LogLoss:
 
     def _blocks(self, w: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Yield features, signed weights and negated margins, in blocks that stay in cache."""
-        blocks = self.features.split(_BLOCK_ROWS), self.signed_weights.split(_BLOCK_ROWS, dim=1)
         opposite = -w
-        for x, s in zip(*blocks, strict=True):
+        for start in range(0, len(self.features), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            x, s = self.features[rows], self.signed_weights[:, rows]
             yield x, s, inner_products(opposite, x).mul_(s.sign()).clamp_min_(-_LARGEST_MARGIN)

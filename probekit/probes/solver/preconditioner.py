@@ -75,7 +75,7 @@ def _gram(features: Tensor, shares: Tensor) -> Tensor:
     chances = (shares * budget).clamp_max(1) if rows > budget else torch.ones_like(shares)
     draws = torch.rand(rows, generator=torch.Generator().manual_seed(0)).to(shares)
     gram = features.new_zeros((dim, dim))
-    for block in (draws < chances).nonzero()[:, 0].split(4096):
+    for block in torch.split((draws < chances).nonzero()[:, 0], 4096):
         scaled = (features[block] * (shares[block] / chances[block]).sqrt()[:, None]).T
         gram += inner_products(scaled, scaled)
     return gram

@@ -1,0 +1,1 @@
+"""The built-in encoders, one module or folder for each family."""

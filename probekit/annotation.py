@@ -1,0 +1,39 @@
+"""``annotate``: from text to CoNLL-U."""
+
+import gzip
+from collections.abc import Sequence
+from pathlib import Path
+
+from probekit.corpus.conllu import format_conllu
+from probekit.corpus.stream import Corpus, PathLike
+from probekit.outputs import atomic_file, check_output
+from probekit.progress import progress_bar
+from probekit.spacy_models import DEFAULT_MODEL
+
+
+def annotate(
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    format: str | None = None,
+    spacy: str = DEFAULT_MODEL,
+    force: bool = False,
+) -> Path:
+    """Write the inputs as CoNLL-U, with spaCy's tags and parses wherever they have none.
+
+    ``format`` is "conllu", "lines", "tokens", "prose" or "snli"; None goes by each file's name.
+    The output is gzipped if its name ends in ``.gz``. Returns its path.
+    """
+    path = Path(output).expanduser()
+    corpus = Corpus(inputs, format, spacy)
+    check_output(path, force=force, inputs=[file.path for file in corpus.files])
+    opener = gzip.open if path.suffix == ".gz" else open
+    with (
+        atomic_file(path) as partial,
+        opener(partial, "wt", encoding="utf-8", newline="\n") as file,
+        progress_bar("Tagging", unit="sentences", total=corpus.size) as bar,
+    ):
+        for sentence in corpus:
+            file.write(format_conllu(sentence))
+            bar.update()
+    return path

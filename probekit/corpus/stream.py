@@ -1,0 +1,71 @@
+"""Input files as one stream of annotated sentences."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from probekit.corpus.formats import READERS, assume_format
+from probekit.errors import InputError, check_choice
+from probekit.progress import progress_bar
+from probekit.sentence import COLUMNS, Sentence
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path
+    format: str
+    items: int  # sentences or, for prose, paragraphs
+    to_tag: frozenset[str]  # the columns left to spaCy
+
+
+class Corpus:
+    """Making one reads the files through, so that a malformed row is found before any long work."""
+
+    def __init__(self, inputs: PathLike | Sequence[PathLike], format: str | None, spacy: str):
+        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        if not paths:
+            raise InputError("No input was given. Name at least one file.")
+        if format is not None:
+            check_choice("format", format, READERS)
+        self.files = [_survey(Path(path).expanduser(), format) for path in paths]
+        self._tagger = None
+        if any(file.to_tag for file in self.files):
+            from probekit.corpus.tagger import Tagger  # imports spaCy
+
+            self._tagger = Tagger(spacy)
+
+    @property
+    def size(self) -> int | None:
+        """The number of sentences, unless only splitting prose will tell."""
+        if any(file.format == "prose" for file in self.files):
+            return None
+        return sum(file.items for file in self.files)
+
+    def __iter__(self) -> Iterator[Sentence]:
+        for file in self.files:
+            items = READERS[file.format](file.path)
+            if self._tagger and file.to_tag:
+                yield from self._tagger.tag(items, file.to_tag)
+            else:
+                yield from (item for item in items if isinstance(item, Sentence))
+
+
+def _survey(path: Path, format: str | None) -> InputFile:
+    format = format or assume_format(path)
+    items, known = 0, set[str]()
+    with progress_bar(f"Reading {path.name}", unit="items") as bar:
+        for item in READERS[format](path):
+            items += 1
+            known.update(item.columns if isinstance(item, Sentence) else ())
+            bar.update()
+    if not items:
+        raise InputError(f"{path} holds no sentences. Check the step that made it.")
+    # spaCy's labels are not a treebank's, so it fills whole columns of a file and never gaps in
+    # one. Heads and relations make sense only from the same parse.
+    if known & {"head", "dep"}:
+        known |= {"head", "dep"}
+    to_tag = frozenset() if known >= {"pos", "dep"} else frozenset(COLUMNS) - known
+    return InputFile(path, format, items, to_tag)

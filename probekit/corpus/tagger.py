@@ -1,0 +1,82 @@
+"""Words, tags and parses from spaCy."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from spacy.tokens import Doc, Span
+
+from probekit.corpus.plain import RawText
+from probekit.errors import InputError
+from probekit.sentence import Sentence
+from probekit.spacy_models import load_spacy
+
+
+class Tagger:
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self._nlp = load_spacy(model, exclude=["ner"])
+        meta = self._nlp.meta
+        self.name = f"spaCy {meta['lang']}_{meta['name']} {meta['version']}"
+
+    def tag(
+        self, items: Iterable[Sentence | RawText], columns: Collection[str]
+    ) -> Iterator[Sentence]:
+        """Yield the sentences in order, with spaCy's values in the named columns."""
+        docs = ((self._doc(item), item) for item in items)
+        for doc, item in self._nlp.pipe(docs, as_tuples=True, batch_size=64):
+            if not any(map(doc.has_annotation, ["POS", "TAG", "DEP"])):
+                raise InputError(
+                    f"The spaCy model {self._model!r} neither tags nor parses. "
+                    "Give --spacy a trained pipeline, such as en_core_web_sm."
+                )
+            if isinstance(item, Sentence):
+                yield self._fill(item, doc[:], columns)
+            elif item.prose:
+                for number, span in enumerate(self._sentences(doc), start=1):
+                    yield self._fill(_bare(span, f"{item.id}/{number}"), span, columns)
+            else:
+                yield self._fill(_bare(doc[:], item.id), doc[:], columns)
+
+    def _doc(self, item: Sentence | RawText) -> Doc:
+        if isinstance(item, Sentence):
+            doc = Doc(self._nlp.vocab, words=list(item.words))
+        elif len(item.text) > self._nlp.max_length:
+            raise InputError(
+                f"{item.id}: {len(item.text):,} characters without a break are more than spaCy's "
+                f"limit of {self._nlp.max_length:,}. Break the text into lines or paragraphs."
+            )
+        else:
+            # spaCy would make a word of any white space but a single blank.
+            doc = self._nlp.make_doc(" ".join(item.text.split()))
+        if isinstance(item, Sentence) or not item.prose:
+            for token in doc:  # or the parser may split the sentence, and give it several roots
+                token.is_sent_start = token.i == 0
+        return doc
+
+    def _sentences(self, doc: Doc) -> Iterable[Span]:
+        if not doc.has_annotation("SENT_START"):
+            raise InputError(
+                f"The spaCy model {self._model!r} cannot split prose into sentences. "
+                "Give --spacy a pipeline with a parser."
+            )
+        return doc.sents
+
+    def _fill(self, sentence: Sentence, span: Span, columns: Collection[str]) -> Sentence:
+        heads = [0 if t.head.i == t.i else t.head.i - span.start + 1 for t in span]
+        found: dict[str, list[Any]] = {
+            "lemma": [t.lemma_ or None for t in span],
+            "pos": [t.pos_ or None for t in span],
+            "tag": [t.tag_ or None for t in span],
+            "feats": [str(t.morph) or None for t in span],
+            "head": [head if t.dep_ else None for head, t in zip(heads, span, strict=True)],
+            "dep": [t.dep_ or None for t in span],
+        }
+        values: dict[str, Any] = {name: found[name] for name in found if name in columns}
+        tagged = tuple(dict.fromkeys([*sentence.tagged, *values]))
+        tagger = " and ".join(dict.fromkeys([sentence.tagger or self.name, self.name]))
+        return replace(sentence, **values, tagger=tagger, tagged=tagged)
+
+
+def _bare(span: Span, id: str) -> Sentence:
+    return Sentence(tuple(token.text for token in span), id=id)

@@ -1,0 +1,64 @@
+"""``demo``: the whole job on a synthetic sample, with nothing to download."""
+
+from pathlib import Path
+
+import torch
+
+from probekit.corpus.conllu import format_conllu
+from probekit.demo.grammar import generate
+from probekit.devices import choose_device
+from probekit.encoders.skipthoughts.model import UNKNOWN, Skip, SkipThoughts
+from probekit.errors import InputError
+from probekit.extraction import extract
+from probekit.outputs import atomic_file, check_output
+from probekit.probing import probe
+from probekit.results.folder import INDEX
+from probekit.results.results import Results
+from probekit.seeds import check_seed
+from probekit.store.states import States
+
+INTRODUCTION = """\
+This demo runs on SYNTHETIC sentences from a toy grammar, in which words such as "watch", "light"
+and "her" have several roles. The encoder is a small skip-thoughts model with random weights, so
+the tables show what context alone can win, and say nothing about English or any trained model."""
+
+_SENTENCES = 1500
+_WORD_DIM, _HIDDEN = 48, 128
+
+
+def run_demo(folder: Path, *, device: str, seed: int, force: bool) -> Results:
+    """Take the steps whose products are not in the folder yet, or all of them if forced."""
+    check_seed(seed)
+    corpus, states = folder / "synthetic.conllu", folder / "synthetic.h5"
+    sentences = list(generate(_SENTENCES, seed))
+    text = "".join(map(format_conllu, sentences)).encode()
+    if force or not (corpus.is_file() and corpus.read_bytes() == text):
+        for path in corpus, states, folder / INDEX:  # none of these can be this demo's
+            check_output(path, force=force)
+        for path in states, folder / INDEX:
+            path.unlink(missing_ok=True)
+        with atomic_file(corpus) as partial:
+            partial.write_bytes(text)
+    if not states.exists():
+        words = sorted({word for sentence in sentences for word in sentence.words})
+        extract(_random_encoder(words, choose_device(device), seed), corpus, states, seed=seed)
+    if not (folder / INDEX).exists():
+        return probe(states, output=folder, device=device, seed=seed, force=True)
+    results = Results.load(folder)
+    if results.data["encoder"] != States(states).provenance["encoder"]:
+        raise InputError(f"{folder} holds other results. Choose another output, or use --force.")
+    return results
+
+
+def _random_encoder(words: list[str], device: torch.device, seed: int) -> SkipThoughts:
+    vocabulary = {word: row for row, word in enumerate([UNKNOWN, *words])}
+    generator = torch.Generator().manual_seed(seed)
+    table = torch.randn(len(vocabulary), _WORD_DIM, generator=generator)
+    parts = {
+        "uni": Skip(table, _HIDDEN, bidirectional=False),
+        "bi": Skip(table, _HIDDEN // 2, bidirectional=True),
+    }
+    for part in parts.values():
+        part.randomise(generator)
+    name = "random combine-skip on synthetic text"
+    return SkipThoughts(name, vocabulary, parts, device, untrained=True)

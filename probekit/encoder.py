@@ -1,0 +1,65 @@
+"""What an encoder has to offer."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.sentence import Sentence
+
+Matrix = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderInfo:
+    """An encoder's account of itself, which is stored with its states.
+
+    ``layers`` must include ``word``, the context-free input vector. ``headline`` lists the feature
+    sets to probe by default; if it is empty, each layer is probed. Two states files can be used
+    together only if ``weights_hash`` (or, without one, ``name``) and ``settings`` agree.
+    """
+
+    name: str
+    layers: Sequence[str]
+    headline: Sequence[str] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    weights_hash: str | None = None
+    nli_accuracy: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoding:
+    """The states of a batch. Each layer is (words, dim): the sentences' words, end to end."""
+
+    layers: Mapping[str, Matrix]
+    sentences: Matrix  # (sentences, dim)
+    unknown_words: int = 0
+
+
+class Encoder(Protocol):
+    @property
+    def info(self) -> EncoderInfo: ...
+
+    def encode(self, sentences: Sequence[Sentence]) -> Encoding:
+        """Encode sentences of similar length. No state may depend on the rest of the batch."""
+
+
+def hash_weights(arrays: Iterable[NDArray[Any]], vocabulary: Mapping[Any, int]) -> str:
+    """Return a SHA-256 that identifies a model by its content, wherever it is stored."""
+    digest = hashlib.sha256(json.dumps(sorted(vocabulary.items())).encode())
+    for array in arrays:
+        digest.update(str(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def mean_by_sentence(words: Matrix, lengths: Sequence[int] | NDArray[np.int64]) -> Matrix:
+    """Average the rows of each sentence, from (words, dim) to (sentences, dim)."""
+    counts = np.asarray(lengths)
+    sums = np.add.reduceat(words, np.cumsum(counts) - counts)
+    means: Matrix = sums / counts[:, None].astype(words.dtype)
+    return means

@@ -1,0 +1,86 @@
+"""Running an encoder over a stream of sentences, in batches of similar length."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from probekit.batching import batches_by_length
+from probekit.encoder import Encoder, Encoding, Matrix
+from probekit.errors import InputError, check_choice
+from probekit.features import DERIVED
+from probekit.sentence import Sentence
+
+_BLOCK_WORDS = 16_384  # sorted by length together, and held in memory until they are written
+_BATCH_WORDS = 4096
+
+
+def choose_layers(encoder: Encoder, wanted: Sequence[str] | None) -> list[str]:
+    """Return the layers to store, in the encoder's order. The baselines always need ``word``."""
+    name, layers = encoder.info.name, list(encoder.info.layers)
+    if "word" not in layers or any(
+        n in DERIVED or not re.fullmatch(r"\w[\w.-]*", n) for n in layers
+    ):
+        raise InputError(
+            f"{name} lists the layers {layers}. They must include 'word', be spelt with letters, "
+            f"digits, '_', '.' and '-', and not be named {' or '.join(DERIVED)}."
+        )
+    for layer in wanted or ():
+        check_choice("layer", layer, layers, place=name)
+    return [layer for layer in layers if not wanted or layer == "word" or layer in wanted]
+
+
+def encode_blocks(
+    encoder: Encoder,
+    sentences: Iterable[Sentence],
+    layers: Sequence[str],
+    batch_size: int,
+    on_batch: Callable[[int], object],
+) -> Iterator[tuple[list[Sentence], Encoding]]:
+    """Yield runs of sentences with their states, in the order of the input."""
+    widths: dict[str, int] = {}
+    for block in _blocks(sentences):
+        lengths = [len(sentence) for sentence in block]
+        offsets = np.cumsum([0, *lengths])
+        arrays: dict[str, Matrix] = {}
+        unknown = 0
+        for batch in batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=batch_size):
+            encoding = encoder.encode([block[index] for index in batch])
+            words = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in batch])
+            parts = [(name, encoding.layers.get(name, 0), words, offsets[-1]) for name in layers]
+            parts.append(("sentence", encoding.sentences, np.array(batch), len(block)))
+            for name, values, rows, total in parts:
+                _check_shape(encoder, name, np.shape(values), len(rows), widths)
+                if name not in arrays:
+                    arrays[name] = np.empty((total, widths[name]), dtype=np.float32)
+                arrays[name][rows] = values
+            unknown += int(encoding.unknown_words)
+            on_batch(len(batch))
+        vectors = arrays.pop("sentence")
+        yield block, Encoding(layers=arrays, sentences=vectors, unknown_words=unknown)
+
+
+def _blocks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    block: list[Sentence] = []
+    words = 0
+    for sentence in sentences:
+        block.append(sentence)
+        words += len(sentence)
+        if words >= _BLOCK_WORDS:
+            yield block
+            block, words = [], 0
+    if block:
+        yield block
+
+
+def _check_shape(
+    encoder: Encoder, name: str, shape: tuple[int, ...], rows: int, widths: dict[str, int]
+) -> None:
+    if len(shape) == 2 and shape[1] and shape == (rows, widths.setdefault(name, shape[1])):
+        return
+    what, unit = ("sentence vectors", name) if name == "sentence" else (f"layer {name!r}", "word")
+    found = f"the shape {shape}" if shape else "nothing"
+    raise InputError(
+        f"{encoder.info.name} gave {found} for its {what}, where ({rows}, "
+        f"{widths.get(name, 'dim')}) was due. An encoder must give one row for each {unit}."
+    )

@@ -1,0 +1,98 @@
+"""``extract``: from sentences to a states file."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from probekit.corpus.stream import Corpus, PathLike
+from probekit.devices import choose_device
+from probekit.encoder import Encoder
+from probekit.encoding import choose_layers, encode_blocks
+from probekit.errors import InputError, check_choice
+from probekit.outputs import atomic_file, check_output
+from probekit.progress import progress_bar
+from probekit.registry import load_encoder
+from probekit.seeds import check_seed
+from probekit.spacy_models import DEFAULT_MODEL
+from probekit.store.states import States
+from probekit.store.writer import DTYPES, StatesWriter
+from probekit.versions import versions
+
+_log = logging.getLogger(__name__)
+_MANY_UNKNOWN = 0.1
+
+
+def extract(
+    encoder: str | Encoder,
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    layers: Sequence[str | int] | None = None,
+    dtype: str = "float32",
+    format: str | None = None,
+    spacy: str = DEFAULT_MODEL,
+    batch_size: int = 128,
+    device: str = "auto",
+    seed: int = 0,
+    force: bool = False,
+    **options: Any,
+) -> States:
+    """Write an encoder's state at every word of the inputs to an HDF5 file, and return it.
+
+    ``encoder`` is an ``Encoder``, or a name such as "hf:NAME", "skipthoughts:FOLDER" or
+    "vectors:FILE". The ``options`` go to the named encoder: ``untrained``, ``pooling``,
+    ``variant``. The other arguments are those of ``probekit extract``.
+    """
+    check_choice("dtype", dtype, DTYPES)
+    check_seed(seed)
+    if batch_size < 1:
+        raise InputError(f"--batch-size must be at least 1, not {batch_size}.")
+    path = Path(output).expanduser()
+    corpus = Corpus(inputs, format, spacy)
+    check_output(path, force=force, inputs=[file.path for file in corpus.files])
+    if isinstance(encoder, str):
+        encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
+    elif options:
+        raise InputError(f"{', '.join(options)}: options apply only to an encoder given by name.")
+    wanted = [layers] if isinstance(layers, str | int) else layers or []
+    stored = choose_layers(encoder, [str(layer) for layer in wanted])
+    provenance = {
+        "encoder": _describe(encoder),
+        "corpus": {"files": [{"name": f.path.name, "format": f.format} for f in corpus.files]},
+        "trees": None,
+        "seed": seed,
+        "versions": versions(),
+    }
+    with (
+        atomic_file(path) as partial,
+        h5py.File(partial, "w") as file,
+        progress_bar("Encoding", unit="sentences", total=corpus.size) as bar,
+    ):
+        writer = StatesWriter(file, dtype)
+        for sentences, encoding in encode_blocks(encoder, corpus, stored, batch_size, bar.update):
+            writer.append(sentences, encoding)
+        writer.finish(provenance)
+
+    states = States(path)
+    if (rate := states.provenance["unknown_word_rate"]) > _MANY_UNKNOWN:
+        _log.warning(
+            f"{path}: {rate:.0%} of the words are unknown to {encoder.info.name}. "
+            "Check that its vocabulary suits the language and the casing of the text."
+        )
+    return states
+
+
+def _describe(encoder: Encoder) -> dict[str, Any]:
+    try:
+        description: dict[str, Any] = json.loads(json.dumps(asdict(encoder.info), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The info of {encoder.info.name} cannot be stored ({error}). "
+            "Keep to strings, numbers, lists and dictionaries."
+        ) from error
+    return description

@@ -1,0 +1,54 @@
+"""Feature sets: names of layers joined by ``+``, put together when they are probed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.encoder import Matrix, mean_by_sentence
+from probekit.errors import check_choice
+from probekit.store.states import States
+
+BASELINES = ("word", "word+prev", "word+prev+next")
+DERIVED = ("prev", "next", "sentence")  # features that are not stored as layers
+
+
+def default_feature_sets(states: States, unit: str) -> list[str]:
+    """Return the encoder's headline sets, as far as they are stored, or else each layer."""
+    if unit == "sentence":
+        return ["sentence"]
+    available = _available(states, unit)
+    headline = states.provenance["encoder"]["headline"]
+    stored = [name for name in headline if set(name.split("+")) <= set(available)]
+    return stored or [layer for layer in states.layers if layer != "word"] or [BASELINES[-1]]
+
+
+def check_feature_sets(states: States, unit: str, feature_sets: Sequence[str]) -> None:
+    for feature_set in feature_sets:
+        for name in feature_set.split("+"):
+            check_choice("layer", name, _available(states, unit), place=str(states.path))
+
+
+def build_features(states: States, feature_set: str, unit: str, rows: NDArray[np.intp]) -> Matrix:
+    """Return (examples, dim). A pair is its two words side by side, and a sentence their mean."""
+    parts = []
+    for name in feature_set.split("+"):
+        values = read_feature(states, name)
+        if unit == "sentence" and name != "sentence":
+            values = mean_by_sentence(values, np.diff(states.offsets))
+        parts.append(values[rows].reshape(len(rows), -1))
+    return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+
+def read_feature(states: States, name: str) -> Matrix:
+    if name == "sentence":
+        return states.sentence_vectors()
+    if name not in DERIVED:
+        return states.layer(name)
+    shifted = np.roll(states.layer("word"), 1 if name == "prev" else -1, axis=0)
+    shifted[states.offsets[:-1] if name == "prev" else states.offsets[1:] - 1] = 0
+    return shifted
+
+
+def _available(states: States, unit: str) -> list[str]:
+    return [*states.layers, *(name for name in DERIVED if name != "sentence" or unit == name)]

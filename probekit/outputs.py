@@ -1,0 +1,41 @@
+"""Writing outputs so that a failed run leaves nothing that looks finished."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from probekit.errors import InputError
+
+
+def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work is done, a file that cannot or must not be written."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, but the output is a file. Give a file name.")
+    if path.exists():
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise InputError(f"{path} is both an input and the output. Choose another output.")
+        if not path.is_file():
+            raise InputError(f"{path} is a pipe or a device. Give the name of a plain file.")
+        if not force:
+            raise InputError(f"{path} already exists. Choose another output, or use --force.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: {folder} is not a writable folder. Choose another output.")
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """Give a hidden scratch folder inside ``folder``, from which finished files can be renamed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".probekit-partial-", dir=folder) as scratch:
+        yield Path(scratch)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Give a path to write, which becomes ``path`` only if the block ends without an error."""
+    with staging(path.parent) as scratch:
+        yield scratch / "partial"
+        (scratch / "partial").replace(path)

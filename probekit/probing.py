@@ -1,0 +1,151 @@
+"""``probe``: from states files to results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from probekit.corpus.stream import PathLike
+from probekit.devices import choose_device
+from probekit.errors import InputError, check_choice
+from probekit.experiment import Experiment
+from probekit.features import read_feature
+from probekit.probes.logistic import SOLVERS
+from probekit.probes.presets import FOLDS, PRESETS
+from probekit.progress import progress_bar
+from probekit.registry import load_task
+from probekit.results import FORMAT_VERSION, MIN_SUPPORT
+from probekit.results.folder import check_folder
+from probekit.results.notes import notes_on
+from probekit.results.results import Results
+from probekit.seeds import check_seed
+from probekit.splits import Side
+from probekit.statistics import BOOTSTRAP_DRAWS
+from probekit.store.states import States
+from probekit.task import Task
+from probekit.versions import versions
+
+
+def probe(
+    train: States | PathLike,
+    test: States | PathLike | None = None,
+    *,
+    output: PathLike | None = None,
+    tasks: Sequence[str | Task] = ("pos", "dep"),
+    features: Sequence[str | int] | None = None,
+    preset: str = "standard",
+    solver: str = "batched",
+    min_support: int = MIN_SUPPORT,
+    device: str = "auto",
+    seed: int = 0,
+    force: bool = False,
+) -> Results:
+    """Fit probes on the word baselines and on the encoder's features, and compare their errors.
+
+    Without ``test``, a fifth of the sentences is held out. The results are also saved if
+    ``output`` names a folder. The other arguments are those of ``probekit probe``.
+    """
+    check_choice("preset", preset, PRESETS)
+    check_choice("solver", solver, SOLVERS)
+    check_seed(seed)
+    device = choose_device(device).type
+    chosen = _load_tasks([tasks] if isinstance(tasks, str) else tasks)
+    wanted = [features] if isinstance(features, str | int) else features or []
+    training, testing = _sides(train, test, seed)
+    experiments = [Experiment(t, training, testing, list(map(str, wanted)), seed) for t in chosen]
+    _check_features(experiments, training.states, testing.states)
+    if output is not None:
+        check_folder(Path(output).expanduser(), [task.name for task in chosen], force=force)
+
+    options = {**PRESETS[preset], "solver": solver, "device": device, "verbose": True}
+    total = sum(len(experiment.feature_sets) for experiment in experiments)
+    with progress_bar("Probing", unit="probes", total=total) as bar:
+        for experiment in experiments:
+            for feature_set in experiment.run(options):
+                bar.set_postfix_str(f"{experiment.name} on {feature_set} done", refresh=False)
+                bar.update()
+
+    data = {
+        "format_version": FORMAT_VERSION,
+        "encoder": training.states.provenance["encoder"],
+        "settings": {
+            "preset": preset,
+            "solver": solver,
+            "folds": FOLDS,
+            "bootstrap_draws": BOOTSTRAP_DRAWS,
+            "min_support": min_support,
+            "device": device,
+            "seed": seed,
+        },
+        "train": _describe(training),
+        "test": {
+            **_describe(testing),
+            "held_out": test is None,
+            "sentences_also_in_training": testing.count_shared_with(training),
+        },
+        "versions": versions(),
+        "tasks": [experiment.summary() for experiment in experiments],
+        "probes": [record for experiment in experiments for record in experiment.probes],
+        "comparisons": [record for e in experiments for record in e.comparisons()],
+    }
+    predictions = [row for experiment in experiments for row in experiment.predictions()]
+    results = Results({**data, "notes": notes_on(data)}, predictions)
+    if output is not None:
+        results.save(output, force=force)
+    return results
+
+
+def _load_tasks(tasks: Sequence[str | Task]) -> list[Task]:
+    loaded = [load_task(task) if isinstance(task, str) else task for task in tasks]
+    names = [task.name for task in loaded]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"The tasks are {names}. Name at least one, and each only once.")
+    return loaded
+
+
+def _sides(
+    train: States | PathLike, test: States | PathLike | None, seed: int
+) -> tuple[Side, Side]:
+    training = Side.whole(train if isinstance(train, States) else States(train))
+    if test is None:
+        return training.hold_out(seed)
+    testing = Side.whole(test if isinstance(test, States) else States(test))
+    _check_same_encoder(training.states, testing.states)
+    return training, testing
+
+
+def _check_same_encoder(train: States, test: States) -> None:
+    def identity(states: States) -> dict[str, Any]:
+        encoder = states.provenance["encoder"]
+        return {
+            **encoder["settings"],
+            "weights": encoder["weights_hash"] or encoder["name"],
+            "layer sizes": {k: states.layers[k] for k in train.layers if k in test.layers},
+        }
+
+    a, b = identity(train), identity(test)
+    if differences := [key for key in {**a, **b} if a.get(key) != b.get(key)]:
+        names = [states.provenance["encoder"]["name"] for states in (train, test)]
+        raise InputError(
+            f"{train.path} ({names[0]}) and {test.path} ({names[1]}) come from different "
+            f"encoders: they differ in {' and '.join(differences)}. Extract both with the same "
+            "encoder, options and seed."
+        )
+
+
+def _check_features(experiments: Sequence[Experiment], train: States, test: States) -> None:
+    """Read each layer once, so that a bad one is found before the first fit and not after many."""
+    names = {name for e in experiments for joined in e.feature_sets for name in joined.split("+")}
+    for states in dict.fromkeys([train, test]):
+        for name in sorted(names):
+            read_feature(states, name)
+
+
+def _describe(side: Side) -> dict[str, Any]:
+    provenance = side.states.provenance
+    return {
+        "file": side.states.path.name,
+        "corpus": provenance["corpus"],
+        "sentences": int(side.chosen.sum()),
+        "words": side.words,
+        "unknown_word_rate": provenance["unknown_word_rate"],
+    }

@@ -1,0 +1,6 @@
+"""Results, and their tables, figures and files. The formats are described in docs/formats.md."""
+
+FORMAT_VERSION = 1
+LOOKUP = "most-frequent-tag"  # the name of the baseline that needs no encoder
+MIN_SUPPORT = 100  # by default, tables and figures hide tags with fewer test examples
+FEW_ERRORS = 20  # a reduction from fewer baseline errors is greyed out

@@ -1,0 +1,92 @@
+"""The results folder. ``results.json`` arrives last, so it vouches for the files beside it."""
+
+import csv
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from probekit.errors import InputError
+from probekit.outputs import check_output, staging
+from probekit.results import FORMAT_VERSION
+from probekit.results.figure import per_tag_figure
+from probekit.results.sheets import per_tag_rows, probe_rows, read_csv, write_csv
+from probekit.results.view import TaskView
+
+INDEX = "results.json"
+_SHEETS = ("probes.csv", "per_tag.csv", "comparisons.csv", "predictions.csv")
+
+
+def check_folder(folder: Path, tasks: Iterable[str], *, force: bool) -> None:
+    for name in (INDEX, *_SHEETS, *map(_figure_name, tasks)):
+        check_output(folder / name, force=force)
+
+
+def write_folder(
+    folder: Path, data: Mapping[str, Any], predictions: Sequence[Mapping[str, str]], *, force: bool
+) -> None:
+    """Replace an earlier run's files, if forced to, and leave any others alone."""
+    views = [TaskView(data, summary["task"]) for summary in data["tasks"]]
+    check_folder(folder, [view.name for view in views], force=force)
+    tables = (
+        [row for view in views for row in probe_rows(view)],
+        [row for view in views for row in per_tag_rows(view)],
+        data["comparisons"],
+        predictions,
+    )
+    with staging(folder) as scratch:
+        for name, rows in zip(_SHEETS, tables, strict=True):
+            write_csv(scratch / name, rows)
+        for view in views:
+            figure = per_tag_figure(view, data["encoder"]["name"], data["settings"]["min_support"])
+            figure.savefig(scratch / _figure_name(view.name), dpi=150)
+        text = json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False)
+        (scratch / INDEX).write_text(text + "\n", encoding="utf-8")
+
+        for name in (INDEX, *_earlier_figures(folder)):
+            (folder / name).unlink(missing_ok=True)
+        for path in sorted(scratch.iterdir(), key=lambda path: path.name == INDEX):
+            path.replace(folder / path.name)
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]]]:
+    data = _read_index(folder)
+    path = folder / _SHEETS[-1]
+    try:
+        predictions = read_csv(path)
+        if len(predictions) != sum(summary["test"]["examples"] for summary in data["tasks"]):
+            raise ValueError(f"its {len(predictions):,} rows are not the test examples")
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"{path} is unreadable ({error}). Run `probekit probe` again.") from error
+    return data, predictions
+
+
+def _read_index(folder: Path) -> dict[str, Any]:
+    path = folder / INDEX
+    if not path.is_file():
+        raise InputError(f"{folder} holds no {INDEX}. Name a folder written by `probekit probe`.")
+    try:
+        data: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        newer = data["format_version"] > FORMAT_VERSION
+        if not newer and (missing := {"encoder", "tasks", "probes", "comparisons"} - set(data)):
+            raise KeyError(*missing)
+    except (KeyError, OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Run `probekit probe` again.") from error
+    if newer:
+        raise InputError(
+            f"{path} is in format {data['format_version']}, and this probekit reads up to "
+            f"{FORMAT_VERSION}. Upgrade probekit."
+        )
+    return data
+
+
+def _earlier_figures(folder: Path) -> list[str]:
+    try:
+        return [_figure_name(summary["task"]) for summary in _read_index(folder)["tasks"]]
+    except InputError:
+        return []
+
+
+def _figure_name(task: str) -> str:
+    return f"per_tag_{quote(task, safe='').replace('%3A', '+')}.png"

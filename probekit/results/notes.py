@@ -1,0 +1,66 @@
+"""The caveats that belong next to the numbers."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from probekit.results.view import TaskView, display_name
+
+
+def notes_on(data: Mapping[str, Any]) -> list[dict[str, str | None]]:
+    """Return each note's text and its task, which is None for a note on the whole run."""
+    notes: list[dict[str, str | None]] = [{"task": None, "text": t} for t in _on_run(data)]
+    for summary in data["tasks"]:
+        view = TaskView(data, summary["task"])
+        notes += [{"task": view.name, "text": t} for t in (*_on_labels(view), *_on_fits(view))]
+    return notes
+
+
+def _on_run(data: Mapping[str, Any]) -> Iterator[str]:
+    test = data["test"]
+    if data["encoder"]["settings"].get("untrained"):
+        yield "The encoder is untrained: apart from its word vectors, its weights are random."
+    if shared := test["sentences_also_in_training"]:
+        yield f"{shared:,} of the {test['sentences']:,} test sentences also occur in training."
+    if (rate := test["unknown_word_rate"]) >= 0.01:
+        yield f"{rate:.1%} of the words in {test['file']} are unknown to the encoder."
+
+
+def _on_labels(view: TaskView) -> Iterator[str]:
+    train, test = view.summary["train"], view.summary["test"]
+    sources = {*train["label_sources"], *test["label_sources"]}
+    if len(sources) > 1:
+        yield (
+            f"The labels have mixed sources (training: {', '.join(train['label_sources'])}; test: "
+            f"{', '.join(test['label_sources'])}), whose tag sets may differ."
+        )
+    elif sources - {"input"}:
+        yield f"The labels are automatic ({sources.pop()}), so the scores are agreement with them."
+    if train["unlabelled_words"] or test["unlabelled_words"]:
+        yield (
+            f"Left out for lack of a label: {train['unlabelled_words']:,} training words and "
+            f"{test['unlabelled_words']:,} test words."
+        )
+    if unseen := view.summary["unseen_tags"]:
+        listed = ", ".join(f"{tag} ({count:,})" for tag, count in unseen.items())
+        yield f"Test tags never seen in training, which count as errors: {listed}."
+
+
+def _on_fits(view: TaskView) -> Iterator[str]:
+    if failed := [name for name, probe in view.probes.items() if not probe["converged"]]:
+        yield f"A fit did NOT converge, so distrust the scores of: {_listed(failed)}."
+    if on_edge := [name for name, probe in view.probes.items() if _on_edge(probe)]:
+        yield f"The best C is on the grid's edge (another may do better) for: {_listed(on_edge)}."
+
+
+def _on_edge(probe: Mapping[str, Any]) -> bool:
+    """Whether the best C is the first or last, and beats the others instead of tying with one."""
+    grid, C = probe.get("grid", []), probe["best_params"].get("C")
+    others = [point for point in grid if point["C"] != C]
+    return (
+        len({point["C"] < C for point in others}) == 1
+        and max(point["cv_mean"] for point in others) < probe["cv_mean"] - 1e-12
+    )
+
+
+def _listed(feature_sets: list[str]) -> str:
+    return ", ".join(map(display_name, feature_sets))

@@ -1,0 +1,49 @@
+"""CSV files in which text stays text.
+
+A spreadsheet runs a cell that starts with ``=``, ``+``, ``-`` or ``@``, so such text gets an
+apostrophe in front. So does text that already looks guarded, which makes this reversible.
+"""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from probekit.results.view import Record, TaskView
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_guard, names))
+        writer.writerows([_guard(row.get(name)) for name in names] for row in rows)
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        names, *rows = ([_unguard(cell) for cell in row] for row in csv.reader(file))
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def probe_rows(view: TaskView) -> Iterator[Record]:
+    for probe in view.probes.values():
+        names = ("task", "features", "probe", "accuracy", "cv_mean", "cv_std", "converged")
+        yield {**{name: probe[name] for name in names}, **probe["metrics"], **probe["best_params"]}
+
+
+def per_tag_rows(view: TaskView) -> Iterator[Record]:
+    for features, probe in view.probes.items():
+        for tag, scores in probe["per_tag"].items():
+            yield {"task": view.name, "features": features, "tag": tag, **scores}
+
+
+def _guard(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _unguard(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

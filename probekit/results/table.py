@@ -1,0 +1,131 @@
+"""The printed tables."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rich.text import Text
+
+from probekit.results import FEW_ERRORS, LOOKUP
+from probekit.results.layout import Cell, columns, printable
+from probekit.results.view import Record, TaskView, display_name
+
+_SHORT = {"word+prev": "+prev", "word+prev+next": "+next"}
+_LEGEND = (
+    "RER: relative error reduction in %, with its 95% bootstrap interval; in parentheses if the "
+    f"baseline made under {FEW_ERRORS} errors, n/a if it made none. "
+    "+prev is word+prev, and +next is word+prev+next."
+)
+
+
+def render(data: Mapping[str, Any], min_support: int) -> Text:
+    blocks = [_heading(data), *_notes(data, None)]
+    for summary in data["tasks"]:
+        view = TaskView(data, summary["task"])
+        train, test = (summary[side]["examples"] for side in ("train", "test"))
+        title = f"{view.name}: {train:,} training and {test:,} test {summary['unit']}s"
+        blocks += [Text(printable(title), style="bold underline"), _overview(view)]
+        blocks += [*_by_tag(view, min_support), *_notes(data, view.name)]
+    return Text("\n\n").join([*blocks, Text(_wrap(_LEGEND), style="dim")])
+
+
+def _heading(data: Mapping[str, Any]) -> Text:
+    encoder, train, test, settings = (data[k] for k in ("encoder", "train", "test", "settings"))
+    accuracy = (
+        "not measured" if encoder["nli_accuracy"] is None else f"{encoder['nli_accuracy']:.1%}"
+    )
+    held_out = "held out from " if test["held_out"] else ""
+    lines = [
+        f"Encoder  {encoder['name']} (SNLI accuracy: {accuracy})",
+        f"Train    {train['file']}, {train['sentences']:,} sentences",
+        f"Test     {held_out}{test['file']}, {test['sentences']:,} sentences",
+        f"Probe    {settings['preset']} preset, {settings['folds']} folds, seed {settings['seed']}",
+    ]
+    return Text("\n".join(map(printable, lines)))
+
+
+def _overview(view: TaskView) -> Text:
+    baselines = ["word", LOOKUP]
+    reductions = [
+        _reductions([view.comparison(name, baseline, None) for name in view.probes])
+        for baseline in baselines
+    ]
+    rows: list[list[Cell]] = [
+        [
+            display_name(name) + (" *" if name == view.features else ""),
+            f"{probe['accuracy']:.4f}",
+            f"{probe['cv_mean']:.4f} ({probe['cv_std']:.4f})",
+            _setting(probe),
+            *cells,
+        ]
+        for (name, probe), *cells in zip(view.probes.items(), *reductions, strict=True)
+    ]
+    header = ["features", "accuracy", "CV mean (sd)", "setting", "RER over word", f"over {LOOKUP}"]
+    return columns(header, rows)
+
+
+def _setting(probe: Record) -> str:
+    if not (params := probe["best_params"]):
+        return ""
+    words = [params["penalty"].upper(), f"C={params['C']:g}", params["class_weight"]]
+    return " ".join(filter(None, words)) + ("" if probe["converged"] else " NOT CONVERGED")
+
+
+def _by_tag(view: TaskView, min_support: int) -> Iterator[Text]:
+    tags, name = view.tags(min_support), display_name(view.features)
+    reason = ", the best in cross-validation," if len(view.candidates) > 1 else ""
+    caption = f"* {name}{reason} tag by tag."
+    if hidden := len(view.tags()) - len(tags):
+        caption += f" Tags hidden by --min-support {min_support}: {hidden}."
+    yield Text(_wrap(caption))
+    if not tags:
+        return
+    recall, f1 = [*view.baselines, view.features], [view.baselines[0], view.features]
+    reductions = [
+        _reductions([view.comparison(view.features, baseline, tag) for tag in tags])
+        for baseline in view.baselines
+    ]
+    rows: list[list[Cell]] = [
+        [
+            tag,
+            f"{view.scores(view.features, tag)['support']:,}",
+            *(f"{view.scores(features, tag)['recall']:.2f}" for features in recall),
+            *(f"{view.scores(features, tag)['f1']:.2f}" for features in f1),
+            *cells,
+        ]
+        for tag, *cells in zip(tags, *reductions, strict=True)
+    ]
+    header = ["tag", "count", *map(_short, recall + f1)]
+    titles = {2: "recall", 2 + len(recall): "F1", len(header): f"RER of {name}"}
+    yield columns([*header, *(f"over {_short(b)}" for b in view.baselines)], rows, titles=titles)
+
+
+def _short(features: str) -> str:
+    return _SHORT.get(features, display_name(features))
+
+
+def _reductions(comparisons: list[Record | None]) -> list[Text]:
+    """Format a column of reductions, so that the points and the intervals both line up."""
+    intervals = [
+        f"[{round(c['low'])}, {round(c['high'])}]" if c and c["low"] is not None else ""
+        for c in comparisons
+    ]
+    width = max(map(len, intervals))
+    cells = []
+    for c, interval in zip(comparisons, intervals, strict=True):
+        weak = c is not None and c["baseline_errors"] < FEW_ERRORS
+        if c is None or c["rer"] is None:
+            value = "" if c is None else "n/a "
+        else:
+            value = f"({c['rer']:.1f})" if weak else f"{c['rer']:.1f} "
+        cells.append(Text(f"{value} {interval:>{width}}", style="dim" if weak else ""))
+    return cells
+
+
+def _notes(data: Mapping[str, Any], task: str | None) -> Iterator[Text]:
+    if notes := [note["text"] for note in data["notes"] if note["task"] == task]:
+        yield Text("\n".join(_wrap(f"Note: {note}") for note in notes), style="yellow")
+
+
+def _wrap(text: str) -> str:
+    return textwrap.fill(printable(text), 100, break_on_hyphens=False)

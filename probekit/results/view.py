@@ -1,0 +1,45 @@
+"""One task's records, indexed for tables and figures."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from probekit.errors import check_choice
+from probekit.features import BASELINES
+
+Record = dict[str, Any]
+
+
+class TaskView:
+    def __init__(self, data: Mapping[str, Any], task: str, features: str | None = None) -> None:
+        summaries = {summary["task"]: summary for summary in data["tasks"]}
+        check_choice("task", task, summaries)
+        self.name = task
+        self.summary: Record = summaries[task]
+        self.probes: dict[str, Record] = {
+            p["features"]: p for p in data["probes"] if p["task"] == task
+        }
+        self._comparisons: dict[tuple[str, str, str | None], Record] = {
+            (c["features"], c["baseline"], c["tag"]): c
+            for c in data["comparisons"]
+            if c["task"] == task
+        }
+        self.candidates = list(dict.fromkeys(key[0] for key in self._comparisons))
+        self.features: str = self.summary["headline"] if features is None else features
+        check_choice("feature set", self.features, self.candidates)
+        self.baselines = [baseline for baseline in BASELINES if baseline != self.features]
+
+    def scores(self, features: str, tag: str) -> Record:
+        record: Record = self.probes[features]["per_tag"][tag]
+        return record
+
+    def comparison(self, features: str, baseline: str, tag: str | None) -> Record | None:
+        return self._comparisons.get((features, baseline, tag))
+
+    def tags(self, min_support: int = 0) -> list[str]:
+        per_tag = self.probes[self.features]["per_tag"]
+        return [tag for tag, scores in per_tag.items() if scores["support"] >= min_support]
+
+
+def display_name(features: str) -> str:
+    """Spell out a layer that is only a number."""
+    return f"layer {features}" if features.isdigit() else features

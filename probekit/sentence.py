@@ -1,0 +1,54 @@
+"""The one type that carries words and what is known of them."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from probekit.errors import InputError
+
+COLUMNS = ("lemma", "pos", "tag", "feats", "head", "dep")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Words and their annotations.
+
+    Each annotation has one value per word, with None where a word lacks it, or is None as a whole.
+    As in CoNLL-U, ``head`` counts words from 1, and 0 marks the root. ``tagger`` names the model
+    that supplied the annotations listed in ``tagged``; the others came with the input.
+    """
+
+    words: tuple[str, ...]
+    _: KW_ONLY
+    lemma: tuple[str | None, ...] | None = None
+    pos: tuple[str | None, ...] | None = None
+    tag: tuple[str | None, ...] | None = None
+    feats: tuple[str | None, ...] | None = None
+    head: tuple[int | None, ...] | None = None
+    dep: tuple[str | None, ...] | None = None
+    id: str = ""
+    tagger: str | None = None
+    tagged: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.words, str) or not len(self.words) or not all(self.words):
+            raise InputError(f"A sentence needs a sequence of non-empty words, not {self.words!r}.")
+        for name in ("words", *COLUMNS):
+            values = getattr(self, name)
+            if values is not None and len(values) != len(self.words):
+                raise InputError(
+                    f"The sentence {self.text!r} has {len(self.words)} words but {len(values)} "
+                    f"values of {name}. Give one for each word, and None where it is unknown."
+                )
+            known = values is not None and any(value is not None for value in values)
+            object.__setattr__(self, name, tuple(values) if known else None)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the annotations that it has."""
+        return tuple(name for name in COLUMNS if getattr(self, name) is not None)

@@ -1,0 +1,24 @@
+"""Loading a spaCy pipeline by name or from a folder."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from probekit.errors import InputError
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+DEFAULT_MODEL = "en_core_web_sm"
+
+
+def load_spacy(name: str, *, exclude: Sequence[str]) -> "Language":
+    import spacy  # takes seconds, and a treebank has no need of it
+
+    try:
+        return spacy.load(name, exclude=exclude)
+    except (AttributeError, ImportError, OSError, ValueError) as error:
+        cause = "it is neither installed nor a folder" if "[E050]" in str(error) else str(error)
+        raise InputError(
+            f"Cannot load the spaCy model {name!r}: {cause}. Install it with "
+            f"`python -m spacy download {name}`, or give the folder of a model."
+        ) from error

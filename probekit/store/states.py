@@ -1,0 +1,121 @@
+"""Reading a states file."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.errors import InputError, check_choice
+from probekit.store import FORMAT, FORMAT_VERSION
+from probekit.textfiles import require_file
+
+_REMEDY = "Make it again with `probekit extract`."
+
+
+class States:
+    """A states file. Arrays are read on request, and the file is open only while they are.
+
+    Attributes
+    ----------
+    path : Path
+    provenance : dict
+    offsets : int64 array (sentences + 1,)
+        Sentence i has the rows from ``offsets[i]`` up to ``offsets[i + 1]``.
+    layers : dict
+        Each layer's name and dimension.
+    columns : tuple
+        The names that ``column`` takes.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        require_file(self.path)
+        with self._open() as file:
+            self._check_format(file)
+            self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
+            self.offsets: NDArray[np.int64] = file["sentences/offsets"][:]
+            self._check_shapes(file)
+            self.layers: dict[str, int] = {k: v.shape[1] for k, v in file["layers"].items()}
+            self.columns: tuple[str, ...] = tuple(file["words"])
+
+    def __repr__(self) -> str:
+        return f"States({str(self.path)!r})"
+
+    def column(self, name: str) -> NDArray[Any]:
+        """Return one value per word: ``form``, ``pos``, ``tag``, ``dep``, ``head`` and so on.
+
+        A missing value is the empty string, or -1 for a head.
+        """
+        if name not in self.columns:
+            raise InputError(
+                f"{self.path} has no {name!r} column, only {', '.join(self.columns)}. "
+                "Choose another task, or extract from a corpus that has this annotation."
+            )
+        return self._read(f"words/{name}")
+
+    def layer(self, name: str) -> NDArray[np.float32]:
+        """Return the states (words, dim)."""
+        check_choice("layer", name, self.layers, place=str(self.path))
+        return self._read_finite(f"layers/{name}")
+
+    def sentence_vectors(self) -> NDArray[np.float32]:
+        """Return the encoder's sentence vectors (sentences, dim)."""
+        return self._read_finite("sentences/vector")
+
+    def sentence_ids(self) -> NDArray[Any]:
+        return self._read("sentences/id")
+
+    def _read(self, name: str) -> NDArray[Any]:
+        with self._open() as file:
+            dataset = file[name]
+            textual = h5py.check_string_dtype(dataset.dtype)
+            return np.asarray((dataset.asstr("utf-8") if textual else dataset)[:])
+
+    def _read_finite(self, name: str) -> NDArray[np.float32]:
+        values = self._read(name).astype(np.float32, copy=False)
+        finite = np.isfinite(values).all(1)
+        if not finite.all():
+            raise InputError(
+                f"{self.path}: /{name} holds NaN or infinity, first in row {finite.argmin()}. "
+                + _REMEDY
+            )
+        return values
+
+    @contextmanager
+    def _open(self) -> Iterator[h5py.File]:
+        try:
+            with h5py.File(self.path, "r") as file:
+                yield file
+        except BlockingIOError as error:
+            raise InputError(f"{self.path} is locked. Close the program that has it.") from error
+        except (OSError, KeyError, RuntimeError, json.JSONDecodeError) as error:
+            cause = f"is damaged ({error})" if h5py.is_hdf5(self.path) else "is not an HDF5 file"
+            raise InputError(f"{self.path} {cause}. {_REMEDY}") from error
+
+    def _check_format(self, file: h5py.File) -> None:
+        if file.attrs.get("format") != FORMAT:
+            raise InputError(f"{self.path} is not a finished probekit states file. {_REMEDY}")
+        if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} is in format {version}, and this probekit reads up to "
+                f"{FORMAT_VERSION}. Upgrade probekit."
+            )
+
+    def _check_shapes(self, file: h5py.File) -> None:
+        if len(self.offsets) < 2 or self.offsets[0] != 0 or np.diff(self.offsets).min() < 1:
+            raise InputError(f"{self.path}: /sentences/offsets does not rise from 0. {_REMEDY}")
+        per_word = [file["words/form"], *file["words"].values(), *file["layers"].values()]
+        expected = [(dataset, self.offsets[-1]) for dataset in per_word]
+        expected += [(file[f"sentences/{n}"], len(self.offsets) - 1) for n in ("id", "vector")]
+        for dataset, rows in expected:
+            if len(dataset) != rows:
+                raise InputError(
+                    f"{self.path}: {dataset.name} has {len(dataset):,} rows, but the offsets "
+                    f"call for {rows:,}. {_REMEDY}"
+                )

@@ -1,0 +1,52 @@
+"""What a task has to offer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.errors import InputError, check_choice
+from probekit.store.states import States
+
+_ROW_SHAPES = {"word": (), "pair": (2,), "sentence": ()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examples:
+    """The labelled examples that a task finds in a states file.
+
+    ``rows`` holds word rows (n,), pairs of word rows from one sentence (n, 2), or sentence
+    numbers (n,), as ``unit`` says. ``column`` names the annotation that the labels come from, so
+    that results can say where it came from and how many words lack it.
+    """
+
+    unit: Literal["word", "pair", "sentence"]
+    rows: NDArray[np.intp]
+    labels: Sequence[str]
+    column: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("unit", self.unit, _ROW_SHAPES)
+        object.__setattr__(self, "rows", np.asarray(self.rows, dtype=np.intp))
+        expected = (len(self.labels), *_ROW_SHAPES[self.unit])
+        if self.rows.shape != expected:
+            raise InputError(
+                f"{len(self.labels)} labelled examples of the unit {self.unit!r} need rows of "
+                f"shape {expected}, not {self.rows.shape}."
+            )
+
+    @classmethod
+    def from_column(cls, states: States, column: str) -> "Examples":
+        """Make an example of every word that has a value in a column of text."""
+        values = states.column(column)
+        rows = np.flatnonzero(values != "")
+        return cls(unit="word", rows=rows, labels=values[rows].tolist(), column=column)
+
+
+class Task(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def examples(self, states: States) -> Examples: ...

@@ -1,0 +1,1 @@
+"""The built-in tasks, one module for each question asked of an encoder."""
