@@ -90,8 +90,8 @@ def _check_complete(source: str, whole: Any, missing: list[str]) -> None:
 
 
 def _has_words(tokenizer: Any) -> bool:
-    """For a folder without tokenizer files, transformers makes one of special tokens alone."""
-    return len(tokenizer) > len(set(tokenizer.all_special_ids))
+    """Without tokenizer files, transformers makes up one that has only special tokens and "▁"."""
+    return bool(set(tokenizer.get_vocab()) - {"▁", *tokenizer.all_special_tokens})
 
 
 def _window(model: Any, tokenizer: Any) -> int:

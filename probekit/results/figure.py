@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.markers import CARETLEFTBASE
 
 from probekit.results import FEW_ERRORS
 from probekit.results.view import TaskView, display_name
 
 _FLOOR = -100  # a reduction has no lower bound, and one extreme tag must not flatten the rest
 _GAIN, _LOSS, _WEAK = "#0072b2", "#d55e00", "#aaaaaa"  # safe for colour-blind readers
+_BLANK = {"color": "white", "pad": 0}
 
 
 def per_tag_figure(view: TaskView, encoder: str, min_support: int) -> Figure:
@@ -47,11 +49,15 @@ def _draw_panel(axes: Axes, view: TaskView, baseline: str, tags: Sequence[str | 
     for y, tag in enumerate(tags):
         c = view.comparison(view.features, baseline, tag)
         if c is None or c["rer"] is None:
-            axes.text(4, y, "no baseline error", va="center", fontsize=7, color="#777777")
+            axes.text(
+                4, y, "no baseline error", va="center", fontsize=7, color="#777777", bbox=_BLANK
+            )
             continue
         colour = _WEAK if c["baseline_errors"] < FEW_ERRORS else _GAIN if c["rer"] >= 0 else _LOSS
         if c["low"] is not None and c["high"] > _FLOOR:
             axes.hlines(y, max(c["low"], _FLOOR), c["high"], color=colour, linewidth=1.4)
+            if c["low"] < _FLOOR <= c["rer"]:  # the bar goes on
+                axes.plot(_FLOOR, y, marker=CARETLEFTBASE, color=colour, ms=4)
         axes.plot(max(c["rer"], _FLOOR), y, "o" if c["rer"] >= _FLOOR else "<", color=colour, ms=5)
         if c["rer"] < _FLOOR:
             value = f"\N{MINUS SIGN}{-c['rer']:.0f}"

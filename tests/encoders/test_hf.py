@@ -1,0 +1,174 @@
+"""Tiny random models of four families, built here so that nothing is downloaded."""
+
+import shutil
+import string
+
+import numpy as np
+import pytest
+import torch
+import transformers as tf
+from safetensors.torch import load_file, save_file
+from tokenizers import ByteLevelBPETokenizer, SentencePieceBPETokenizer
+from tokenizers.processors import TemplateProcessing
+
+from probekit import InputError, Sentence
+from probekit.encoders.hf import load
+from probekit.encoders.hf.windows import cover
+from support import sentence
+
+WINDOW = 24
+SENTENCES = [sentence(s) for s in ["the cat sat .", "dogs", "a dog sat on the cats"]]
+SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+BERT_SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+def trained_tokenizer(backend, template):
+    text = ["the cat sat on the mat . a dog"] * 9 + [string.ascii_lowercase]
+    backend.train_from_iterator(text, special_tokens=list(SPECIAL.values()), show_progress=False)
+    backend.post_processor = TemplateProcessing(template, special_tokens=[("<s>", 0), ("</s>", 2)])
+    return tf.PreTrainedTokenizerFast(tokenizer_object=backend._tokenizer, **SPECIAL)
+
+
+def build(family):
+    if family == "bert":
+        letters = [prefix + c for c in string.ascii_lowercase for prefix in ("", "##")]
+        words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "cat", "dog", ".", *letters]
+        tokenizer = tf.BertTokenizer(vocab={word: id for id, word in enumerate(words)})
+        config = tf.BertConfig(vocab_size=len(words), max_position_embeddings=WINDOW, **BERT_SIZES)
+        return tokenizer, tf.BertModel(config)
+    if family == "roberta":  # a masked language model, whose checkpoint has no pooler
+        tokenizer = trained_tokenizer(ByteLevelBPETokenizer(), "<s> $A </s>")
+        sizes = {"vocab_size": len(tokenizer), "max_position_embeddings": WINDOW + 2, **BERT_SIZES}
+        return tokenizer, tf.RobertaForMaskedLM(tf.RobertaConfig(**sizes))
+    if family == "gpt2":
+        tokenizer = trained_tokenizer(ByteLevelBPETokenizer(), "$A")
+        tokenizer.pad_token = None
+        sizes = {"n_positions": WINDOW, "n_embd": 16, "n_layer": 2, "n_head": 2}
+        return tokenizer, tf.GPT2Model(tf.GPT2Config(vocab_size=len(tokenizer), **sizes))
+    tokenizer = trained_tokenizer(SentencePieceBPETokenizer(), "$A </s>")
+    tokenizer.model_max_length = WINDOW
+    sizes = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2}
+    return tokenizer, tf.T5Model(tf.T5Config(vocab_size=len(tokenizer), **sizes))
+
+
+class Saved:
+    def __init__(self, family, folder):
+        torch.manual_seed(0)
+        self.family, self.folder = family, folder
+        self.tokenizer, model = build(family)
+        self.tokenizer.save_pretrained(folder)
+        model.save_pretrained(folder)
+        self.model = (model.encoder if family == "t5" else model.base_model).eval()
+
+    def open(self, seed=0, **options):
+        return load(str(self.folder), device=torch.device("cpu"), seed=seed, **options)
+
+    @torch.no_grad()
+    def reference(self, words, pool=lambda states: states.mean(0)):
+        """Run the sentence as running text, and find each word's pieces by their offsets."""
+        text = " " * (self.family in ("gpt2", "roberta")) + " ".join(words)
+        tokens = self.tokenizer(text, return_offsets_mapping=True, return_tensors="pt")
+        owners = np.array(
+            [
+                len(text[: end + (text[end - 1] == " ")].split()) - 1 if end else -1
+                for _, end in tokens["offset_mapping"][0].tolist()
+            ]
+        )
+        output = self.model(input_ids=tokens["input_ids"], output_hidden_states=True)
+        layers = [self.model.get_input_embeddings()(tokens["input_ids"]), *output.hidden_states]
+        return [
+            np.array([pool(layer[0].numpy()[owners == i]) for i in range(len(words))])
+            for layer in layers
+        ]
+
+
+@pytest.fixture(scope="module", params=["bert", "roberta", "gpt2", "t5"])
+def saved(request, tmp_path_factory):
+    return Saved(request.param, tmp_path_factory.mktemp(request.param))
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"),
+    [("mean", lambda s: s.mean(0)), ("first", lambda s: s[0]), ("last", lambda s: s[-1])],
+)
+def test_a_padded_batch_equals_each_sentence_run_alone(saved, pooling, pool):
+    encoder = saved.open(pooling=pooling)
+    assert (encoder.info.layers, encoder.info.settings["window"]) == (["word", "0", "1", "2"], 24)
+    for batch in SENTENCES, SENTENCES[::-1]:
+        encoding = encoder.encode(batch)
+        expected = [saved.reference(s.words, pool) for s in batch]
+        for index, actual in enumerate(encoding.layers.values()):
+            np.testing.assert_allclose(actual, np.vstack([e[index] for e in expected]), atol=1e-5)
+        np.testing.assert_allclose(encoding.sentences, [e[-1].mean(0) for e in expected], atol=1e-5)
+
+
+def test_awkward_words_get_one_vector_each_and_move_no_other(saved):
+    awkward = ["\u200b", "\u00ad", "\ufffd", "\u00a0", "a b", "[SEP]", "</s>", "🙂", "x" * 500]
+    encoder = saved.open()
+    layers = encoder.encode([Sentence([w for word in awkward for w in (word, "cat")])]).layers
+    assert all(v.shape == (2 * len(awkward), 16) and np.isfinite(v).all() for v in layers.values())
+    assert np.abs(layers["word"]).sum(1).all()
+    cat = saved.reference(["cat"])[0]
+    np.testing.assert_allclose(layers["word"][1::2], cat.repeat(len(awkward), 0), atol=1e-6)
+
+
+def test_a_word_spelt_like_a_special_token_is_not_one(saved):
+    word = "[SEP]" if saved.family == "bert" else "</s>"
+    special = saved.model.get_input_embeddings().weight[saved.tokenizer.convert_tokens_to_ids(word)]
+    ours = saved.open(pooling="last").encode([sentence(word)]).layers["word"][0]
+    assert not np.allclose(ours, special.detach())
+
+
+def test_a_long_sentence_is_read_in_overlapping_windows(saved):
+    words = np.random.default_rng(0).choice(["the", "cat", "dog", "."], 100).tolist()
+    states = saved.open().encode([Sentence(words), SENTENCES[0]]).layers["2"]
+    room = WINDOW - saved.tokenizer.num_special_tokens_to_add()
+    assert len(states) == 104
+    for read, keep in cover(100, room, causal=saved.family == "gpt2"):
+        expected = saved.reference(words[read.start : read.stop])[-1]
+        np.testing.assert_allclose(states[keep], expected[np.array(keep) - read.start], atol=1e-5)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("size", [1, 2, 7, 16])
+def test_windows_keep_each_piece_once_and_with_context(size, causal):
+    for length in range(1, 70):
+        windows = cover(length, size, causal=causal)
+        assert [piece for window in windows for piece in window.keep] == list(range(length))
+        for read, keep in windows:
+            assert len(read) == min(size, length)
+            left, right = (size // 2, 0) if causal else (size // 4, size // 4)
+            assert keep.start - read.start >= (left if read.start else 0)
+            assert read.stop - keep.stop >= (right if read.stop < length else 0)
+
+
+def test_the_hash_is_stable_and_tells_untrained_twins_apart(saved):
+    trained, twin = saved.open(), saved.open(1, untrained=True)
+    assert trained.info.weights_hash == saved.open(seed=5).info.weights_hash
+    assert twin.info.weights_hash == saved.open(1, untrained=True).info.weights_hash
+    assert twin.info.weights_hash != saved.open(2, untrained=True).info.weights_hash
+    a, b = trained.encode(SENTENCES).layers, twin.encode(SENTENCES).layers
+    np.testing.assert_array_equal(a["word"], b["word"])
+    np.testing.assert_array_equal(b["2"], twin.encode(SENTENCES).layers["2"])  # no dropout
+    assert not np.allclose(a["2"], b["2"], atol=1e-3)
+
+
+def test_an_incomplete_folder_is_refused(saved, tmp_path):
+    folder = shutil.copytree(saved.folder, tmp_path / "model")
+
+    def refused(message):
+        with pytest.raises(InputError, match=message):
+            load(str(folder), device=torch.device("cpu"), seed=0)
+
+    for file in folder.glob("tokenizer*"):
+        file.unlink()
+    refused("tokenizer")
+    saved.tokenizer.save_pretrained(folder)
+    weights = load_file(folder / "model.safetensors")
+    del weights[next(key for key in weights if ".1." in key and not key.startswith("decoder"))]
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+    refused("lacks 1 weights")
+    (folder / "config.json").unlink()
+    refused("Cannot load")
+    shutil.rmtree(folder)
+    refused("no such folder")

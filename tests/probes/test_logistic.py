@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from probekit import InputError, LogisticProbeCV
+from probekit.probes.solver import owlqn
+
+
+@pytest.fixture
+def problem():
+    random = np.random.default_rng(0)
+    labels = random.choice(4, 1200, p=[0.55, 0.3, 0.1, 0.05])
+    x = random.normal(size=(1200, 12)) + 0.6 * random.normal(size=(4, 12))[labels]
+    return x * np.linspace(0.5, 3, 12) + 1, np.array(list("abcd"))[labels], np.arange(1200) // 8
+
+
+def one_vs_rest(**options):
+    binary = LogisticRegression(solver="liblinear", tol=1e-8, random_state=0, **options)
+    return OneVsRestClassifier(binary)
+
+
+@parametrize_with_checks([LogisticProbeCV(), LogisticProbeCV(penalties=("l1",), Cs=(1, 10))])
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("solver", ["batched", "sklearn"])
+def test_the_grid_agrees_with_grid_search_cv(problem, solver):
+    x, y, groups = problem
+    Cs, weights = [0.002, 0.02, 1.0], [None, "balanced"]
+    ours = LogisticProbeCV(
+        penalties=["l1", "l2"], Cs=Cs, class_weights=weights, standardize=False, solver=solver
+    ).fit(x, y, groups=groups)
+    grid = {"estimator__C": Cs, "estimator__class_weight": weights, "estimator__l1_ratio": [1, 0]}
+    theirs = GridSearchCV(one_vs_rest(), grid, cv=GroupKFold(3)).fit(x, y, groups=groups)
+
+    assert [
+        (p["C"], p["class_weight"], p["penalty"] == "l1") for p in ours.cv_results_["params"]
+    ] == [tuple(p.values()) for p in theirs.cv_results_["params"]]
+    for key in "mean_test_score", "std_test_score", "split1_test_score":
+        np.testing.assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=1.01 / 400)
+    assert ours.best_index_ == theirs.best_index_
+    assert ours.cv_results_["rank_test_score"][ours.best_index_] == 1
+    np.testing.assert_allclose(ours.predict_proba(x), theirs.predict_proba(x), atol=0.01)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_standardised_coefficients_apply_to_the_raw_features(problem, classes):
+    x, y, _ = problem
+    y = y if classes == 4 else y == "a"
+    ours = LogisticProbeCV(Cs=[0.1]).fit(x, y)
+    scaled = StandardScaler().fit_transform(x)
+    expected = one_vs_rest(C=0.1).fit(scaled, y).decision_function(scaled)
+    assert ours.coef_.shape == (1 if classes == 2 else 4, 12)
+    np.testing.assert_allclose(ours.decision_function(x), expected, atol=0.01)
+    np.testing.assert_allclose((x @ ours.coef_.T + ours.intercept_).squeeze(), expected, atol=0.01)
+
+
+def test_groups_stay_in_one_fold():
+    random = np.random.default_rng(0)
+    x, y = np.tile(np.eye(60), (6, 1)), np.tile(random.integers(2, size=60), 6)
+    probe = LogisticProbeCV(Cs=[10])
+    assert probe.fit(x, y).best_score_ == 1  # each row has a twin in the training folds
+    assert probe.fit(x, y, groups=np.tile(np.arange(60), 6)).best_score_ < 0.7
+
+
+@pytest.mark.parametrize("solver", ["batched", "sklearn"])
+@pytest.mark.parametrize("seen", [1, 2, 3])
+def test_a_class_missing_from_a_fold_is_never_predicted_in_it(seen, solver):
+    y = np.repeat(np.arange(4), 10)
+    fold = np.flatnonzero(y < seen), np.arange(40)
+    probe = LogisticProbeCV(Cs=[10], class_weights=["balanced"], cv=[fold], solver=solver)
+    assert probe.fit(np.eye(4)[y], y).best_score_ == seen / 4
+    assert probe.score(np.eye(4)[y], y) == 1
+
+
+def test_a_fit_that_did_not_converge_says_so(problem, monkeypatch):
+    monkeypatch.setattr(owlqn, "MAX_ITERATIONS", 3)
+    with pytest.warns(ConvergenceWarning):
+        probe = LogisticProbeCV(Cs=[1]).fit(*problem)
+    assert not probe.converged_
+    assert not probe.cv_results_["converged"].any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalties": ["l3"]},
+        {"penalties": "l1"},
+        {"Cs": []},
+        {"Cs": [0]},
+        {"Cs": 10},
+        {"class_weights": ["equal"]},
+        {"solver": "newton"},
+        {"device": "tpu"},
+        {"cv": []},
+    ],
+)
+def test_a_bad_option_is_named(problem, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        LogisticProbeCV(**options).fit(*problem)

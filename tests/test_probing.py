@@ -1,0 +1,160 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import probekit
+from probekit import Examples, InputError
+from probekit.corpus.conllu import read_conllu
+from probekit.demo.grammar import generate
+from probekit.probes.solver import owlqn
+from support import PlantedEncoder, write_conllu
+
+BASELINES = ["word", "word+prev", "word+prev+next"]
+
+
+def by_features(results):
+    return {probe["features"]: probe for probe in results.data["probes"]}
+
+
+def notes(results):
+    return " ".join(note["text"] for note in results.data["notes"])
+
+
+def extract(path, sentences, **info):
+    return probekit.extract(PlantedEncoder(**info), write_conllu(path, sentences), f"{path}.h5")
+
+
+def test_planted_knowledge_is_found_and_noise_is_not(results):
+    probes = by_features(results)
+    assert list(probes) == ["most-frequent-tag", *BASELINES, "oracle", "noise"]
+    assert probes["noise"]["accuracy"] < 0.3 < 0.7 < probes["word"]["accuracy"] < 0.9
+    assert probes["oracle"]["accuracy"] == 1
+    assert results.data["tasks"][0]["headline"] == "oracle"
+
+
+def test_every_score_follows_from_the_predictions(results):
+    def errors(features, tag):
+        rows = [row for row in results.predictions if tag in (None, row["gold"])]
+        return sum(row[f"predicted:{features}"] != row["gold"] for row in rows)
+
+    for features, probe in by_features(results).items():
+        assert probe["accuracy"] == pytest.approx(
+            1 - errors(features, None) / len(results.predictions)
+        )
+        assert all(s["errors"] == errors(features, tag) for tag, s in probe["per_tag"].items())
+    assert len(results.data["comparisons"]) == 2 * 4 * (1 + len(probe["per_tag"]))
+    for c in results.data["comparisons"]:
+        before, after = errors(c["baseline"], c["tag"]), errors(c["features"], c["tag"])
+        assert c["rer"] == (pytest.approx(100 * (1 - after / before)) if before else None)
+
+
+def test_predictions_point_at_their_words(results, treebank):
+    sentences = list(read_conllu(treebank))
+    assert len({row["sentence"] for row in results.predictions}) == 30
+    for row in results.predictions:
+        s, i = sentences[int(row["sentence"])], int(row["position"]) - 1
+        assert (row["sentence_id"], row["form"], row["gold"]) == (s.id, s.words[i], s.pos[i])
+
+
+def test_predictions_equal_a_scikit_learn_pipelines(planted, tmp_path):
+    test = extract(tmp_path / "t.conllu", generate(60, seed=2))
+    results = probekit.probe(planted, test, tasks=["tag"], features=["word+noise"])
+    C = by_features(results)["word+noise"]["best_params"]["C"]
+    model = OneVsRestClassifier(LogisticRegression(solver="liblinear", C=C, tol=1e-8))
+    x, x_test = (np.hstack([s.layer("word"), s.layer("noise")]) for s in (planted, test))
+    expected = make_pipeline(StandardScaler(), model).fit(x, planted.column("tag")).predict(x_test)
+    assert np.mean(expected == [row["predicted:word+noise"] for row in results.predictions]) > 0.995
+
+
+def test_test_labels_choose_nothing_and_an_unseen_tag_is_an_error(planted, tmp_path):
+    sentences = list(generate(20, seed=1))  # the first 20 of the training file
+    renamed = [replace(s, pos=["NEW" if p == "ADJ" else p for p in s.pos]) for s in sentences]
+    plain, odd = (
+        probekit.probe(planted, extract(tmp_path / f"{i}.conllu", corpus), tasks=["pos"])
+        for i, corpus in enumerate([sentences, renamed])
+    )
+    assert [p.get("grid") for p in plain.data["probes"]] == [
+        p.get("grid") for p in odd.data["probes"]
+    ]
+    count = sum(s.pos.count("NEW") for s in renamed)
+    assert by_features(odd)["oracle"]["per_tag"]["NEW"]["errors"] == count > 0
+    assert f"count as errors: NEW ({count})" in notes(odd)
+    assert "20 of the 20 test sentences also occur in training" in str(odd)
+
+
+def test_unlabelled_words_and_mixed_labels_are_reported(planted, tmp_path):
+    sentences = [
+        replace(s, pos=[None, *s.pos[1:]], tagger="a tagger", tagged=("pos",))
+        for s in generate(20, seed=3)
+    ]
+    test = extract(tmp_path / "t.conllu", sentences)
+    results = probekit.probe(planted, test, tasks=["pos"], features=["oracle"])
+    assert len(results.predictions) == test.offsets[-1] - 20
+    assert "0 training words and 20 test words" in notes(results)
+    assert "mixed sources (training: input; test: a tagger)" in notes(results)
+
+
+def test_the_broere2018_preset_has_sixteen_settings(planted):
+    results = probekit.probe(planted, tasks=["pos"], features=["oracle"], preset="broere2018")
+    grid = {(p["penalty"], p["C"], p["class_weight"]) for p in by_features(results)["word"]["grid"]}
+    assert grid == {
+        (p, C, w) for p in ("l1", "l2") for C in (0.8, 1, 1.2, 2) for w in (None, "balanced")
+    }
+
+
+def test_the_same_seed_gives_the_same_results(planted, results):
+    assert probekit.probe(planted, tasks=["pos"], min_support=20).data == results.data
+
+
+def test_a_fit_that_did_not_converge_is_flagged(planted, monkeypatch):
+    monkeypatch.setattr(owlqn, "MAX_ITERATIONS", 2)
+    results = probekit.probe(planted, tasks=["pos"], features=["oracle"])
+    assert by_features(results)["oracle"]["converged"] is False
+    assert "NOT CONVERGED" in str(results)
+
+
+class FirstPosOfPair:
+    name = "pair"
+
+    def examples(self, states):
+        rows = np.column_stack([states.offsets[:-1] + 1, states.offsets[:-1]])
+        return Examples(unit="pair", rows=rows, labels=states.column("pos")[rows[:, 1]])
+
+
+class IsLong:
+    name = "long"
+
+    def examples(self, states):
+        lengths = np.diff(states.offsets)
+        labels = ["long" if length > 12 else "short" for length in lengths]
+        return Examples(unit="sentence", rows=np.arange(len(lengths)), labels=labels)
+
+
+@pytest.mark.parametrize(
+    ("task", "features"), [(FirstPosOfPair(), "oracle"), (IsLong(), "sentence")]
+)
+def test_tasks_on_pairs_and_on_sentences(planted, tmp_path, task, features):
+    results = probekit.probe(planted, tasks=[task], output=tmp_path)
+    assert len(results.predictions) == 30
+    assert results.data["tasks"][0]["headline"] == features
+    assert by_features(results)[features]["accuracy"] > by_features(results)["word"]["accuracy"]
+
+
+@pytest.mark.parametrize(
+    ("info", "cause"),
+    [({"name": "other"}, "weights"), ({"settings": {"pooling": "last"}}, "pooling")],
+)
+def test_files_from_different_encoders_are_refused(planted, tmp_path, info, cause):
+    test = extract(tmp_path / "t.conllu", generate(5, seed=2), **info)
+    with pytest.raises(InputError, match=f"different encoders: they differ in {cause}"):
+        probekit.probe(planted, test)
+
+
+def test_too_small_a_corpus_is_refused(tmp_path):
+    with pytest.raises(InputError, match="2 distinct training sentences"):
+        probekit.probe(extract(tmp_path / "t.conllu", generate(3, seed=2)))
