@@ -139,3 +139,21 @@ def test_the_product_is_right_for_strided_operands():
 def test_the_product_falls_back_where_onednn_is_missing(monkeypatch):
     monkeypatch.setattr(product, "_onednn", lambda a, b: torch.ops.mkldnn.no_such_operator(a, b))
     assert product._fastest_cpu_product.__wrapped__() is product._plain
+
+
+def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum():
+    """Here the weights grow so large that float32 margins hide the last gains."""
+    random = np.random.default_rng(0)
+    types = random.zipf(1.5, 3000) % 80
+    x = np.column_stack([random.normal(size=(80, 60))[types], np.ones(3000)]).astype(np.float32)
+    labels = np.where(random.random(3000) < 0.9, types, types // 3) % 8
+    setting = Setting("l2", 1e4, None)
+    (fit,) = BatchedSolver(x, labels, [np.arange(3000)], CPU).fit_folds(setting)
+    assert fit.converged
+    newton = LogisticRegression(
+        C=setting.C, solver="newton-cholesky", fit_intercept=False, tol=1e-12
+    )
+    for label, w in zip(fit.classes, fit.weights, strict=True):
+        case = x, labels == label, setting
+        optimum = newton.fit(x.astype(float), labels == label).coef_[0]
+        assert objective(w, *case) == pytest.approx(objective(optimum, *case), rel=1e-3)

@@ -50,5 +50,5 @@ class LogLoss:
         opposite = -w
         for start in range(0, len(self.features), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
-            x, s = self.features[rows], self.signed_weights[:, rows]
+            x, s = self.features[rows].to(w.dtype), self.signed_weights[:, rows].to(w.dtype)
             yield x, s, inner_products(opposite, x).mul_(s.sign()).clamp_min_(-_LARGEST_MARGIN)

@@ -16,6 +16,8 @@ from probekit.probes.solver.preconditioner import Preconditioner
 MAX_ITERATIONS = 3000
 _TOLERANCE = 1e-5
 _SHORTEST_WINDOW = 5
+_LONG_RUN = 100
+_SHORTEST_STEP = 1e-8
 _REBASE_AT = frozenset({8, 24, 72, 216, 648, 1944})
 _ROUNDING = 2e-7  # the relative noise in an objective computed from float32 terms
 
@@ -24,13 +26,26 @@ def minimise(
     loss: LogLoss, penalty: Penalty, start: Tensor, preconditioner: Preconditioner
 ) -> tuple[Tensor, Tensor]:
     """Return the minimisers of loss plus penalty (problems, dim), and which of them converged."""
+    solutions, converged = _iterate(loss, penalty, start, preconditioner)
+    if not converged.all() and start.dtype == torch.float32 and not start.is_mps:
+        # With large weights, rounding in the margins can hide a real gain.
+        rest = ~converged
+        finer, done = _iterate(loss.select(rest), penalty, solutions[rest].double(), preconditioner)
+        solutions[rest], converged[rest] = finer.float(), done
+    return solutions, converged
+
+
+def _iterate(
+    loss: LogLoss, penalty: Penalty, start: Tensor, preconditioner: Preconditioner
+) -> tuple[Tensor, Tensor]:
     solutions = start.clone()
     converged = torch.zeros(len(start), dtype=torch.bool, device=start.device)
     running = torch.arange(len(start), device=start.device)
     search = _Search(loss, penalty, start, preconditioner)
     for _ in range(MAX_ITERATIONS):
-        done = search.aim()
-        solutions[running], converged[running] = search.w, done
+        solved = search.aim()
+        solutions[running], converged[running] = search.w, solved
+        done = solved | search.stalled()
         if done.all():
             break
         # Retiring copies the row weights, so it waits until a fifth of the batch can go.
@@ -57,8 +72,8 @@ class _Search:
         """Choose the next direction, and return which problems have no need of it.
 
         A problem is solved when neither its recent past nor its quadratic model offers a relative
-        gain above the tolerance. The past is the last quarter of the run, so that slow progress
-        is not taken for none.
+        gain above the tolerance. The past is the last quarter of the run, or half of a long run, so
+        that slow progress is not taken for none.
         """
         iteration = self._objectives.shape[1] - 1
         if iteration in _REBASE_AT:
@@ -68,13 +83,17 @@ class _Search:
         self._direction = -self._memory.newton_step(self._slope, free)
 
         solved = (self._slope == 0).all(1)
-        window = max(_SHORTEST_WINDOW, iteration // 4)
+        window = max(_SHORTEST_WINDOW, iteration // (4 if iteration < _LONG_RUN else 2))
         if iteration >= window:
             now = self._objectives[:, -1]
             gained = self._objectives[:, -1 - window] - now
             promised = dot(self._direction, self._slope)[:, 0].abs()
             solved |= (gained <= _TOLERANCE * now) & (promised <= _TOLERANCE * now)
         return solved
+
+    def stalled(self) -> Tensor:
+        """Return which problems find no gain, however short the step."""
+        return self._length[:, 0] < _SHORTEST_STEP
 
     def step(self) -> None:
         w, slope, objective = self.w, self._slope, self._objectives[:, -1:]

@@ -14,7 +14,6 @@ from probekit.probes.solver.loss import LogLoss
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.product import inner_products
 
-_SAMPLED_ROWS_PER_DIMENSION = 8
 _EIGH_COST = 20  # in units of dim**3 multiply-adds of a float32 matrix product
 
 
@@ -49,11 +48,11 @@ class Preconditioner:
         curvature = loss.curvature(w)
         mass = curvature.sum(1, keepdim=True)
         rows, dim = loss.features.shape
-        cost = dim**2 * (min(rows, _SAMPLED_ROWS_PER_DIMENSION * dim) + _EIGH_COST * dim)
+        cost = dim**2 * (min(rows, _sample_size(dim)) + _EIGH_COST * dim)
         if self._spectrum is None or self._work >= cost:
             self._spectrum = self._decompose(_gram(loss.features, (curvature / mass).mean(0)), w)
             self._work = 0
-        eigenvalues, basis = self._spectrum
+        eigenvalues, basis = (part.to(w.dtype) for part in self._spectrum)
         return InverseHessian(basis, 1 / (mass * eigenvalues + self._penalty.ridge(w, mass)))
 
     def _decompose(self, hessian: Tensor, like: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,17 +63,21 @@ class Preconditioner:
             scale = hessian.diagonal().sqrt()
             scale = torch.where(scale > 1e-12 * scale.max(), scale, scale.max())
         eigenvalues, basis = torch.linalg.eigh(hessian / scale / scale[:, None])
-        # Negative eigenvalues are rounding errors, and their size is a fair floor for themselves.
+        # A negative eigenvalue is rounding error, and so tells how small one can be trusted to be.
         return eigenvalues.abs().to(like), (basis / scale[:, None]).to(like).contiguous()
+
+
+def _sample_size(dim: int) -> int:
+    return max(4096, 8 * dim)
 
 
 def _gram(features: Tensor, shares: Tensor) -> Tensor:
     """Estimate ``X.T @ diag(shares) @ X`` from rows drawn in proportion to their shares."""
     rows, dim = features.shape
-    budget = _SAMPLED_ROWS_PER_DIMENSION * dim
+    budget = _sample_size(dim)
     chances = (shares * budget).clamp_max(1) if rows > budget else torch.ones_like(shares)
     draws = torch.rand(rows, generator=torch.Generator().manual_seed(0)).to(shares)
-    gram = features.new_zeros((dim, dim))
+    gram = shares.new_zeros((dim, dim))
     for block in torch.split((draws < chances).nonzero()[:, 0], 4096):
         scaled = (features[block] * (shares[block] / chances[block]).sqrt()[:, None]).T
         gram += inner_products(scaled, scaled)
