@@ -1,5 +1,6 @@
 """The command line. Each command calls one function, and imports it only when it runs."""
 
+import io
 import logging
 import signal
 import sys
@@ -196,6 +197,8 @@ def _show(results: "probekit.Results", folder: Path | None = None) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a tag that the locale cannot spell
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))
     logging.getLogger("probekit").addHandler(handler)

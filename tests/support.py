@@ -25,6 +25,10 @@ def vector(text, dim=24):
     return np.random.default_rng(zlib.crc32(text.encode())).normal(size=dim).astype(np.float32)
 
 
+def write_vectors(path, words):
+    path.write_text("".join(f"{w} {' '.join(map(str, vector(w)))}\n" for w in sorted(set(words))))
+
+
 class PlantedEncoder:
     """``word`` knows the word, ``oracle`` the part of speech, and ``noise`` nothing at all."""
 

@@ -8,7 +8,7 @@ import pytest
 
 import probekit
 from probekit import cli, demo
-from support import row, vector
+from support import row, write_vectors
 
 
 @pytest.fixture
@@ -29,10 +29,7 @@ def run(capsys, monkeypatch, tmp_path):
 
 @pytest.fixture
 def files(tmp_path, planted, treebank):
-    words = sorted(set(planted.column("form")))
-    (tmp_path / "v.txt").write_text(
-        "".join(f"{w} {' '.join(map(str, vector(w)))}\n" for w in words)
-    )
+    write_vectors(tmp_path / "v.txt", planted.column("form"))
     (tmp_path / "toy.conllu").write_bytes(treebank.read_bytes())
     (tmp_path / "toy.h5").write_bytes(planted.path.read_bytes())
     (tmp_path / "bad.conllu").write_text(row(1, "a") + "2\tb\n")

@@ -14,7 +14,8 @@ _NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"))
 
 def sentence_keys(keys: Collection[str]) -> tuple[str, str] | None:
     """Return the keys that name the premise and the hypothesis, if there are such."""
-    return next((pair for pair in _NAMES if set(pair) <= set(keys)), None)
+    spelt = {key.lower(): key for key in keys}
+    return next(((spelt[a], spelt[b]) for a, b in _NAMES if a in spelt and b in spelt), None)
 
 
 def read_snli(path: Path) -> Iterator[RawText]:

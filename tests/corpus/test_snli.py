@@ -6,7 +6,7 @@ from probekit import InputError
 from probekit.corpus.snli import read_snli
 
 PAIRS = [('"Stop," he says.', "n/a"), ('"Stop," he says.', 'An open " quote')]
-HEADER = "gold_label\tsentence1\tsentence2\tlabel5\n"
+HEADER = "gold_label\tSentence1\tSentence2\tlabel5\n"
 
 
 def read(tmp_path, text):
