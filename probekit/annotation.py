@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from probekit.corpus.conllu import format_conllu
-from probekit.corpus.stream import Corpus, PathLike
+from probekit.corpus.stream import Corpus
 from probekit.outputs import atomic_file, check_output
+from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
 from probekit.spacy_models import DEFAULT_MODEL
 
@@ -24,7 +25,7 @@ def annotate(
     ``format`` is "conllu", "lines", "tokens", "prose" or "snli"; None goes by each file's name.
     The output is gzipped if its name ends in ``.gz``. Returns its path.
     """
-    path = Path(output).expanduser()
+    path = as_path(output)
     corpus = Corpus(inputs, format, spacy)
     check_output(path, force=force, inputs=[file.path for file in corpus.files])
     opener = gzip.open if path.suffix == ".gz" else open

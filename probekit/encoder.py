@@ -48,9 +48,9 @@ class Encoder(Protocol):
         """Encode sentences of similar length. No state may depend on the rest of the batch."""
 
 
-def hash_weights(arrays: Iterable[NDArray[Any]], vocabulary: Mapping[Any, int]) -> str:
-    """Return a SHA-256 that identifies a model by its content, wherever it is stored."""
-    digest = hashlib.sha256(json.dumps(sorted(vocabulary.items())).encode())
+def hash_weights(arrays: Iterable[NDArray[Any]], *tables: Mapping[str, Any]) -> str:
+    """Return a SHA-256 of a model's arrays and tables, such as its vocabulary, but not its name."""
+    digest = hashlib.sha256(json.dumps(tables, sort_keys=True, default=str).encode())
     for array in arrays:
         digest.update(str(array.shape).encode())
         digest.update(np.ascontiguousarray(array).data)

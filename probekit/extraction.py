@@ -4,17 +4,17 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import h5py
 
-from probekit.corpus.stream import Corpus, PathLike
+from probekit.corpus.stream import Corpus
 from probekit.devices import choose_device
 from probekit.encoder import Encoder
 from probekit.encoding import choose_layers, encode_blocks
 from probekit.errors import InputError, check_choice
 from probekit.outputs import atomic_file, check_output
+from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
 from probekit.registry import load_encoder
 from probekit.seeds import check_seed
@@ -52,9 +52,10 @@ def extract(
     check_seed(seed)
     if batch_size < 1:
         raise InputError(f"--batch-size must be at least 1, not {batch_size}.")
-    path = Path(output).expanduser()
+    path = as_path(output)
     corpus = Corpus(inputs, format, spacy)
-    check_output(path, force=force, inputs=[file.path for file in corpus.files])
+    sources = [as_path(encoder.partition(":")[2])] if isinstance(encoder, str) else []
+    check_output(path, force=force, inputs=[*sources, *(file.path for file in corpus.files)])
     if isinstance(encoder, str):
         encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
     elif options:
@@ -63,7 +64,11 @@ def extract(
     stored = choose_layers(encoder, [str(layer) for layer in wanted])
     provenance = {
         "encoder": _describe(encoder),
-        "corpus": {"files": [{"name": f.path.name, "format": f.format} for f in corpus.files]},
+        "corpus": {
+            "files": [
+                {"name": f.path.name, "format": f.format, "doubt": f.doubt} for f in corpus.files
+            ]
+        },
         "trees": None,
         "seed": seed,
         "versions": versions(),

@@ -1,14 +1,13 @@
 """``probe``: from states files to results."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from probekit.corpus.stream import PathLike
 from probekit.devices import choose_device
 from probekit.errors import InputError, check_choice
 from probekit.experiment import Experiment
 from probekit.features import read_feature
+from probekit.paths import PathLike, as_path
 from probekit.probes.logistic import SOLVERS
 from probekit.probes.presets import FOLDS, PRESETS
 from probekit.progress import progress_bar
@@ -48,13 +47,13 @@ def probe(
     check_choice("solver", solver, SOLVERS)
     check_seed(seed)
     device = choose_device(device).type
-    chosen = _load_tasks([tasks] if isinstance(tasks, str) else tasks)
+    chosen = _load_tasks([tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else tasks)
     wanted = [features] if isinstance(features, str | int) else features or []
     training, testing = _sides(train, test, seed)
     experiments = [Experiment(t, training, testing, list(map(str, wanted)), seed) for t in chosen]
     _check_features(experiments, training.states, testing.states)
     if output is not None:
-        check_folder(Path(output).expanduser(), [task.name for task in chosen], force=force)
+        check_folder(as_path(output), [task.name for task in chosen], force=force)
 
     options = {**PRESETS[preset], "solver": solver, "device": device, "verbose": True}
     total = sum(len(experiment.feature_sets) for experiment in experiments)
@@ -94,7 +93,7 @@ def probe(
     return results
 
 
-def _load_tasks(tasks: Sequence[str | Task]) -> list[Task]:
+def _load_tasks(tasks: Sequence[Any]) -> list[Task]:
     loaded = [load_task(task) if isinstance(task, str) else task for task in tasks]
     names = [task.name for task in loaded]
     if not names or len(set(names)) < len(names):

@@ -16,7 +16,7 @@ def load_spacy(name: str, *, exclude: Sequence[str]) -> "Language":
 
     try:
         return spacy.load(name, exclude=exclude)
-    except (AttributeError, ImportError, OSError, ValueError) as error:
+    except (AttributeError, ImportError, OSError, TypeError, ValueError) as error:
         cause = "it is neither installed nor a folder" if "[E050]" in str(error) else str(error)
         raise InputError(
             f"Cannot load the spaCy model {name!r}: {cause}. Install it with "

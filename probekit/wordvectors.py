@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.errors import InputError
+from probekit.paths import as_path
 from probekit.spacy_models import load_spacy
 from probekit.textfiles import open_bytes, read_lines
 
 _log = logging.getLogger(__name__)
-_HEADER = re.compile(r"\s*([0-9]+)[ \t]+([0-9]+)\s*")
+_HEADER = re.compile(r"\s*([0-9]+)[ \t]+([1-9][0-9]{0,5})\s*")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
@@ -37,7 +38,7 @@ def load_vectors(source: str) -> WordVectors:
     """Load ``spacy:MODEL``, or a file, whose format is told from its content."""
     if source.startswith("spacy:"):
         return _from_spacy(source.removeprefix("spacy:"))
-    path = Path(source).expanduser()
+    path = as_path(source)
     with open_bytes(path) as stream:
         start = stream.read(4096)
     if start.startswith(_FASTTEXT_MAGIC):
@@ -63,7 +64,7 @@ def load_vectors(source: str) -> WordVectors:
 
 def _text_entries(path: Path) -> _Entries:
     promised, dim, found = None, 0, 0
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, keep_marks=True):
         if not line.strip():
             continue
         if not dim and (header := _HEADER.fullmatch(line)):

@@ -7,6 +7,9 @@ import probekit
 from probekit.demo.grammar import generate
 from support import PlantedEncoder, write_conllu
 
+# Read when SciPy is imported. Without it, scikit-learn skips one of its estimator checks.
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
 
 @pytest.fixture(scope="session")
 def data():

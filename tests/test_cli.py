@@ -97,6 +97,9 @@ def test_the_sklearn_solver_gives_the_same_accuracies(run, files, tmp_path):
         ("extract vectors:v.txt toy.conllu -o o --dtype int8", "Choose from: float32, float16"),
         ("extract vectors:v.txt toy.conllu -o o --batch-size 0", "at least 1"),
         ("extract vectors:v.txt toy.conllu -o a.txt/o", "not a writable folder"),
+        ("extract vectors:v.txt toy.conllu -o v.txt --force", "both an input and the output"),
+        ("extract vectors:v.txt toy.conllu a.txt -o o --format tokens", "looks like CoNLL-U"),
+        ("info ~nobody-at-all/x.h5", "no such file"),
         ("annotate a.txt -o o --spacy xx_none", "python -m spacy download xx_none"),
         ("annotate a.txt -o o --format csv", "unknown format 'csv'"),
         ("probe toy.h5 --task lemma", "unknown task 'lemma'"),
@@ -105,7 +108,7 @@ def test_the_sklearn_solver_gives_the_same_accuracies(run, files, tmp_path):
         ("probe toy.h5 --seed -1", "--seed must be from 0"),
         ("probe toy.h5 --test none.h5", "none.h5: no such file"),
         ("probe toy.conllu", "not an HDF5 file"),
-        ("info .", "holds no results.json"),
+        ("info .", "not a folder with a results.json"),
     ],
 )
 def test_bad_input_exits_2_with_a_message_and_writes_nothing(

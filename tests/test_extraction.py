@@ -100,3 +100,15 @@ def test_many_unknown_words_get_a_warning(tmp_path, treebank, caplog):
     states = probekit.extract(f"vectors:{tmp_path}/v.txt", treebank, tmp_path / "s.h5")
     assert states.provenance["unknown_word_rate"] == np.mean(states.column("form") != "the")
     assert "of the words are unknown" in caplog.text
+
+
+def test_the_hashes_tell_other_words_from_other_labels(tmp_path):
+    corpora = []
+    for number, (text, pos) in enumerate([("Go", "VERB"), ("Go", "NOUN"), ("Run", "VERB")]):
+        path = write_conllu(
+            tmp_path / f"{number}.conllu", [sentence(text, pos=[pos], dep=["root"])]
+        )
+        corpora.append(probekit.extract(PlantedEncoder(), path, f"{path}.h5").provenance["corpus"])
+    first, relabelled, reworded = corpora
+    assert reworded["hash"] != first["hash"] == relabelled["hash"]
+    assert reworded["labels_hash"] == first["labels_hash"] != relabelled["labels_hash"]

@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -99,12 +101,78 @@ def test_unlabelled_words_and_mixed_labels_are_reported(planted, tmp_path):
     assert "mixed sources (training: input; test: a tagger)" in notes(results)
 
 
-def test_the_broere2018_preset_has_sixteen_settings(planted):
-    results = probekit.probe(planted, tasks=["pos"], features=["oracle"], preset="broere2018")
-    grid = {(p["penalty"], p["C"], p["class_weight"]) for p in by_features(results)["word"]["grid"]}
-    assert grid == {
+@pytest.mark.parametrize("preset", ["standard", "broere2018"])
+def test_cross_validation_equals_scikit_learns_on_sentence_folds(planted, tmp_path, preset):
+    test = extract(tmp_path / "t.conllu", generate(5, seed=2))
+    results = probekit.probe(
+        planted, test, tasks=["pos"], features=["noise"], preset=preset, seed=4
+    )
+    probe, x, y = by_features(results)["noise"], planted.layer("noise"), planted.column("pos")
+    groups = np.repeat(np.arange(150), np.diff(planted.offsets))
+    folds = list(GroupKFold(3, shuffle=True, random_state=4).split(x, y, groups))
+    x = StandardScaler().fit_transform(x) if preset == "standard" else x
+    for point in probe["grid"]:
+        binary = LogisticRegression(
+            solver="liblinear",
+            C=point["C"],
+            l1_ratio=int(point["penalty"] == "l1"),
+            class_weight=point["class_weight"],
+            tol=1e-7,
+        )
+        scores = cross_val_score(OneVsRestClassifier(binary), x, y, cv=folds)
+        expected = pytest.approx([scores.mean(), scores.std()], abs=1e-3)
+        assert [point["cv_mean"], point["cv_std"]] == expected
+    best = max(probe["grid"], key=lambda point: round(point["cv_mean"], 12))
+    assert best == {**probe["best_params"], "cv_mean": probe["cv_mean"], "cv_std": probe["cv_std"]}
+
+
+def test_the_broere2018_preset_has_sixteen_settings_and_leaves_the_scale_alone(tmp_path, treebank):
+    class Faint(PlantedEncoder):
+        def encode(self, sentences):
+            encoding = super().encode(sentences)
+            return replace(encoding, layers={k: v / 1e4 for k, v in encoding.layers.items()})
+
+    states = probekit.extract(Faint(), treebank, tmp_path / "s.h5")
+    scaled, raw = (
+        by_features(probekit.probe(states, tasks=["pos"], features=["oracle"], preset=preset))
+        for preset in ("standard", "broere2018")
+    )
+    assert scaled["oracle"]["accuracy"] == 1
+    assert {(p["penalty"], p["C"], p["class_weight"]) for p in raw["word"]["grid"]} == {
         (p, C, w) for p in ("l1", "l2") for C in (0.8, 1, 1.2, 2) for w in (None, "balanced")
     }
+    assert max(p["cv_mean"] for p in raw["oracle"]["grid"] if not p["class_weight"]) < 0.3
+
+
+def test_the_headline_is_chosen_in_cross_validation_and_not_on_the_test_words(planted, tmp_path):
+    test = extract(tmp_path / "t.conllu", generate(20, seed=2))
+    with h5py.File(test.path, "r+") as file:
+        file["layers/oracle"][:] = -file["layers/oracle"][:]
+    results = probekit.probe(planted, test, tasks=["pos"])
+    assert by_features(results)["oracle"]["accuracy"] < by_features(results)["noise"]["accuracy"]
+    assert results.data["tasks"][0]["headline"] == "oracle"
+
+
+def test_repeating_the_test_sentences_does_not_narrow_the_intervals(planted, tmp_path):
+    once, thrice = (
+        probekit.probe(
+            planted,
+            extract(tmp_path / f"{n}.conllu", list(generate(30, seed=2)) * n),
+            tasks=["pos"],
+            features=["noise"],
+        )
+        for n in (1, 3)
+    )
+    assert once.data["comparisons"][0]["low"] < once.data["comparisons"][0]["high"]
+    for key in "rer", "low", "high":
+        expected = [c[key] for c in once.data["comparisons"]]
+        assert [c[key] for c in thrice.data["comparisons"]] == pytest.approx(expected)
+
+
+def test_a_doubt_about_the_format_reaches_the_tables(tmp_path):
+    (tmp_path / "a.txt").write_text("".join(f"{s.text}\n" for s in generate(20, seed=2)))
+    states = probekit.extract(PlantedEncoder(), tmp_path / "a.txt", tmp_path / "a.h5")
+    assert "a.txt was read as one raw sentence a line" in notes(probekit.probe(states, tasks="pos"))
 
 
 def test_the_same_seed_gives_the_same_results(planted, results):
@@ -142,7 +210,7 @@ def test_tasks_on_pairs_and_on_sentences(planted, tmp_path, task, features):
     results = probekit.probe(planted, tasks=[task], output=tmp_path)
     assert len(results.predictions) == 30
     assert results.data["tasks"][0]["headline"] == features
-    assert by_features(results)[features]["accuracy"] > by_features(results)["word"]["accuracy"]
+    assert by_features(results)[features]["accuracy"] > 0.9
 
 
 @pytest.mark.parametrize(

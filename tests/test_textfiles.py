@@ -31,16 +31,30 @@ def test_the_ways_to_save_a_file_read_alike(tmp_path, content):
     [
         (None, "a.txt: no such file"),
         (b"", "a.txt is empty"),
-        ("fine\ncafé\n".encode("cp1252"), "a.txt:2: the byte 0xe9 is not UTF-8"),
+        (b"fine\ncaf\xe9\n" + "naïve".encode(), "a.txt:2: the byte 0xe9 is not UTF-8"),
+        ("собака".encode("cp1251"), "a.txt:1: the byte 0xf1 is not UTF-8"),
         (b"a\0b", "a.txt:1: the byte 0x00"),
         (gzip.compress(b"some text " * 99)[:-12], "a.txt: damaged gzip"),
         (b"PK\3\4...", "a.txt is an archive"),
         ("text".encode("utf-16")[:-1], "a.txt: damaged UTF-16"),
     ],
-    ids=["missing", "empty", "cp1252", "binary", "cut gzip", "zip", "cut utf-16"],
+    ids=["missing", "empty", "mixed", "cyrillic", "binary", "cut gzip", "zip", "cut utf-16"],
 )
 def test_an_unreadable_file_is_named_with_the_cause(tmp_path, content, message):
     if content is not None:
         (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(InputError, match=message):
         list(read_lines(tmp_path / "a.txt"))
+
+
+def test_windows_1252_is_read_with_a_warning(tmp_path, caplog):
+    (tmp_path / "a").write_bytes("plain\n“café”\nnaïve".encode("cp1252"))
+    assert list(read_lines(tmp_path / "a")) == [(1, "plain"), (2, "“café”"), (3, "naïve")]
+    assert caplog.text.count("a:2 is not UTF-8") == 1
+
+
+def test_every_real_book_is_readable(data):
+    for book in (data / "books").glob("*.txt"):
+        assert [line for _, line in read_lines(book)] == book.read_text("cp1252").removesuffix(
+            "\n"
+        ).split("\n")

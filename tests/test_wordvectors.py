@@ -51,6 +51,11 @@ def test_a_word_may_hold_spaces(tmp_path):
     assert as_dict(load(tmp_path, GLOVE + b". . . 7 8 9\n"))[". . ."] == [7, 8, 9]
 
 
+def test_only_the_files_first_byte_order_mark_is_no_part_of_a_word(tmp_path):
+    content = "\ufeffthe 1 2\n\ufeffcat 3 4\ncat 5 6\n".encode()
+    assert as_dict(load(tmp_path, content)) == {"the": [1, 2], "\ufeffcat": [3, 4], "cat": [5, 6]}
+
+
 def test_repeats_and_a_wrong_header_are_reported(tmp_path, caplog):
     assert as_dict(load(tmp_path, b"9 3\n" + GLOVE + b"the 0 0 0\n")) == VECTORS
     assert "promises 9 vectors, but 4 follow" in caplog.text

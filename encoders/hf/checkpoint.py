@@ -1,15 +1,16 @@
 """Loading a model and its tokenizer through transformers."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from probekit.encoder import hash_weights
 from probekit.errors import InputError
+from probekit.paths import as_path
 
 _DEFAULT_WINDOW = 512
 _NO_LIMIT = 10**9  # a tokenizer without a limit reports 1e30
@@ -48,12 +49,12 @@ def load_checkpoint(source: str, *, untrained: bool, seed: int) -> Checkpoint:
             f"hf:{source} has no fast tokenizer. Save one beside the model, as tokenizer.json."
         )
     weights = (weight.detach().numpy() for weight in _used_weights(model))
-    weights_hash = hash_weights(weights, tokenizer.get_vocab())
+    weights_hash = hash_weights(weights, tokenizer.get_vocab(), _behaviour(model, tokenizer))
     return Checkpoint(model.eval(), tokenizer, _window(model, tokenizer), weights_hash, untrained)
 
 
 def _from_pretrained(transformers: Any, source: str) -> tuple[Any, Any, list[str]]:
-    folder = Path(source).expanduser()
+    folder = as_path(source)
     if not folder.is_dir() and (folder.exists() or source.startswith(("/", ".", "~"))):
         raise InputError(f"hf:{source}: no such folder. Name the one that holds config.json.")
     location = str(folder) if folder.is_dir() else source
@@ -87,6 +88,15 @@ def _check_complete(source: str, whole: Any, missing: list[str]) -> None:
             f"hf:{source}: the checkpoint lacks {len(lacking)} weights, such as {lacking[0]}, "
             "which would be random. Use a complete checkpoint."
         )
+
+
+def _behaviour(model: Any, tokenizer: Any) -> dict[str, Any]:
+    """Return what shapes the states besides the weights, such as the heads and lowercasing."""
+    config = {k: v for k, v in model.config.to_dict().items() if not k.startswith("_")}
+    for key in "architectures", "dtype", "transformers_version":
+        config.pop(key, None)
+    pipeline = json.loads(tokenizer.backend_tokenizer.to_str())
+    return {**config, "steps": [pipeline[step] for step in ("normalizer", "pre_tokenizer")]}
 
 
 def _has_words(tokenizer: Any) -> bool:

@@ -1,11 +1,10 @@
 """``skipthoughts:FOLDER``: the encoders of Kiros et al. (2015), with a state at every word."""
 
-from pathlib import Path
-
 import torch
 
 from probekit.encoders.skipthoughts.model import SkipThoughts
 from probekit.encoders.skipthoughts.released import read_released
+from probekit.paths import as_path
 
 
 def load(
@@ -16,7 +15,7 @@ def load(
     untrained: bool = False,
     variant: str | None = None,
 ) -> SkipThoughts:
-    vocabulary, parts = read_released(Path(source).expanduser(), variant)
+    vocabulary, parts = read_released(as_path(source), variant)
     if untrained:
         generator = torch.Generator().manual_seed(seed)
         for part in parts.values():

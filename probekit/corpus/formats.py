@@ -29,42 +29,46 @@ READERS: dict[str, Callable[[Path], Iterator[Sentence | RawText]]] = {
     "snli": read_snli,
 }
 _SUFFIXES = {".conllu": "conllu", ".conll": "conllu", ".jsonl": "snli", ".tsv": "snli"}
-_DESCRIPTIONS = {
-    "conllu": "CoNLL-U",
-    "snli": "a table of SNLI pairs",
-    "prose": "hard-wrapped prose",
-    "tokens": "text that is already tokenised",
-}
-_CONLLU_ROW = re.compile(r"[0-9][-.0-9]*(\t[^\t]*){9}")
+_TABLES = {"conllu": "CoNLL-U", "snli": "a table of SNLI pairs"}
+_CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
 _SPACED_END = re.compile(r" [.!?]\s*$")
+_INNER_END = re.compile(r"[a-z]{3}[.!?] +[A-Z]")
 
 
-def assume_format(path: Path) -> str:
-    """Go by the suffix, and speak up if the start of the file suggests otherwise."""
-    if known := _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix):
-        return known
+def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
+    """Return the format, as given or by the file's name, and any doubt that its start raises."""
+    format = given or _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    if format in _TABLES:
+        return format, None
     lines = list(islice((line for _, line in read_lines(path) if line.strip()), 300))
-    if lines and sentence_keys(lines[0].split("\t")):
-        return "snli"  # which is released as .txt
-    if likely := _resembles(lines):
-        message = (
-            f"{path} looks like {_DESCRIPTIONS[likely]}, but its name means one raw sentence a "
-            f"line. If it is, use --format {likely}; if not, use --format lines."
+    if not given and lines and sentence_keys(lines[0].split("\t")):
+        return "snli", None  # which is released as .txt
+    if table := _table_format(lines):
+        raise InputError(
+            f"{path} looks like {_TABLES[table]}, not plain text. Use --format {table}. To mix it "
+            "with plain text, first turn that into a .conllu file with `probekit annotate`."
         )
-        if likely in ("conllu", "snli"):
-            raise InputError(message)
-        _log.warning(f"{message} It is read as lines.")
-    return "lines"
+    if given or not (likeness := _likeness(lines)):
+        return given or "lines", None
+    doubt = f"{path.name} was read as one raw sentence a line, but looks like {likeness}."
+    _log.warning(f"{doubt} If the reading is right, say so with --format lines.")
+    return "lines", doubt
 
 
-def _resembles(lines: list[str]) -> str | None:
-    if any(map(_CONLLU_ROW.fullmatch, lines)):
+def _table_format(lines: list[str]) -> str | None:
+    if any(map(_CONLLU_LINE.fullmatch, lines)):
         return "conllu"
-    if lines and (lines[0].startswith('{"') or sentence_keys(re.split('[,;"]', lines[0]))):
-        return "snli"
-    if sum(bool(_SPACED_END.search(line)) for line in lines) > len(lines) / 2:
-        return "tokens"
+    return "snli" if lines and sentence_keys(re.split('[\t,;"]', lines[0])) else None
+
+
+def _likeness(lines: list[str]) -> str | None:
+    def most(test: Callable[[str], object]) -> bool:
+        return sum(bool(test(line)) for line in lines) > len(lines) / 2
+
+    if most(lambda line: "\t" in line.strip() or line.startswith('{"')):
+        return "a table (keep only its sentences, or convert it to CoNLL-U)"
+    if most(_SPACED_END.search):
+        return "tokenised text (use --format tokens)"
     run_on = sum(not ends_sentence(a) and b.lstrip()[0].islower() for a, b in pairwise(lines))
-    if run_on > len(lines) / 4 and any(map(ends_sentence, lines)):
-        return "prose"
-    return None
+    wrapped = run_on > len(lines) / 4 and any(map(ends_sentence, lines))
+    return "running prose (use --format prose)" if wrapped or most(_INNER_END.search) else None

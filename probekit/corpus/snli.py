@@ -1,6 +1,7 @@
 """The sentences of SNLI files: JSON lines, or tab-separated with a header and no quoting."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from probekit.corpus.plain import RawText
 from probekit.errors import InputError
 from probekit.textfiles import read_lines
 
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell these, and UTF-8 text cannot
 _NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"))
 
 
@@ -23,7 +25,7 @@ def read_snli(path: Path) -> Iterator[RawText]:
     for number, record in _records(path):
         for key, role in zip(_require_keys(f"{path}:{number}", record), _NAMES[1], strict=True):
             text = record[key]
-            if not isinstance(text, str) or not text.strip() or "\0" in text:
+            if not isinstance(text, str) or not text.strip() or _NOT_TEXT.search(text):
                 raise InputError(
                     f"{path}:{number}: {key} is {text!r}, not a sentence. Mend or remove the line."
                 )

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from probekit.corpus.formats import READERS, assume_format
+from probekit.corpus.formats import READERS, choose_format
 from probekit.errors import InputError, check_choice
+from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
 from probekit.sentence import COLUMNS, Sentence
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class InputFile:
     path: Path
     format: str
+    doubt: str | None  # about the format
     items: int  # sentences or, for prose, paragraphs
     to_tag: frozenset[str]  # the columns left to spaCy
 
@@ -30,7 +30,7 @@ class Corpus:
             raise InputError("No input was given. Name at least one file.")
         if format is not None:
             check_choice("format", format, READERS)
-        self.files = [_survey(Path(path).expanduser(), format) for path in paths]
+        self.files = [_survey(as_path(path), format) for path in paths]
         self._tagger = None
         if any(file.to_tag for file in self.files):
             from probekit.corpus.tagger import Tagger  # imports spaCy
@@ -54,7 +54,7 @@ class Corpus:
 
 
 def _survey(path: Path, format: str | None) -> InputFile:
-    format = format or assume_format(path)
+    format, doubt = choose_format(path, format)
     items, known = 0, set[str]()
     with progress_bar(f"Reading {path.name}", unit="items") as bar:
         for item in READERS[format](path):
@@ -68,4 +68,4 @@ def _survey(path: Path, format: str | None) -> InputFile:
     if known & {"head", "dep"}:
         known |= {"head", "dep"}
     to_tag = frozenset() if known >= {"pos", "dep"} else frozenset(COLUMNS) - known
-    return InputFile(path, format, items, to_tag)
+    return InputFile(path, format, doubt, items, to_tag)

@@ -15,6 +15,7 @@ from probekit.results.sheets import per_tag_rows, probe_rows, read_csv, write_cs
 from probekit.results.view import TaskView
 
 INDEX = "results.json"
+_KEYS = {"encoder", "settings", "train", "test", "tasks", "probes", "comparisons", "notes"}
 _SHEETS = ("probes.csv", "per_tag.csv", "comparisons.csv", "predictions.csv")
 
 
@@ -65,11 +66,11 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]]]:
 def _read_index(folder: Path) -> dict[str, Any]:
     path = folder / INDEX
     if not path.is_file():
-        raise InputError(f"{folder} holds no {INDEX}. Name a folder written by `probekit probe`.")
+        raise InputError(f"{folder} is not a folder with a {INDEX}. Name one that `probe` wrote.")
     try:
         data: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         newer = data["format_version"] > FORMAT_VERSION
-        if not newer and (missing := {"encoder", "tasks", "probes", "comparisons"} - set(data)):
+        if not newer and (missing := _KEYS - set(data)):
             raise KeyError(*missing)
     except (KeyError, OSError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error!r}). Run `probekit probe` again.") from error

@@ -19,6 +19,8 @@ def _on_run(data: Mapping[str, Any]) -> Iterator[str]:
     test = data["test"]
     if data["encoder"]["settings"].get("untrained"):
         yield "The encoder is untrained: apart from its word vectors, its weights are random."
+    files = [*data["train"]["corpus"]["files"], *test["corpus"]["files"]]
+    yield from dict.fromkeys(file["doubt"] for file in files if file["doubt"])
     if shared := test["sentences_also_in_training"]:
         yield f"{shared:,} of the {test['sentences']:,} test sentences also occur in training."
     if (rate := test["unknown_word_rate"]) >= 0.01:

@@ -1,12 +1,11 @@
 """What ``probe`` returns."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 from rich.text import Text
 
+from probekit.paths import PathLike, as_path
 from probekit.results.figure import per_tag_figure
 from probekit.results.folder import INDEX, read_folder, write_folder
 from probekit.results.table import render
@@ -29,14 +28,14 @@ class Results:
         self.predictions = predictions
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Results":
+    def load(cls, folder: PathLike) -> "Results":
         """Open a results folder, given by its own path or that of its ``results.json``."""
-        path = Path(folder).expanduser()
+        path = as_path(folder)
         return cls(*read_folder(path.parent if path.name == INDEX else path))
 
-    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+    def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write ``results.json``, the CSV files and a figure for each task."""
-        write_folder(Path(folder).expanduser(), self.data, self.predictions, force=force)
+        write_folder(as_path(folder), self.data, self.predictions, force=force)
 
     def figure(self, task: str, features: str | int | None = None) -> Figure:
         """Draw the per-tag reductions, by default of the set that is best in cross-validation."""

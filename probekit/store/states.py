@@ -1,10 +1,8 @@
 """Reading a states file."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -12,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.errors import InputError, check_choice
+from probekit.paths import PathLike, as_path
 from probekit.store import FORMAT, FORMAT_VERSION
 from probekit.textfiles import require_file
 
 _REMEDY = "Make it again with `probekit extract`."
+_PROVENANCE = {"encoder", "corpus", "labels", "unknown_word_rate", "dtype", "versions"}
 
 
 class States:
@@ -33,14 +33,14 @@ class States:
         The names that ``column`` takes.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+    def __init__(self, path: PathLike) -> None:
+        self.path = as_path(path)
         require_file(self.path)
         with self._open() as file:
             self._check_format(file)
             self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
             self.offsets: NDArray[np.int64] = file["sentences/offsets"][:]
-            self._check_shapes(file)
+            self._check_parts(file)
             self.layers: dict[str, int] = {k: v.shape[1] for k, v in file["layers"].items()}
             self.columns: tuple[str, ...] = tuple(file["words"])
 
@@ -94,7 +94,7 @@ class States:
                 yield file
         except BlockingIOError as error:
             raise InputError(f"{self.path} is locked. Close the program that has it.") from error
-        except (OSError, KeyError, RuntimeError, json.JSONDecodeError) as error:
+        except (OSError, LookupError, RuntimeError, json.JSONDecodeError) as error:
             cause = f"is damaged ({error})" if h5py.is_hdf5(self.path) else "is not an HDF5 file"
             raise InputError(f"{self.path} {cause}. {_REMEDY}") from error
 
@@ -107,7 +107,9 @@ class States:
                 f"{FORMAT_VERSION}. Upgrade probekit."
             )
 
-    def _check_shapes(self, file: h5py.File) -> None:
+    def _check_parts(self, file: h5py.File) -> None:
+        if missing := sorted(_PROVENANCE - set(self.provenance)):
+            raise InputError(f"{self.path}: its provenance lacks {', '.join(missing)}. {_REMEDY}")
         if len(self.offsets) < 2 or self.offsets[0] != 0 or np.diff(self.offsets).min() < 1:
             raise InputError(f"{self.path}: /sentences/offsets does not rise from 0. {_REMEDY}")
         per_word = [file["words/form"], *file["words"].values(), *file["layers"].values()]

@@ -23,7 +23,7 @@ class StatesWriter:
     def __init__(self, file: h5py.File, dtype: str) -> None:
         self._file, self._dtype = file, dtype
         self._words = self._sentences = self._unknown_words = 0
-        self._digest = hashlib.sha256()
+        self._digest, self._label_digest = hashlib.sha256(), hashlib.sha256()
         self._sources: dict[str, set[str]] = {}
         file.create_group("layers", track_order=True)
         self._put("sentences/offsets", 0, np.zeros(1, dtype=np.int64))
@@ -48,6 +48,7 @@ class StatesWriter:
         corpus = {
             **provenance.get("corpus", {}),
             "hash": self._digest.hexdigest(),
+            "labels_hash": self._label_digest.hexdigest(),
             "sentences": self._sentences,
             "words": self._words,
         }
@@ -64,6 +65,7 @@ class StatesWriter:
     def _append_words(self, sentences: Sequence[Sentence]) -> None:
         for sentence in sentences:
             self._digest.update(json.dumps(sentence.words).encode())
+            self._label_digest.update(json.dumps([getattr(sentence, n) for n in COLUMNS]).encode())
             for name in sentence.columns:
                 source = sentence.tagger if name in sentence.tagged else None
                 self._sources.setdefault(name, set()).add(source or "input")

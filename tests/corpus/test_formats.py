@@ -1,13 +1,13 @@
 import pytest
 
 from probekit import InputError
-from probekit.corpus.formats import assume_format
+from probekit.corpus.formats import choose_format
 from support import row
 
 
-def assume(tmp_path, name, text):
+def assume(tmp_path, name, text, given=None):
     (tmp_path / name).write_text(text)
-    return assume_format(tmp_path / name)
+    return choose_format(tmp_path / name, given)[0]
 
 
 @pytest.mark.parametrize(
@@ -26,23 +26,36 @@ def test_the_name_decides(tmp_path, caplog, name, text, format):
 
 
 @pytest.mark.parametrize(
-    ("text", "format"),
-    [("It was late, and the\nlamps were lit along\nthe road.\n", "prose"), ("It is .\n", "tokens")],
+    ("text", "advice"),
+    [
+        ("It was late, and the\nlamps were lit along\nthe road.\n", "--format prose"),
+        ("It was late. We left.\n\nThe lamps were lit. It rained.\n", "--format prose"),
+        ("It is .\n", "--format tokens"),
+        ("Dogs\tNOUN\nbark\tVERB\n", "a table"),
+    ],
 )
-def test_other_plain_text_gets_a_warning(tmp_path, caplog, text, format):
+def test_other_plain_text_gets_a_warning_unless_the_format_is_given(tmp_path, caplog, text, advice):
+    assert assume(tmp_path, "a.txt", text, "lines") == "lines"
+    assert not caplog.text
     assert assume(tmp_path, "a.txt", text) == "lines"
-    assert f"--format {format}" in caplog.text
+    assert advice in caplog.text
 
 
+@pytest.mark.parametrize("given", [None, "tokens"])
 @pytest.mark.parametrize(
-    ("text", "format"), [("# text = a\n" + row(1, "a"), "conllu"), ('{"sentence1": "a"}', "snli")]
+    ("text", "format"),
+    [
+        ("# text = a\n" + row(1, "a"), "conllu"),
+        ("# sent_id = a\n" + row(1, "a").replace("\t", " "), "conllu"),
+        ('{"sentence1": "a", "sentence2": "b"}', "snli"),
+    ],
 )
-def test_a_table_is_not_read_as_sentences(tmp_path, text, format):
+def test_a_table_is_not_read_as_sentences(tmp_path, text, format, given):
     with pytest.raises(InputError, match=f"--format {format}"):
-        assume(tmp_path, "a.txt", text)
+        assume(tmp_path, "a.txt", text, given)
 
 
 def test_every_real_book_looks_like_prose(data, caplog):
     books = list((data / "books").glob("*.txt"))
-    assert {assume_format(book) for book in books} == {"lines"}
+    assert {choose_format(book, None)[0] for book in books} == {"lines"}
     assert caplog.text.count("--format prose") == len(books)

@@ -35,6 +35,7 @@ def test_every_sentence_is_kept_as_written(tmp_path, text):
         ('{"sentence1": "a", "sentence2": "b"}\n{"sentence1": ', "a:2: not valid JSON"),
         ('{"sentence1": "a", "sentence2": "b"}\n[1]', "a:2: expected a JSON object"),
         ('{"sentence1": "a", "sentence2": null}', "a:1: sentence2 is None"),
+        ('{"sentence1": "a", "sentence2": "\\ud83d"}', "a:1: sentence2 is"),
         ('{"text": "a"}', "a:1: an SNLI file has the fields"),
         ("left\tright\n", "a:1: an SNLI file has the fields"),
         (HEADER + "-\tone\n", "a:2: the row has 2 tab-separated fields"),

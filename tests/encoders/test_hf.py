@@ -153,6 +153,18 @@ def test_the_hash_is_stable_and_tells_untrained_twins_apart(saved):
     assert not np.allclose(a["2"], b["2"], atol=1e-3)
 
 
+def test_the_hash_follows_the_configuration_and_not_the_folder(saved, tmp_path):
+    def hash_of_copy():
+        return load(str(tmp_path), device=torch.device("cpu"), seed=0).info.weights_hash
+
+    shutil.copytree(saved.folder, tmp_path, dirs_exist_ok=True)
+    assert hash_of_copy() == saved.open().info.weights_hash
+    config = tf.AutoConfig.from_pretrained(tmp_path)
+    config.layer_norm_eps = config.layer_norm_epsilon = 0.5
+    config.save_pretrained(tmp_path)
+    assert hash_of_copy() != saved.open().info.weights_hash
+
+
 def test_an_incomplete_folder_is_refused(saved, tmp_path):
     folder = shutil.copytree(saved.folder, tmp_path / "model")
 

@@ -29,6 +29,7 @@ def test_the_layout_of_format_1(planted):
     [
         (lambda f: f.attrs.pop("format"), "not a finished probekit states file"),
         (lambda f: f.attrs.modify("format_version", 2), "in format 2.*Upgrade"),
+        (lambda f: f.attrs.modify("provenance", "{}"), "provenance lacks corpus"),
         (lambda f: f.pop("sentences/offsets"), "is damaged"),
         (lambda f: f["layers/noise"].resize(7, axis=0), "/layers/noise has 7 rows"),
         (lambda f: f["layers/word"].__setitem__(5, np.nan), "NaN or infinity, first in row 5"),
