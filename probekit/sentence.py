@@ -14,6 +14,7 @@ class Sentence:
     Each annotation has one value per word, with None where a word lacks it, or is None as a whole.
     As in CoNLL-U, ``head`` counts words from 1, and 0 marks the root. ``tagger`` names the model
     that supplied the annotations listed in ``tagged``; the others came with the input.
+    ``brackets`` holds the constituents of a given tree, each as a slice (start, stop) of the words.
     """
 
     words: tuple[str, ...]
@@ -24,6 +25,7 @@ class Sentence:
     feats: tuple[str | None, ...] | None = None
     head: tuple[int | None, ...] | None = None
     dep: tuple[str | None, ...] | None = None
+    brackets: tuple[tuple[int, int], ...] | None = None
     id: str = ""
     tagger: str | None = None
     tagged: tuple[str, ...] = ()
@@ -40,6 +42,9 @@ class Sentence:
                 )
             known = values is not None and any(value is not None for value in values)
             object.__setattr__(self, name, tuple(values) if known else None)
+        if self.brackets is not None:
+            object.__setattr__(self, "brackets", tuple(map(tuple, self.brackets)))
+            self._check_brackets()
 
     def __len__(self) -> int:
         return len(self.words)
@@ -52,3 +57,15 @@ class Sentence:
     def columns(self) -> tuple[str, ...]:
         """The names of the annotations that it has."""
         return tuple(name for name in COLUMNS if getattr(self, name) is not None)
+
+    def _check_brackets(self) -> None:
+        open_until = [len(self)]
+        for start, stop in sorted(self.brackets or (), key=lambda span: (span[0], -span[1])):
+            while len(open_until) > 1 and open_until[-1] <= start:
+                open_until.pop()
+            if not 0 <= start < stop <= open_until[-1]:
+                raise InputError(
+                    f"The sentence {self.text!r} has the bracket {(start, stop)}, which is empty, "
+                    "crosses another or leaves the sentence. Give nested slices of its words."
+                )
+            open_until.append(stop)

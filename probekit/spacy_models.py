@@ -22,3 +22,7 @@ def load_spacy(name: str, *, exclude: Sequence[str]) -> "Language":
             f"Cannot load the spaCy model {name!r}: {cause}. Install it with "
             f"`python -m spacy download {name}`, or give the folder of a model."
         ) from error
+
+
+def model_name(nlp: "Language") -> str:
+    return f"spaCy {nlp.meta['lang']}_{nlp.meta['name']} {nlp.meta['version']}"

@@ -1,16 +1,18 @@
-"""Opening input files, plain or gzipped, with errors that say where and why."""
+"""Opening input files, plain, gzipped or in a zip archive, with errors that say where and why."""
 
 import codecs
 import gzip
 import io
 import logging
 import re
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from probekit.archives import open_member
 from probekit.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -36,17 +38,24 @@ def require_file(path: Path) -> None:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
     """Open a file for reading, unpacking it if its content, whatever its name, is gzip."""
-    require_file(path)
     try:
-        with path.open("rb") as raw:
-            magic = raw.peek(4)
+        with open_member(path) or _open_file(path) as raw:
+            magic = raw.peek(7)
             if magic.startswith((b"PK\3\4", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")):
-                raise InputError(f"{path} is an archive other than gzip. Unpack it first.")
+                raise InputError(
+                    f"{path} is an archive, but neither gzip nor a whole .zip. Unpack it first."
+                )
             yield gzip.GzipFile(fileobj=raw) if magic.startswith(b"\x1f\x8b") else raw
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path}: damaged gzip data ({error}). Fetch the file again.") from error
+    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        kind = "zip" if isinstance(error, zipfile.BadZipFile) else "gzip"
+        raise InputError(f"{path}: damaged {kind} data ({error}). Fetch the file again.") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check that you can read it.") from error
+
+
+def _open_file(path: Path) -> io.BufferedReader:
+    require_file(path)
+    return path.open("rb")
 
 
 def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,8 @@
 """Small corpora and encoders that the tests share."""
 
+import json
 import zlib
+from random import Random
 
 import numpy as np
 
@@ -47,3 +49,62 @@ class PlantedEncoder:
             layers={name: np.array([vector(key) for key in keys[name]]) for name in keys},
             sentences=np.array([[len(s), 1.0] for s in sentences]),
         )
+
+
+def random_heads(random, words):
+    """Any tree, projective or not."""
+    order = random.sample(range(1, words + 1), words)
+    heads = {word: random.choice(order[:i]) if i else 0 for i, word in enumerate(order)}
+    return tuple(heads[word] for word in range(1, words + 1))
+
+
+def random_spans(random, start, stop):
+    """The constituents of a binary tree."""
+    if stop - start == 1:
+        return []
+    middle = random.randrange(start + 1, stop)
+    return [
+        (start, stop),
+        *random_spans(random, start, middle),
+        *random_spans(random, middle, stop),
+    ]
+
+
+ANIMALS = {"dogs": "animals", "cats": "animals", "roses": "plants", "oaks": "plants"}
+FILLERS = ["the", "old", "big", "some"]
+
+
+def toy_pairs(count, seed):
+    """Pairs with heads, whose label follows from one word on each side."""
+    random = Random(seed)
+    for _ in range(count):
+        noun, claim = random.choice(list(ANIMALS)), random.choice(["animals", "plants", "nice"])
+        label = "entailment" if claim == ANIMALS[noun] else "contradiction"
+        fillers = random.choices(FILLERS, k=random.randrange(4))
+        yield {
+            "gold_label": "neutral" if claim == "nice" else label,
+            "sentence1": " ".join([*fillers, noun, "grow"]),
+            "sentence1_heads": [len(fillers) + 1] * len(fillers) + [len(fillers) + 2, 0],
+            "sentence2": f"{claim} grow",
+            "sentence2_heads": [2, 0],
+        }
+
+
+def write_jsonl(path, records):
+    path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    return path
+
+
+# Every form of every trainable encoder, by its name and options.
+VARIANTS = {
+    "bow": ("bow", {}),
+    "lstm": ("lstm", {}),
+    "bilstm-max": ("bilstm-max", {}),
+    "spinn": ("spinn", {}),
+    "spinn-pi": ("spinn-pi", {}),
+    "spinn-full": ("spinn-full", {}),
+    "1TMa": ("depspinn", {}),
+    "1TMa+lexical": ("depspinn", {"lexical": True}),
+    "2TMa": ("depspinn", {"child_matrices": 2}),
+    "2TMa+lexical": ("depspinn", {"child_matrices": 2, "lexical": True}),
+}

@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from probekit.corpus.conllu import read_conllu
+from probekit.corpus.penn import read_penn
 from probekit.corpus.plain import (
     RawText,
     ends_sentence,
@@ -23,13 +24,19 @@ _log = logging.getLogger(__name__)
 
 READERS: dict[str, Callable[[Path], Iterator[Sentence | RawText]]] = {
     "conllu": read_conllu,
+    "penn": read_penn,
     "lines": read_sentence_lines,
     "tokens": read_token_lines,
     "prose": read_prose,
     "snli": read_snli,
 }
-_SUFFIXES = {".conllu": "conllu", ".conll": "conllu", ".jsonl": "snli", ".tsv": "snli"}
-_TABLES = {"conllu": "CoNLL-U", "snli": "a table of SNLI pairs"}
+_SUFFIXES = {
+    **dict.fromkeys([".conllu", ".conll"], "conllu"),
+    **dict.fromkeys([".mrg", ".ptb"], "penn"),
+    **dict.fromkeys([".jsonl", ".tsv", ".csv"], "snli"),
+}
+_TABLES = {"conllu": "CoNLL-U", "penn": "bracketed trees", "snli": "a table of SNLI pairs"}
+_PENN_START = re.compile(r"\s*\(\s*\([A-Z]+\b|\s*\([A-Z]+\s+\([A-Z]|\(ROOT\s*$")
 _CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
 _SPACED_END = re.compile(r" [.!?]\s*$")
 _INNER_END = re.compile(r"[a-z]{3}[.!?] +[A-Z]")
@@ -58,6 +65,8 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
 def _table_format(lines: list[str]) -> str | None:
     if any(map(_CONLLU_LINE.fullmatch, lines)):
         return "conllu"
+    if lines and _PENN_START.match(lines[0]):
+        return "penn"
     return "snli" if lines and sentence_keys(re.split('[\t,;"]', lines[0])) else None
 
 

@@ -1,73 +1,107 @@
-"""The sentences of SNLI files: JSON lines, or tab-separated with a header and no quoting."""
+"""SNLI, MultiNLI and tables like them: pairs of sentences, with their labels and trees."""
 
-import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from probekit.corpus.plain import RawText
+from probekit.corpus.tables import Record, read_records
 from probekit.errors import InputError
-from probekit.textfiles import read_lines
+from probekit.sentence import Sentence
+from probekit.trees.brackets import parse_binary, parse_penn
+from probekit.trees.dependencies import check_tree
+
+LABELS = ("entailment", "neutral", "contradiction")
 
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell these, and UTF-8 text cannot
 _NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"))
+_LABEL_KEYS = ("gold_label", "label")
+_NEEDED = frozenset([*_NAMES[0], *_NAMES[1], *_LABEL_KEYS])
+
+
+@dataclass(frozen=True)
+class Pair:
+    premise: RawText | Sentence
+    hypothesis: RawText | Sentence
+    label: int | None  # a position in LABELS, or None where the annotators did not agree
 
 
 def sentence_keys(keys: Collection[str]) -> tuple[str, str] | None:
     """Return the keys that name the premise and the hypothesis, if there are such."""
-    spelt = {key.lower(): key for key in keys}
-    return next(((spelt[a], spelt[b]) for a, b in _NAMES if a in spelt and b in spelt), None)
+    spelt = {key.strip().lower() for key in keys}
+    return next((names for names in _NAMES if spelt.issuperset(names)), None)
 
 
-def read_snli(path: Path) -> Iterator[RawText]:
-    """Yield the premise and the hypothesis of every pair, whatever its label, repeats included."""
-    for number, record in _records(path):
-        for key, role in zip(_require_keys(f"{path}:{number}", record), _NAMES[1], strict=True):
-            text = record[key]
-            if not isinstance(text, str) or not text.strip() or _NOT_TEXT.search(text):
-                raise InputError(
-                    f"{path}:{number}: {key} is {text!r}, not a sentence. Mend or remove the line."
-                )
-            yield RawText(text, f"{record.get('pairID') or f'{path.name}:{number}'}/{role}")
+def read_snli(path: Path, *, trees: bool = False) -> Iterator[RawText | Sentence]:
+    """Yield the premise and the hypothesis of every pair, whatever its label, repeats included.
+
+    With ``trees``, a sentence that has a tree comes with it, and with that tree's words.
+    """
+    for number, record in read_records(path, _NEEDED):
+        name = record.get("pairid") or f"{path.name}:{number}"
+        items = _sentences(f"{path}:{number}", record, trees)
+        yield from (replace(s, id=f"{name}/{r}") for s, r in zip(items, _NAMES[1], strict=True))
 
 
-def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    lines = ((number, line) for number, line in read_lines(path) if line.strip())
-    number, first = next(lines, (0, ""))
-    if first.lstrip().startswith("{"):
-        yield number, _json_record(f"{path}:{number}", first)
-        yield from ((n, _json_record(f"{path}:{n}", line)) for n, line in lines)
-    elif first:
-        header = [name.strip() for name in first.split("\t")]
-        keys = _require_keys(f"{path}:{number}", header)
-        needed = 1 + max(map(header.index, keys))
-        for number, line in lines:
-            fields = line.split("\t")
-            # Rows may stop short of the last annotators' labels.
-            if len(fields) < needed or any(fields[len(header) :]):
-                raise InputError(
-                    f"{path}:{number}: the row has {len(fields)} tab-separated fields, but the "
-                    f"header has {len(header)}. Mend or remove the line."
-                )
-            yield number, dict(zip(header, fields, strict=False))
+def read_pairs(path: Path, *, trees: bool, coding: Sequence[str] = ()) -> Iterator[Pair]:
+    """Yield labelled pairs. ``coding`` names the labels that are written 0, 1 and 2."""
+    codes: dict[str, int | None] = {"-": None, **{name: i for i, name in enumerate(LABELS)}}
+    if coding:
+        if sorted(coding) != sorted(LABELS):
+            raise InputError(f"--labels must be {','.join(LABELS)}, in the order of 0, 1 and 2.")
+        codes |= {"-1": None, **{str(code): LABELS.index(n) for code, n in enumerate(coding)}}
+    for number, record in read_records(path, _NEEDED):
+        place = f"{path}:{number}"
+        premise, hypothesis = _sentences(place, record, trees)
+        yield Pair(premise, hypothesis, _label(place, record, codes))
 
 
-def _json_record(place: str, line: str) -> dict[str, Any]:
-    try:
-        record = json.loads(line)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{place}: not valid JSON ({error}). Mend or remove the line.") from error
-    if not isinstance(record, dict):
-        raise InputError(f"{place}: expected a JSON object. Give one pair on each line.")
-    return record
+def _label(place: str, record: Record, codes: dict[str, int | None]) -> int | None:
+    if (key := next(filter(record.__contains__, _LABEL_KEYS), None)) is None:
+        raise InputError(f"{place}: the pair has no gold_label or label. Add such a field.")
+    if (written := str(record[key]).strip().lower()) in codes:
+        return codes[written]
+    remedy = f"Write {', '.join(LABELS)}, or - for a pair to leave out."
+    if written in ("-1", "0", "1", "2"):
+        remedy = (
+            "Say what 0, 1 and 2 stand for. For the copies on huggingface.co, "
+            f"that is --labels {','.join(LABELS)}."
+        )
+    raise InputError(f"{place}: unknown label {record[key]!r}. {remedy}")
 
 
-def _require_keys(place: str, keys: Collection[str]) -> tuple[str, str]:
-    if found := sentence_keys(keys):
-        return found
-    raise InputError(
-        f"{place}: an SNLI file has the fields sentence1 and sentence2 (or premise and "
-        "hypothesis), as JSON keys or in a tab-separated header, and this line does not. "
-        "Rename the fields or, if this is no SNLI file, choose its --format."
-    )
+def _sentences(place: str, record: Record, trees: bool) -> Iterator[RawText | Sentence]:
+    if not (keys := sentence_keys(record)):
+        raise InputError(
+            f"{place}: an SNLI file has the fields sentence1 and sentence2 (or premise and "
+            "hypothesis), as JSON keys or in a table's first line, and this line does not. "
+            "Rename the fields, or check that this is the right file and format."
+        )
+    for key in keys:
+        text = _text(place, record, key)
+        yield (trees and _tree(place, record, key)) or RawText(text, place)
+
+
+def _text(place: str, record: Record, key: str) -> str:
+    text = record.get(key)
+    if not isinstance(text, str) or not text.strip() or _NOT_TEXT.search(text):
+        raise InputError(f"{place}: {key} is {text!r}, not a sentence. Mend or remove the line.")
+    return text
+
+
+def _tree(place: str, record: Record, key: str) -> Sentence | None:
+    if heads := record.get(f"{key}_heads"):
+        words = tuple(filter(None, record[key].split(" ")))
+        fields = list(map(str, heads)) if isinstance(heads, list) else str(heads).split()
+        if len(fields) != len(words) or not all(re.fullmatch("[0-9]{1,9}", f) for f in fields):
+            raise InputError(
+                f"{place}: {key}_heads is not {len(words)} numbers. Give the head of each "
+                f"space-separated word of {key}, counted from 1, and 0 for the root."
+            )
+        return Sentence(words, head=check_tree([*map(int, fields)], f"{place}: {key}"), id=place)
+    for field, parse in (f"{key}_binary_parse", parse_binary), (f"{key}_parse", parse_penn):
+        if record.get(field):
+            # The tags in SNLI's parses are a parser's, and must not pass for the input's own.
+            return replace(parse(_text(place, record, field), f"{place}: {field}"), tag=None)
+    return None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from probekit.corpus.formats import READERS, choose_format
+from probekit.corpus.plain import RawText
+from probekit.corpus.snli import read_snli
 from probekit.errors import InputError, check_choice
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
@@ -22,15 +24,26 @@ class InputFile:
 
 
 class Corpus:
-    """Making one reads the files through, so that a malformed row is found before any long work."""
+    """Making one reads the files through, so that a malformed row is found before any long work.
 
-    def __init__(self, inputs: PathLike | Sequence[PathLike], format: str | None, spacy: str):
+    With ``trees``, the sentences of an SNLI file come with their trees and those trees' words.
+    """
+
+    def __init__(
+        self,
+        inputs: PathLike | Sequence[PathLike],
+        format: str | None,
+        spacy: str,
+        *,
+        trees: bool = False,
+    ) -> None:
         paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         if not paths:
             raise InputError("No input was given. Name at least one file.")
         if format is not None:
             check_choice("format", format, READERS)
-        self.files = [_survey(as_path(path), format) for path in paths]
+        self._trees = trees
+        self.files = [_survey(as_path(path), format, trees) for path in paths]
         self._tagger = None
         if any(file.to_tag for file in self.files):
             from probekit.corpus.tagger import Tagger  # imports spaCy
@@ -46,18 +59,22 @@ class Corpus:
 
     def __iter__(self) -> Iterator[Sentence]:
         for file in self.files:
-            items = READERS[file.format](file.path)
+            items = _read(file.path, file.format, self._trees)
             if self._tagger and file.to_tag:
                 yield from self._tagger.tag(items, file.to_tag)
             else:
                 yield from (item for item in items if isinstance(item, Sentence))
 
 
-def _survey(path: Path, format: str | None) -> InputFile:
+def _read(path: Path, format: str, trees: bool) -> Iterator[Sentence | RawText]:
+    return read_snli(path, trees=trees) if format == "snli" else READERS[format](path)
+
+
+def _survey(path: Path, format: str | None, trees: bool) -> InputFile:
     format, doubt = choose_format(path, format)
     items, known = 0, set[str]()
     with progress_bar(f"Reading {path.name}", unit="items") as bar:
-        for item in READERS[format](path):
+        for item in _read(path, format, trees):
             items += 1
             known.update(item.columns if isinstance(item, Sentence) else ())
             bar.update()

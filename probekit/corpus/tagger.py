@@ -4,26 +4,26 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from probekit.corpus.plain import RawText
 from probekit.errors import InputError
 from probekit.sentence import Sentence
-from probekit.spacy_models import load_spacy
+from probekit.spacy_models import load_spacy, model_name
 
 
 class Tagger:
     def __init__(self, model: str) -> None:
         self._model = model
         self._nlp = load_spacy(model, exclude=["ner"])
-        meta = self._nlp.meta
-        self.name = f"spaCy {meta['lang']}_{meta['name']} {meta['version']}"
+        self.name = model_name(self._nlp)
 
     def tag(
         self, items: Iterable[Sentence | RawText], columns: Collection[str]
     ) -> Iterator[Sentence]:
         """Yield the sentences in order, with spaCy's values in the named columns."""
-        docs = ((self._doc(item), item) for item in items)
+        docs = ((make_doc(self._nlp, item), item) for item in items)
         for doc, item in self._nlp.pipe(docs, as_tuples=True, batch_size=64):
             if not any(map(doc.has_annotation, ["POS", "TAG", "DEP"])):
                 raise InputError(
@@ -37,22 +37,6 @@ class Tagger:
                     yield self._fill(_bare(span, f"{item.id}/{number}"), span, columns)
             else:
                 yield self._fill(_bare(doc[:], item.id), doc[:], columns)
-
-    def _doc(self, item: Sentence | RawText) -> Doc:
-        if isinstance(item, Sentence):
-            doc = Doc(self._nlp.vocab, words=list(item.words))
-        elif len(item.text) > self._nlp.max_length:
-            raise InputError(
-                f"{item.id}: {len(item.text):,} characters without a break are more than spaCy's "
-                f"limit of {self._nlp.max_length:,}. Break the text into lines or paragraphs."
-            )
-        else:
-            # spaCy would make a word of any white space but a single blank.
-            doc = self._nlp.make_doc(" ".join(item.text.split()))
-        if isinstance(item, Sentence) or not item.prose:
-            for token in doc:  # or the parser may split the sentence, and give it several roots
-                token.is_sent_start = token.i == 0
-        return doc
 
     def _sentences(self, doc: Doc) -> Iterable[Span]:
         if not doc.has_annotation("SENT_START"):
@@ -76,6 +60,24 @@ class Tagger:
         tagged = tuple(dict.fromkeys([*sentence.tagged, *values]))
         tagger = " and ".join(dict.fromkeys([sentence.tagger or self.name, self.name]))
         return replace(sentence, **values, tagger=tagger, tagged=tagged)
+
+
+def make_doc(nlp: Language, item: Sentence | RawText) -> Doc:
+    """Tokenise what is raw, and hold all but prose to one sentence."""
+    if isinstance(item, Sentence):
+        doc = Doc(nlp.vocab, words=list(item.words))
+    elif len(item.text) > nlp.max_length:
+        raise InputError(
+            f"{item.id}: {len(item.text):,} characters without a break are more than spaCy's "
+            f"limit of {nlp.max_length:,}. Break the text into lines or paragraphs."
+        )
+    else:
+        # spaCy would make a word of any white space but a single blank.
+        doc = nlp.make_doc(" ".join(item.text.split()))
+    if isinstance(item, Sentence) or not item.prose:
+        for token in doc:  # or the parser may split the sentence, and give it several roots
+            token.is_sent_start = token.i == 0
+    return doc
 
 
 def _bare(span: Span, id: str) -> Sentence:

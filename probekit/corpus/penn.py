@@ -1,0 +1,29 @@
+"""Reading Penn-style trees, each on one line or spread over several."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from probekit.sentence import Sentence
+from probekit.textfiles import read_lines
+from probekit.trees.brackets import parse_penn
+
+
+def read_penn(path: Path) -> Iterator[Sentence]:
+    for number, text in _trees(path):
+        yield replace(parse_penn(text, f"{path}:{number}"), id=f"{path.name}:{number}")
+
+
+def _trees(path: Path) -> Iterator[tuple[int, str]]:
+    lines: list[str] = []
+    first = depth = 0
+    for number, line in read_lines(path):
+        if line.strip():
+            first = first if lines else number
+            lines.append(line)
+            depth += line.count("(") - line.count(")")
+        if lines and depth <= 0:
+            yield first, " ".join(lines)
+            lines, depth = [], 0
+    if lines:
+        yield first, " ".join(lines)

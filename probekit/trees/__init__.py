@@ -1,0 +1,1 @@
+"""Parse trees, and the transitions that build them. Nothing here recurses, so any depth works."""
