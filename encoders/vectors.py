@@ -13,7 +13,7 @@ class VectorsEncoder:
     """An unknown word is a row of zeros, and a sentence is the mean of its words."""
 
     def __init__(self, name: str, vectors: WordVectors) -> None:
-        self._vectors = vectors
+        self.vectors = vectors
         self.info = EncoderInfo(
             name=name,
             layers=["word"],
@@ -22,9 +22,9 @@ class VectorsEncoder:
         )
 
     def encode(self, sentences: Sequence[Sentence]) -> Encoding:
-        rows = [self._vectors.row(word) for sentence in sentences for word in sentence.words]
+        rows = [self.vectors.row(word) for sentence in sentences for word in sentence.words]
         unknown = np.array([row is None for row in rows])
-        words = self._vectors.table[[row or 0 for row in rows]]
+        words = self.vectors.table[[row or 0 for row in rows]]
         words[unknown] = 0
         return Encoding(
             layers={"word": words},

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from probekit.encoder import Encoder, EncoderInfo, Encoding
     from probekit.errors import InputError
     from probekit.extraction import extract
+    from probekit.nli.evaluation import evaluate
+    from probekit.nli.training import train_nli
     from probekit.probes.logistic import LogisticProbeCV
     from probekit.probing import probe
     from probekit.results.results import Results
@@ -33,8 +35,10 @@ __all__ = [
     "States",
     "Task",
     "annotate",
+    "evaluate",
     "extract",
     "probe",
+    "train_nli",
 ]
 
 _MODULES = {
@@ -49,8 +53,10 @@ _MODULES = {
     "States": "store.states",
     "Task": "task",
     "annotate": "annotation",
+    "evaluate": "nli.evaluation",
     "extract": "extraction",
     "probe": "probing",
+    "train_nli": "nli.training",
 }
 
 

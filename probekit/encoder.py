@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.sentence import Sentence
+from probekit.trees.given import InputTree
 
 Matrix = NDArray[np.floating[Any]]
 
@@ -21,6 +22,7 @@ class EncoderInfo:
     ``layers`` must include ``word``, the context-free input vector. ``headline`` lists the feature
     sets to probe by default; if it is empty, each layer is probed. Two states files can be used
     together only if ``weights_hash`` (or, without one, ``name``) and ``settings`` agree.
+    ``nli`` says how ``nli_accuracy`` was measured, for a model from ``train_nli``.
     """
 
     name: str
@@ -29,6 +31,7 @@ class EncoderInfo:
     settings: Mapping[str, Any] = field(default_factory=dict)
     weights_hash: str | None = None
     nli_accuracy: float | None = None
+    nli: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,7 @@ class Encoding:
     layers: Mapping[str, Matrix]
     sentences: Matrix  # (sentences, dim)
     unknown_words: int = 0
+    _trees: Sequence[InputTree] = field(default=(), repr=False)  # one for each sentence, or none
 
 
 class Encoder(Protocol):
@@ -55,6 +59,12 @@ def hash_weights(arrays: Iterable[NDArray[Any]], *tables: Mapping[str, Any]) -> 
         digest.update(str(array.shape).encode())
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
+
+
+def differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
+    """Name what sets two stored ``EncoderInfo`` apart, as far as it bears on their states."""
+    a, b = ({**i["settings"], "weights": i["weights_hash"] or i["name"]} for i in (a, b))
+    return [key for key in {**a, **b} if a.get(key) != b.get(key)]
 
 
 def mean_by_sentence(words: Matrix, lengths: Sequence[int] | NDArray[np.int64]) -> Matrix:

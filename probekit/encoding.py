@@ -1,7 +1,10 @@
 """Running an encoder over a stream of sentences, in batches of similar length."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +13,9 @@ from probekit.encoder import Encoder, Encoding, Matrix
 from probekit.errors import InputError, check_choice
 from probekit.features import DERIVED
 from probekit.sentence import Sentence
+from probekit.trees.given import InputTree
 
+MANY_UNKNOWN = 0.1  # a share of unknown words that calls for a warning
 _BLOCK_WORDS = 16_384  # sorted by length together, and held in memory until they are written
 _BATCH_WORDS = 4096
 
@@ -43,6 +48,7 @@ def encode_blocks(
         lengths = [len(sentence) for sentence in block]
         offsets = np.cumsum([0, *lengths])
         arrays: dict[str, Matrix] = {}
+        trees: dict[int, InputTree] = {}
         unknown = 0
         for batch in batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=batch_size):
             encoding = encoder.encode([block[index] for index in batch])
@@ -55,9 +61,10 @@ def encode_blocks(
                     arrays[name] = np.empty((total, widths[name]), dtype=np.float32)
                 arrays[name][rows] = values
             unknown += int(encoding.unknown_words)
+            trees.update(zip(batch, encoding._trees, strict=False))
             on_batch(len(batch))
-        vectors = arrays.pop("sentence")
-        yield block, Encoding(layers=arrays, sentences=vectors, unknown_words=unknown)
+        vectors, given = arrays.pop("sentence"), [trees[index] for index in sorted(trees)]
+        yield block, Encoding(layers=arrays, sentences=vectors, unknown_words=unknown, _trees=given)
 
 
 def _blocks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
@@ -84,3 +91,14 @@ def _check_shape(
         f"{encoder.info.name} gave {found} for its {what}, where ({rows}, "
         f"{widths.get(name, 'dim')}) was due. An encoder must give one row for each {unit}."
     )
+
+
+def describe_encoder(encoder: Encoder) -> dict[str, Any]:
+    try:
+        description: dict[str, Any] = json.loads(json.dumps(asdict(encoder.info), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The info of {encoder.info.name} cannot be stored ({error}). "
+            "Keep to strings, numbers, lists and dictionaries."
+        ) from error
+    return description

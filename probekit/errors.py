@@ -21,3 +21,8 @@ def check_choice(kind: str, name: str, choices: Iterable[str], *, place: str = "
     choices = list(choices)
     if name not in choices:
         raise unknown_name(kind, name, choices, place=place)
+
+
+def flag(option: str) -> str:
+    """Spell a Python argument as the command line does."""
+    return f"--{option.replace('_', '-')}"

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from probekit.errors import InputError
-from probekit.features import BASELINES, build_features, check_feature_sets, default_feature_sets
+from probekit.features import baselines, build_features, check_feature_sets, default_feature_sets
 from probekit.probes.logistic import LogisticProbeCV
 from probekit.probes.lookup import most_frequent_tags
 from probekit.probes.presets import FOLDS
@@ -33,7 +33,8 @@ class Experiment:
         self._check_size()
         unit = self._train.unit
         self._candidates = list(dict.fromkeys(features or default_feature_sets(train.states, unit)))
-        self.feature_sets = list(dict.fromkeys([*BASELINES, *self._candidates]))
+        self._baselines = baselines(train.states, test.states)
+        self.feature_sets = list(dict.fromkeys([*self._baselines, *self._candidates]))
         for side in train, test:
             check_feature_sets(side.states, unit, self.feature_sets)
         self._folds = self._train.folds(FOLDS, seed)
@@ -53,7 +54,7 @@ class Experiment:
         return [
             {"task": self.name, "features": features, "baseline": baseline, **asdict(reduction)}
             for features in self._candidates
-            for baseline in (*BASELINES, LOOKUP)
+            for baseline in (*self._baselines, LOOKUP)
             if baseline != features
             for reduction in bootstrap.compare(features, baseline)
         ]
@@ -61,11 +62,13 @@ class Experiment:
     def summary(self) -> Record:
         """Describe the examples, and name the feature set that is best in cross-validation."""
         cv_means = {probe["features"]: probe["cv_mean"] for probe in self.probes}
-        beyond_baselines = [name for name in self._candidates if name not in BASELINES]
+        beyond_baselines = [name for name in self._candidates if name not in self._baselines]
         unseen = self._test.labels[~np.isin(self._test.labels, self._train.labels)]
         return {
             "task": self.name,
             "unit": self._train.unit,
+            "column": self._train.column,
+            "baselines": self._baselines,
             "headline": max(beyond_baselines or self._candidates, key=cv_means.__getitem__),
             "train": _describe(self._train),
             "test": _describe(self._test),

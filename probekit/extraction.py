@@ -1,9 +1,7 @@
 """``extract``: from sentences to a states file."""
 
-import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import h5py
@@ -11,12 +9,12 @@ import h5py
 from probekit.corpus.stream import Corpus
 from probekit.devices import choose_device
 from probekit.encoder import Encoder
-from probekit.encoding import choose_layers, encode_blocks
+from probekit.encoding import MANY_UNKNOWN, choose_layers, describe_encoder, encode_blocks
 from probekit.errors import InputError, check_choice
+from probekit.loading import load_encoder
 from probekit.outputs import atomic_file, check_output
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
-from probekit.registry import load_encoder
 from probekit.seeds import check_seed
 from probekit.spacy_models import DEFAULT_MODEL
 from probekit.store.states import States
@@ -24,11 +22,10 @@ from probekit.store.writer import DTYPES, StatesWriter
 from probekit.versions import versions
 
 _log = logging.getLogger(__name__)
-_MANY_UNKNOWN = 0.1
 
 
 def extract(
-    encoder: str | Encoder,
+    encoder: PathLike | Encoder,
     inputs: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
@@ -44,9 +41,9 @@ def extract(
 ) -> States:
     """Write an encoder's state at every word of the inputs to an HDF5 file, and return it.
 
-    ``encoder`` is an ``Encoder``, or a name such as "hf:NAME", "skipthoughts:FOLDER" or
-    "vectors:FILE". The ``options`` go to the named encoder: ``untrained``, ``pooling``,
-    ``variant``. The other arguments are those of ``probekit extract``.
+    ``encoder`` is an ``Encoder``, a model folder, or a name such as "hf:NAME",
+    "skipthoughts:FOLDER" or "vectors:FILE". The ``options`` go to the named encoder: ``untrained``,
+    ``pooling``, ``variant``. The other arguments are those of ``probekit extract``.
     """
     check_choice("dtype", dtype, DTYPES)
     check_seed(seed)
@@ -56,20 +53,18 @@ def extract(
     corpus = Corpus(inputs, format, spacy)
     sources = [as_path(encoder.partition(":")[2])] if isinstance(encoder, str) else []
     check_output(path, force=force, inputs=[*sources, *(file.path for file in corpus.files)])
-    if isinstance(encoder, str):
-        encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
-    elif options:
-        raise InputError(f"{', '.join(options)}: options apply only to an encoder given by name.")
+    encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
+    if encoder.info.settings.get("trees") == "file":
+        corpus = Corpus(inputs, format, spacy, trees=True)
     wanted = [layers] if isinstance(layers, str | int) else layers or []
     stored = choose_layers(encoder, [str(layer) for layer in wanted])
     provenance = {
-        "encoder": _describe(encoder),
+        "encoder": describe_encoder(encoder),
         "corpus": {
             "files": [
                 {"name": f.path.name, "format": f.format, "doubt": f.doubt} for f in corpus.files
             ]
         },
-        "trees": None,
         "seed": seed,
         "versions": versions(),
     }
@@ -84,20 +79,9 @@ def extract(
         writer.finish(provenance)
 
     states = States(path)
-    if (rate := states.provenance["unknown_word_rate"]) > _MANY_UNKNOWN:
+    if (rate := states.provenance["unknown_word_rate"]) > MANY_UNKNOWN:
         _log.warning(
             f"{path}: {rate:.0%} of the words are unknown to {encoder.info.name}. "
             "Check that its vocabulary suits the language and the casing of the text."
         )
     return states
-
-
-def _describe(encoder: Encoder) -> dict[str, Any]:
-    try:
-        description: dict[str, Any] = json.loads(json.dumps(asdict(encoder.info), allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The info of {encoder.info.name} cannot be stored ({error}). "
-            "Keep to strings, numbers, lists and dictionaries."
-        ) from error
-    return description

@@ -7,10 +7,16 @@ from numpy.typing import NDArray
 
 from probekit.encoder import Matrix, mean_by_sentence
 from probekit.errors import check_choice
+from probekit.store import NO_HEAD
 from probekit.store.states import States
 
 BASELINES = ("word", "word+prev", "word+prev+next")
-DERIVED = ("prev", "next", "sentence")  # features that are not stored as layers
+HEAD_BASELINE = "word+head"  # for an encoder that was given each word's head
+DERIVED = ("prev", "next", "head", "sentence")  # features that are not stored as layers
+
+
+def baselines(*files: States) -> list[str]:
+    return [*BASELINES, HEAD_BASELINE] if all(map(_has_input_heads, files)) else [*BASELINES]
 
 
 def default_feature_sets(states: States, unit: str) -> list[str]:
@@ -45,10 +51,21 @@ def read_feature(states: States, name: str) -> Matrix:
         return states.sentence_vectors()
     if name not in DERIVED:
         return states.layer(name)
+    if name == "head":
+        heads, starts = states.column("input_head"), states.offsets[:-1]
+        rows: NDArray[np.int64] = np.repeat(starts, np.diff(states.offsets)) + heads - 1
+        vectors = states.layer("word")[rows]
+        vectors[heads == 0] = 0
+        return vectors
     shifted = np.roll(states.layer("word"), 1 if name == "prev" else -1, axis=0)
     shifted[states.offsets[:-1] if name == "prev" else states.offsets[1:] - 1] = 0
     return shifted
 
 
 def _available(states: States, unit: str) -> list[str]:
-    return [*states.layers, *(name for name in DERIVED if name != "sentence" or unit == name)]
+    offered = {"head": _has_input_heads(states), "sentence": unit == "sentence"}
+    return [*states.layers, *(name for name in DERIVED if offered.get(name, True))]
+
+
+def _has_input_heads(states: States) -> bool:
+    return "input_head" in states.columns and bool((states.column("input_head") != NO_HEAD).all())

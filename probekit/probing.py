@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from probekit.devices import choose_device
+from probekit.encoder import differences
 from probekit.errors import InputError, check_choice
 from probekit.experiment import Experiment
 from probekit.features import read_feature
@@ -113,20 +114,14 @@ def _sides(
 
 
 def _check_same_encoder(train: States, test: States) -> None:
-    def identity(states: States) -> dict[str, Any]:
-        encoder = states.provenance["encoder"]
-        return {
-            **encoder["settings"],
-            "weights": encoder["weights_hash"] or encoder["name"],
-            "layer sizes": {k: states.layers[k] for k in train.layers if k in test.layers},
-        }
-
-    a, b = identity(train), identity(test)
-    if differences := [key for key in {**a, **b} if a.get(key) != b.get(key)]:
+    changed = differences(train.provenance["encoder"], test.provenance["encoder"])
+    if any(test.layers.get(name, dim) != dim for name, dim in train.layers.items()):
+        changed.append("layer sizes")
+    if changed:
         names = [states.provenance["encoder"]["name"] for states in (train, test)]
         raise InputError(
             f"{train.path} ({names[0]}) and {test.path} ({names[1]}) come from different "
-            f"encoders: they differ in {' and '.join(differences)}. Extract both with the same "
+            f"encoders: they differ in {' and '.join(changed)}. Extract both with the same "
             "encoder, options and seed."
         )
 
@@ -146,5 +141,6 @@ def _describe(side: Side) -> dict[str, Any]:
         "corpus": provenance["corpus"],
         "sentences": int(side.chosen.sum()),
         "words": side.words,
+        "trees": provenance.get("trees"),
         "unknown_word_rate": provenance["unknown_word_rate"],
     }

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 
 def progress_bar(
-    description: str, *, unit: str, total: int | None = None, show: bool = True
+    description: str, *, unit: str, total: int | None = None, done: int = 0, show: bool = True
 ) -> "tqdm[Any]":
     """Return a bar that appears once the step has taken a second, and is gone when it ends.
 
@@ -19,12 +19,18 @@ def progress_bar(
     return tqdm(
         desc=description,
         total=total,
+        initial=done,
         unit=f" {unit}",
         disable=not show,
         leave=False,
         miniters=0,
         **style,
     )
+
+
+def report(line: str) -> None:
+    """Write a line that stays, above any bar."""
+    tqdm.write(line, file=sys.stderr)
 
 
 class _Log:

@@ -8,21 +8,18 @@ from typing import Any
 import torch
 
 from probekit.encoder import Encoder
-from probekit.errors import InputError, check_choice, unknown_name
+from probekit.errors import InputError, check_choice, flag
 from probekit.task import Task
 
 
-def load_encoder(
-    spec: str, *, device: torch.device, seed: int, options: Mapping[str, Any]
-) -> Encoder:
+def encoder_kinds() -> list[str]:
+    return sorted(entry_points(group="probekit.encoders").names)
+
+
+def load_kind(spec: str, device: torch.device, seed: int, options: Mapping[str, Any]) -> Encoder:
     """Load ``KIND:SOURCE``. The factory gets ``device`` and ``seed`` if it has such parameters."""
     factories = entry_points(group="probekit.encoders")
     kind, _, source = spec.partition(":")
-    if kind not in factories.names:
-        error = unknown_name("encoder", kind, sorted(factories.names))
-        raise InputError(
-            f"{error} Write it as KIND:SOURCE, such as hf:google-bert/bert-base-cased."
-        )
     factory = factories[kind].load()
     signature = inspect.signature(factory)
     context = {
@@ -30,7 +27,7 @@ def load_encoder(
     }
     for option in options:
         if not _accepts(signature.bind_partial, **{option: None}):
-            raise InputError(f"A {kind}: encoder has no option --{option}. Leave it out.")
+            raise InputError(f"A {kind}: encoder has no option {flag(option)}. Leave it out.")
     arguments = [source] if source else []
     if not _accepts(signature.bind, *arguments, **context, **options):
         remedy = f"Write just {kind}" if source else f"Write {kind}:SOURCE, with a name or a path"

@@ -1,30 +1,13 @@
 import json
-import logging
-import signal
 import subprocess
 import sys
 
 import pytest
 
 import probekit
-from probekit import cli, demo
+from probekit import demo
+from probekit.encoders.architecture import NETWORKS
 from support import row, write_vectors
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Run a command in a scratch folder, and return its exit code, output and messages."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr(logging.getLogger("probekit"), "handlers", [])
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["probekit", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            cli.main()
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -122,9 +105,11 @@ def test_bad_input_exits_2_with_a_message_and_writes_nothing(
 
 def test_the_demo_shows_a_win_for_context_and_resumes(run, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "_SENTENCES", 200)
+    monkeypatch.setattr(demo.networks, "_PAIRS", {"train": 60, "dev": 9, "test": 9})
     code, table, _ = run("demo")
     assert code == 0
     assert "SYNTHETIC" in table
+    assert [line.split()[0] for line in table.splitlines()[-7:]] == list(NETWORKS)
     comparisons = probekit.Results.load("demo").data["comparisons"]
     lows = [c["low"] for c in comparisons if (c["baseline"], c["tag"]) == ("word", None)]
     assert len(lows) == 2

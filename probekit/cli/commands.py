@@ -1,18 +1,28 @@
-"""The command line. Each command calls one function, and imports it only when it runs."""
+"""The commands. Each calls one function, and imports it only when it runs."""
 
-import io
-import logging
-import signal
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from typer import Argument, Option
 
 import probekit
-from probekit.errors import InputError
+from probekit.cli import nli
+from probekit.cli.options import (
+    Device,
+    Force,
+    Format,
+    Inputs,
+    Pooling,
+    Seed,
+    Spacy,
+    Untrained,
+    Variant,
+    given,
+    split,
+)
 from probekit.results import MIN_SUPPORT
 from probekit.spacy_models import DEFAULT_MODEL
 
@@ -24,17 +34,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Inputs = Annotated[
-    list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or gzipped.")
-]
-Format = Annotated[
-    str | None,
-    Option(help="conllu, lines, tokens, prose or snli. By default, each file's name decides."),
-]
-Spacy = Annotated[str, Option(help="The spaCy model, or its folder, for input without tags.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
-Seed = Annotated[int, Option(help="Fixes every random choice.")]
-Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
+app.add_typer(nli.train, name="train")
+app.command()(nli.evaluate)
 
 
 def _show_version(asked: bool) -> None:
@@ -68,7 +69,9 @@ def annotate(
 def extract(
     encoder: Annotated[
         str,
-        Argument(metavar="ENCODER", help="hf:NAME_OR_FOLDER, skipthoughts:FOLDER or vectors:V."),
+        Argument(
+            metavar="ENCODER", help="A model folder, hf:NAME, skipthoughts:FOLDER or vectors:V."
+        ),
     ],
     inputs: Inputs,
     output: Annotated[Path, Option("--output", "-o", help="The HDF5 file to write.")],
@@ -76,15 +79,9 @@ def extract(
         list[str] | None, Option(help="Store only these, as in 3,6, and word. By default, all.")
     ] = None,
     dtype: Annotated[str, Option(help="float32, or float16 for half the size.")] = "float32",
-    untrained: Annotated[
-        bool, Option("--untrained", help="Keep the word vectors, and make the rest random.")
-    ] = False,
-    pooling: Annotated[
-        str | None, Option(help="For hf:, how pieces make a word: mean (default), first or last.")
-    ] = None,
-    variant: Annotated[
-        str | None, Option(help="For skipthoughts:, uni, bi or combine. By default, what is there.")
-    ] = None,
+    untrained: Untrained = False,
+    pooling: Pooling = None,
+    variant: Variant = None,
     format: Format = None,
     spacy: Spacy = DEFAULT_MODEL,
     batch_size: Annotated[int, Option(help="The most sentences to encode at once.")] = 128,
@@ -95,12 +92,11 @@ def extract(
     """Write an encoder's state at every word to HDF5."""
     from probekit.info import describe
 
-    options: dict[str, Any] = {"untrained": untrained, "pooling": pooling, "variant": variant}
     states = probekit.extract(
         encoder,
         inputs,
         output,
-        layers=_split(layers),
+        layers=split(layers),
         dtype=dtype,
         format=format,
         spacy=spacy,
@@ -108,7 +104,7 @@ def extract(
         device=device,
         seed=seed,
         force=force,
-        **{name: value for name, value in options.items() if value},
+        **given(untrained=untrained, pooling=pooling, variant=variant),
     )
     print(describe(states))
 
@@ -145,8 +141,8 @@ def probe(
         train,
         test,
         output=output,
-        tasks=_split(task) or ("pos", "dep"),
-        features=_split(features),
+        tasks=split(task) or ("pos", "dep"),
+        features=split(features),
         preset=preset,
         solver=solver,
         min_support=min_support,
@@ -159,12 +155,14 @@ def probe(
 
 @app.command()
 def info(
-    path: Annotated[Path, Argument(metavar="PATH", help="A states file or a results folder.")],
+    path: Annotated[Path, Argument(metavar="PATH", help="A states file or a folder.")],
 ) -> None:
-    """Describe a states file, or print saved results."""
-    from probekit.info import describe
+    """Describe a states file or a model folder, or print saved results."""
+    from probekit.info import describe, describe_model, holds_model
 
-    if path.is_dir() or path.suffix == ".json":
+    if holds_model(path):
+        print(describe_model(path))
+    elif path.is_dir() or path.suffix == ".json":
         _show(probekit.Results.load(path))
     else:
         print(describe(probekit.States(path)))
@@ -180,35 +178,14 @@ def demo(
     """Run the whole job on a built-in synthetic sample, with no download."""
     from probekit.demo import INTRODUCTION, run_demo
 
-    results = run_demo(output, device=device, seed=seed, force=force)
+    results, networks = run_demo(output, device=device, seed=seed, force=force)
     print(INTRODUCTION, end="\n\n")
-    _show(results, output)
+    _show(results, output, after=networks)
 
 
-def _split(values: list[str] | None) -> list[str]:
-    """A list option may be repeated, or hold values separated by commas."""
-    return [item.strip() for value in values or [] for item in value.split(",")]
-
-
-def _show(results: "probekit.Results", folder: Path | None = None) -> None:
+def _show(results: "probekit.Results", folder: Path | None = None, after: str = "") -> None:
     Console(soft_wrap=True).print(results)
+    if after:
+        print(f"\n{after}")
     if folder:
         print(f"\nThe results, predictions and figures are in {folder}", file=sys.stderr)
-
-
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a tag that the locale cannot spell
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("Warning: %(message)s"))
-    logging.getLogger("probekit").addHandler(handler)
-    # Leaving by an exception lets a half-written output be removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        app(prog_name="probekit")
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except OSError as error:
-        print(f"Error: {error}. Check the output's path and the free disk space.", file=sys.stderr)
-        sys.exit(1)

@@ -1,11 +1,13 @@
 """``demo``: the whole job on a synthetic sample, with nothing to download."""
 
+import shutil
 from pathlib import Path
 
 import torch
 
 from probekit.corpus.conllu import format_conllu
 from probekit.demo.grammar import generate
+from probekit.demo.networks import run_networks
 from probekit.devices import choose_device
 from probekit.encoders.skipthoughts.model import UNKNOWN, Skip, SkipThoughts
 from probekit.errors import InputError
@@ -23,13 +25,23 @@ and "her" have several roles. The encoder is a small skip-thoughts model with ra
 the tables show what context alone can win, and say nothing about English or any trained model."""
 
 _SENTENCES = 1500
+_NETWORKS = "synthetic-networks"
 _WORD_DIM, _HIDDEN = 48, 128
 
 
-def run_demo(folder: Path, *, device: str, seed: int, force: bool) -> Results:
-    """Take the steps whose products are not in the folder yet, or all of them if forced."""
+def run_demo(folder: Path, *, device: str, seed: int, force: bool) -> tuple[Results, str]:
+    """Take the steps whose products are not in the folder yet, or all of them if forced.
+
+    Return the results for skip-thoughts, and the table of the trained networks.
+    """
     check_seed(seed)
-    corpus, states = folder / "synthetic.conllu", folder / "synthetic.h5"
+    corpus = folder / "synthetic.conllu"
+    results = _run_skip_thoughts(folder, corpus, device, seed, force)
+    return results, run_networks(folder / _NETWORKS, corpus, device=device, seed=seed)
+
+
+def _run_skip_thoughts(folder: Path, corpus: Path, device: str, seed: int, force: bool) -> Results:
+    states = folder / "synthetic.h5"
     sentences = list(generate(_SENTENCES, seed))
     text = "".join(map(format_conllu, sentences)).encode()
     if force or not (corpus.is_file() and corpus.read_bytes() == text):
@@ -37,6 +49,9 @@ def run_demo(folder: Path, *, device: str, seed: int, force: bool) -> Results:
             check_output(path, force=force)
         for path in states, folder / INDEX:
             path.unlink(missing_ok=True)
+        if (folder / _NETWORKS).exists() and not force:
+            raise InputError(f"{folder / _NETWORKS} exists. Choose another output, or use --force.")
+        shutil.rmtree(folder / _NETWORKS, ignore_errors=True)
         with atomic_file(corpus) as partial:
             partial.write_bytes(text)
     if not states.exists():

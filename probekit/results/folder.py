@@ -31,7 +31,7 @@ def write_folder(
     views = [TaskView(data, summary["task"]) for summary in data["tasks"]]
     check_folder(folder, [view.name for view in views], force=force)
     tables = (
-        [row for view in views for row in probe_rows(view)],
+        [row for view in views for row in probe_rows(view, data["encoder"])],
         [row for view in views for row in per_tag_rows(view)],
         data["comparisons"],
         predictions,

@@ -3,7 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from probekit.features import HEAD_BASELINE
 from probekit.results.view import TaskView, display_name
+from probekit.trees.given import describe_trees
+
+_SAME_PARSE = 0.9  # one parser differs from itself a little, as only raw text shows it the spacing
 
 
 def notes_on(data: Mapping[str, Any]) -> list[dict[str, str | None]]:
@@ -11,7 +15,8 @@ def notes_on(data: Mapping[str, Any]) -> list[dict[str, str | None]]:
     notes: list[dict[str, str | None]] = [{"task": None, "text": t} for t in _on_run(data)]
     for summary in data["tasks"]:
         view = TaskView(data, summary["task"])
-        notes += [{"task": view.name, "text": t} for t in (*_on_labels(view), *_on_fits(view))]
+        texts = (*_on_labels(view), *_on_given_labels(view, data), *_on_fits(view))
+        notes += [{"task": view.name, "text": text} for text in texts]
     return notes
 
 
@@ -19,12 +24,33 @@ def _on_run(data: Mapping[str, Any]) -> Iterator[str]:
     test = data["test"]
     if data["encoder"]["settings"].get("untrained"):
         yield "The encoder is untrained: apart from its word vectors, its weights are random."
+    if trees := test["trees"]:
+        yield _on_trees(trees, test["file"], HEAD_BASELINE in data["tasks"][0]["baselines"])
     files = [*data["train"]["corpus"]["files"], *test["corpus"]["files"]]
     yield from dict.fromkeys(file["doubt"] for file in files if file["doubt"])
     if shared := test["sentences_also_in_training"]:
         yield f"{shared:,} of the {test['sentences']:,} test sentences also occur in training."
     if (rate := test["unknown_word_rate"]) >= 0.01:
         yield f"{rate:.1%} of the words in {test['file']} are unknown to the encoder."
+
+
+def _on_trees(trees: Mapping[str, Any], file: str, with_heads: bool) -> str:
+    also = " and with word+head" if with_heads else "; brackets give no word+head baseline"
+    return (
+        f"The encoder was given its parse ({file}: {describe_trees(trees)}), so part of its score "
+        f"is input and not learning. Compare it with its untrained twin{also}."
+    )
+
+
+def _on_given_labels(view: TaskView, data: Mapping[str, Any]) -> Iterator[str]:
+    agreement = (data["test"]["trees"] or {}).get("head_agreement")
+    if agreement is None or view.summary["column"] not in ("head", "dep"):
+        return
+    share = f"{agreement:.1%} of the heads are the same"
+    if agreement >= _SAME_PARSE:
+        yield f"CIRCULAR: these labels come from the parse that the encoder was given ({share})."
+    else:
+        yield f"These labels come from another parse than the encoder was given, but {share}."
 
 
 def _on_labels(view: TaskView) -> Iterator[str]:

@@ -29,10 +29,13 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def probe_rows(view: TaskView) -> Iterator[Record]:
+def probe_rows(view: TaskView, encoder: Mapping[str, Any]) -> Iterator[Record]:
+    mode = (encoder.get("nli") or {}).get("mode")
+    nli = {"nli_accuracy": encoder["nli_accuracy"], "nli_mode": mode}
     for probe in view.probes.values():
         names = ("task", "features", "probe", "accuracy", "cv_mean", "cv_std", "converged")
-        yield {**{name: probe[name] for name in names}, **probe["metrics"], **probe["best_params"]}
+        scores = {**{name: probe[name] for name in names}, **probe["metrics"]}
+        yield {**scores, **nli, **probe["best_params"]}
 
 
 def per_tag_rows(view: TaskView) -> Iterator[Record]:

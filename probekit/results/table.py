@@ -6,16 +6,18 @@ from typing import Any
 
 from rich.text import Text
 
+from probekit.features import HEAD_BASELINE
 from probekit.results import FEW_ERRORS, LOOKUP
 from probekit.results.layout import Cell, columns, printable
-from probekit.results.view import Record, TaskView, display_name
+from probekit.results.view import Record, TaskView, describe_accuracy, display_name
 
-_SHORT = {"word+prev": "+prev", "word+prev+next": "+next"}
+_SHORT = {"word+prev": "+prev", "word+prev+next": "+next", "word+head": "+head"}
 _LEGEND = (
     "RER: relative error reduction in %, with its 95% bootstrap interval; in parentheses if the "
     f"baseline made under {FEW_ERRORS} errors, n/a if it made none. "
     "+prev is word+prev, and +next is word+prev+next."
 )
+_HEAD_LEGEND = " +head is word+head: the word's vector and that of its head in the given tree."
 
 
 def render(data: Mapping[str, Any], min_support: int) -> Text:
@@ -24,19 +26,18 @@ def render(data: Mapping[str, Any], min_support: int) -> Text:
         view = TaskView(data, summary["task"])
         train, test = (summary[side]["examples"] for side in ("train", "test"))
         title = f"{view.name}: {train:,} training and {test:,} test {summary['unit']}s"
-        blocks += [Text(printable(title), style="bold underline"), _overview(view)]
+        blocks += [Text(printable(title), style="bold underline"), _overview(view, data["encoder"])]
         blocks += [*_by_tag(view, min_support), *_notes(data, view.name)]
-    return Text("\n\n").join([*blocks, Text(_wrap(_LEGEND), style="dim")])
+    heads = any(HEAD_BASELINE in summary["baselines"] for summary in data["tasks"])
+    return Text("\n\n").join([*blocks, Text(_wrap(_LEGEND + _HEAD_LEGEND * heads), style="dim")])
 
 
 def _heading(data: Mapping[str, Any]) -> Text:
     encoder, train, test, settings = (data[k] for k in ("encoder", "train", "test", "settings"))
-    accuracy = (
-        "not measured" if encoder["nli_accuracy"] is None else f"{encoder['nli_accuracy']:.1%}"
-    )
+    accuracy = ": ".join(describe_accuracy(encoder))
     held_out = "held out from " if test["held_out"] else ""
     lines = [
-        f"Encoder  {encoder['name']} (SNLI accuracy: {accuracy})",
+        f"Encoder  {encoder['name']} ({accuracy})",
         f"Train    {train['file']}, {train['sentences']:,} sentences",
         f"Test     {held_out}{test['file']}, {test['sentences']:,} sentences",
         f"Probe    {settings['preset']} preset, {settings['folds']} folds, seed {settings['seed']}",
@@ -44,7 +45,7 @@ def _heading(data: Mapping[str, Any]) -> Text:
     return Text("\n".join(map(printable, lines)))
 
 
-def _overview(view: TaskView) -> Text:
+def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Text:
     baselines = ["word", LOOKUP]
     reductions = [
         _reductions([view.comparison(name, baseline, None) for name in view.probes])
@@ -61,6 +62,11 @@ def _overview(view: TaskView) -> Text:
         for (name, probe), *cells in zip(view.probes.items(), *reductions, strict=True)
     ]
     header = ["features", "accuracy", "CV mean (sd)", "setting", "RER over word", f"over {LOOKUP}"]
+    if (accuracy := encoder["nli_accuracy"]) is not None:
+        header.append(describe_accuracy(encoder)[0].split()[0])
+        for name, row in zip(view.probes, rows, strict=True):
+            own = name not in (*view.summary["baselines"], LOOKUP) or name == view.features
+            row.append(f"{accuracy:.1%}" if own else "")
     return columns(header, rows)
 
 

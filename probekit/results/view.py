@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from probekit.errors import check_choice
-from probekit.features import BASELINES
 
 Record = dict[str, Any]
 
@@ -26,7 +25,9 @@ class TaskView:
         self.candidates = list(dict.fromkeys(key[0] for key in self._comparisons))
         self.features: str = self.summary["headline"] if features is None else features
         check_choice("feature set", self.features, self.candidates)
-        self.baselines = [baseline for baseline in BASELINES if baseline != self.features]
+        self.baselines = [
+            baseline for baseline in self.summary["baselines"] if baseline != self.features
+        ]
 
     def scores(self, features: str, tag: str) -> Record:
         record: Record = self.probes[features]["per_tag"][tag]
@@ -38,6 +39,21 @@ class TaskView:
     def tags(self, min_support: int = 0) -> list[str]:
         per_tag = self.probes[self.features]["per_tag"]
         return [tag for tag, scores in per_tag.items() if scores["support"] >= min_support]
+
+
+def describe_accuracy(encoder: Mapping[str, Any]) -> tuple[str, str]:
+    """Name the encoder's NLI accuracy, and give it with all that qualifies it."""
+    accuracy, nli = encoder["nli_accuracy"], encoder.get("nli")
+    if accuracy is None:
+        return "SNLI accuracy", "not measured"
+    if not nli:
+        return "SNLI accuracy", f"{accuracy:.1%}"
+    text = (
+        f"{accuracy:.1%}, {nli['mode']}, trained on {nli['train_pairs']:,} pairs and tested on "
+        f"{nli['test_pairs']:,} from {nli['test_file']}"
+    )
+    name = "SNLI accuracy" if "snli" in nli["test_file"].lower() else "NLI accuracy"
+    return name, text + ("; training diverged and ended early" if nli["diverged_at_step"] else "")
 
 
 def display_name(features: str) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from probekit.encoder import Encoding, Matrix
 from probekit.errors import InputError
 from probekit.sentence import COLUMNS, Sentence
 from probekit.store import FORMAT, FORMAT_VERSION, NO_HEAD
+from probekit.trees.given import InputTree, TreeTally
 
 DTYPES = ("float32", "float16")
 _CHUNK_BYTES = 2**17
@@ -25,6 +27,7 @@ class StatesWriter:
         self._words = self._sentences = self._unknown_words = 0
         self._digest, self._label_digest = hashlib.sha256(), hashlib.sha256()
         self._sources: dict[str, set[str]] = {}
+        self._trees, self._heads_agree = TreeTally(), Counter[bool]()
         file.create_group("layers", track_order=True)
         self._put("sentences/offsets", 0, np.zeros(1, dtype=np.int64))
 
@@ -39,6 +42,7 @@ class StatesWriter:
         self._put("sentences/id", self._sentences, np.array([s.id for s in sentences], _TEXT))
         self._put("sentences/offsets", self._sentences + 1, self._words + np.cumsum(lengths))
         self._append_words(sentences)
+        self._append_trees(sentences, encoding._trees)
         self._words += sum(lengths)
         self._sentences += len(sentences)
         self._unknown_words += encoding.unknown_words
@@ -52,10 +56,14 @@ class StatesWriter:
             "sentences": self._sentences,
             "words": self._words,
         }
+        if trees := self._trees.record():
+            agree = self._heads_agree
+            trees["head_agreement"] = agree[True] / agree.total() if agree else None
         measured = {
             "corpus": corpus,
             "dtype": self._dtype,
             "labels": {name: sorted(sources) for name, sources in self._sources.items()},
+            "trees": trees,
             "unknown_word_rate": self._unknown_words / self._words,
         }
         self._file.attrs["provenance"] = json.dumps({**provenance, **measured})
@@ -78,6 +86,19 @@ class StatesWriter:
             if f"words/{name}" not in self._file:  # the sentences so far have lacked it
                 self._put(f"words/{name}", 0, np.full(self._words, missing, dtype))
             self._put(f"words/{name}", self._words, column)
+
+    def _append_trees(self, sentences: Sequence[Sentence], trees: Sequence[InputTree]) -> None:
+        self._trees.add(trees)
+        heads: list[int] = []
+        for sentence, tree in zip(sentences, trees, strict=False):
+            heads += tree.heads or [NO_HEAD] * len(sentence)
+            both = zip(tree.parse or (), sentence.head or (), strict=False)
+            self._heads_agree.update(given == label for given, label in both if label is not None)
+        name, column = "words/input_head", np.array(heads, dtype=np.int32)
+        if name not in self._file and (column != NO_HEAD).any():
+            self._put(name, 0, np.full(self._words, NO_HEAD, np.int32))
+        if name in self._file:
+            self._put(name, self._words, column)
 
     def _cast(
         self, states: Matrix, what: str, sentences: Sequence[Sentence], rows: Sequence[int]

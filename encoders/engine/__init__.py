@@ -1,0 +1,1 @@
+"""The batching behind the trainable encoders, kept apart from their equations."""

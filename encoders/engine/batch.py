@@ -1,0 +1,54 @@
+"""Sentences as a network takes them: end to end, so that there is no padding to mask."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+Indices = NDArray[np.int64]
+UNKNOWN = -1
+
+
+class Item(NamedTuple):
+    """One sentence: its words' rows in the table of vectors, and its tree's transitions."""
+
+    rows: Indices
+    moves: bytes = b""
+
+
+@dataclass(frozen=True)
+class Batch:
+    vectors: Tensor  # (types, word_dim): each distinct word once
+    types: Tensor  # (words,): rows of ``vectors``
+    lengths: Indices  # (sentences,)
+    moves: Sequence[bytes]
+
+    @classmethod
+    def of(cls, items: Sequence[Item], table: NDArray[np.float32], device: torch.device) -> "Batch":
+        rows, types = np.unique(np.concatenate([item.rows for item in items]), return_inverse=True)
+        vectors = table[rows]
+        vectors[rows == UNKNOWN] = 0
+        return cls(
+            torch.from_numpy(vectors).to(device),
+            torch.from_numpy(types).to(device),
+            np.array([len(item.rows) for item in items]),
+            [item.moves for item in items],
+        )
+
+    @property
+    def starts(self) -> Indices:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @property
+    def ends(self) -> Indices:
+        """The row of each sentence's last word."""
+        return np.cumsum(self.lengths) - 1
+
+
+def take(values: Tensor, rows: Indices) -> Tensor:
+    """Return ``values[rows]``, by a way whose gradient is quick and, on a CPU, repeatable."""
+    return values.index_select(0, torch.as_tensor(rows, device=values.device))

@@ -1,0 +1,61 @@
+"""Running along sentences that lie end to end, with little padding and none that is ever read."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from probekit.encoders.engine.batch import Batch, Indices, take
+
+_CALL_COST = 150  # what one more call costs, in padded words
+
+
+def scan(
+    run: Callable[[Tensor], Tensor], words: Tensor, batch: Batch, *, backwards: bool = False
+) -> Tensor:
+    """Apply ``run``, which maps (time, sentences, dim) to states that depend only on the past.
+
+    Sentences of like length go together, padded at the end. torch's fused kernels take such
+    blocks, and are quicker on them than its packed sequences are.
+    """
+    first, direction = (batch.ends, -1) if backwards else (batch.starts, 1)
+    blocks, places, done = [], np.empty(len(words), dtype=np.int64), 0
+    for group in _groups(batch.lengths):
+        lengths = batch.lengths[group]
+        time = np.arange(lengths.max())[:, None]
+        rows = first[group] + direction * np.minimum(time, lengths - 1)
+        places[rows[time < lengths]] = done + np.flatnonzero(time < lengths)
+        blocks.append(rows)
+        done += rows.size
+    inputs = take(words, np.concatenate([rows.ravel() for rows in blocks]))
+    parts = zip(torch.split(inputs, [rows.size for rows in blocks]), blocks, strict=True)
+    states = [run(part.view(*rows.shape, -1)).flatten(end_dim=1) for part, rows in parts]
+    return take(torch.cat(states), places)
+
+
+def _groups(lengths: Indices) -> Iterator[Indices]:
+    """Cut the sentences, sorted by length, wherever that saves more padding than a call costs."""
+    pending = [np.argsort(lengths, kind="stable")]
+    while pending:
+        group = pending.pop()
+        savings = np.arange(1, len(group) + 1) * (lengths[group[-1]] - lengths[group])
+        if savings.max() > _CALL_COST:
+            pending += np.split(group, [savings.argmax() + 1])
+        else:
+            yield group
+
+
+def sum_by_sentence(words: Tensor, batch: Batch) -> Tensor:
+    return _pool(words, batch, "sum")
+
+
+def max_by_sentence(words: Tensor, batch: Batch) -> Tensor:
+    return _pool(words, batch, "max")
+
+
+def _pool(words: Tensor, batch: Batch, mode: str) -> Tensor:
+    rows = torch.arange(len(words), device=words.device)
+    starts = torch.as_tensor(batch.starts, device=words.device)
+    return embedding_bag(rows, words, starts, mode=mode)

@@ -1,0 +1,106 @@
+"""SPINN (Bowman et al. 2016): ``spinn`` has no tracker, ``spinn-pi`` has one, and with it
+``spinn-full`` chooses its own transitions.
+"""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from probekit.encoders.engine.batch import Batch, take
+from probekit.encoders.engine.forest import Forest
+from probekit.encoders.engine.heights import compose
+from probekit.encoders.engine.stacks import Stacks
+from probekit.encoders.network import Network, Output
+from probekit.encoders.treelstm import Gates, cell, leaves
+from probekit.trees.transitions import REDUCE, SHIFT
+
+
+class SPINN(Network):
+    layers, headline, tree = ("leaf", "parent"), "leaf+parent", "brackets"
+
+    def __init__(self, word_dim: int, dim: int) -> None:
+        super().__init__(word_dim, 2 * dim, dim)
+        self.gates = Gates(2 * dim, dim)
+
+    def encode(self, projected: Tensor, batch: Batch) -> Output:
+        forest, words = Forest(batch), leaves(projected)
+        biases = self.gates.bias.expand(len(forest.children), -1)
+        h = compose(forest, words, [self.gates.weight], biases)
+        return Output(
+            take(h, forest.roots),
+            lambda: {"leaf": words.h, "parent": take(h, forest.parents(np.arange(forest.words)))},
+        )
+
+
+class TrackedSPINN(Network):
+    """Before each transition an LSTM reads the buffer's top and the stack's top two."""
+
+    layers, headline, tree = ("leaf", "parent", "tracker"), "leaf+parent", "brackets"
+
+    def __init__(self, word_dim: int, dim: int, tracker_dim: int) -> None:
+        super().__init__(word_dim, 2 * dim, dim)
+        self.tracker = nn.LSTMCell(3 * dim, tracker_dim)
+        self.gates = Gates(2 * dim + tracker_dim, dim)
+
+    def encode(self, projected: Tensor, batch: Batch) -> Output:
+        words = leaves(projected)
+        stacks = Stacks(batch, words)
+        nodes, tracked = stacks.memory, []
+        h = c = projected.new_zeros(stacks.active, self.tracker.hidden_size)
+        while True:
+            h, c = self.tracker(nodes.read_h(stacks.look()).flatten(1), (h, c))
+            tracked.append(h)
+            if not stacks.retire():
+                break
+            if stacks.active < len(h):
+                h, c = h[: stacks.active], c[: stacks.active]
+            reducing, pairs = stacks.move(self.choose(h, stacks))
+            if len(reducing):
+                children = nodes.read(pairs)
+                inputs = torch.cat([children.h.flatten(1), take(h, reducing)], dim=1)
+                nodes.append(cell(self.gates(inputs), children))
+        return Output(
+            nodes.read_h(stacks.roots()),
+            lambda: {
+                "leaf": words.h,
+                "parent": nodes.read_h(stacks.parents),
+                "tracker": take(torch.cat(tracked), stacks.looks_after_shifts()),
+            },
+            self.transition_loss(tracked, stacks),
+            stacks.moves_made,
+        )
+
+    def choose(self, h: Tensor, stacks: Stacks) -> NDArray[np.uint8]:
+        return stacks.given_moves()
+
+    def transition_loss(self, tracked: list[Tensor], stacks: Stacks) -> Tensor | None:
+        return None
+
+
+class FullSPINN(TrackedSPINN):
+    """It follows the given transitions in training, and its own likeliest legal ones otherwise."""
+
+    parses = True
+
+    def __init__(self, word_dim: int, dim: int, tracker_dim: int) -> None:
+        super().__init__(word_dim, dim, tracker_dim)
+        self.transitions = nn.Linear(tracker_dim, 2)  # SHIFT and REDUCE
+
+    def choose(self, h: Tensor, stacks: Stacks) -> NDArray[np.uint8]:
+        if self.training:
+            return stacks.given_moves()
+        shift, reduce = self.transitions(h).detach().cpu().numpy().T
+        reducing = stacks.can_reduce() & ((reduce > shift) | ~stacks.can_shift())
+        return np.where(reducing, REDUCE, SHIFT).astype(np.uint8)
+
+    def transition_loss(self, tracked: list[Tensor], stacks: Stacks) -> Tensor | None:
+        """The mean cross-entropy. With illegal moves masked, a forced one costs nothing."""
+        if not self.training:
+            return None
+        looks, moves, total = stacks.choices()
+        scores = self.transitions(take(torch.cat(tracked), looks))
+        return (
+            cross_entropy(scores, torch.as_tensor(moves).to(scores.device), reduction="sum") / total
+        )

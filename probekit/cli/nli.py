@@ -1,0 +1,134 @@
+"""The commands ``train nli`` and ``evaluate``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import probekit
+from probekit.cli.options import Device, Force, Pooling, Seed, Untrained, Variant, given, split
+from probekit.spacy_models import DEFAULT_MODEL
+
+train = typer.Typer(help="Train an encoder.", no_args_is_help=True, rich_markup_mode=None)
+
+Labels = Annotated[
+    list[str] | None,
+    Option(help="What 0, 1 and 2 stand for in the files, as in entailment,neutral,contradiction."),
+]
+_ENCODERS = "bow, lstm, bilstm-max, spinn, spinn-pi, spinn-full or depspinn"
+
+
+@train.command()
+def nli(
+    encoder: Annotated[str, Option(help=f"{_ENCODERS}; with --freeze, any that extract takes.")],
+    train: Annotated[Path, Option(help="The pairs to train on: zip, jsonl, txt or a table.")],
+    dev: Annotated[Path, Option(help="The pairs that choose the checkpoint.")],
+    output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
+    test: Annotated[Path | None, Option(help="The pairs to score at the end.")] = None,
+    vectors: Annotated[
+        str | None, Option(help="A GloVe, word2vec or fastText file, or spacy:MODEL.")
+    ] = None,
+    dim: Annotated[int | None, Option(help="The size of a state. By default, 100.")] = None,
+    trees: Annotated[
+        str | None, Option(help="spacy (default), or file for the input's own brackets or heads.")
+    ] = None,
+    child_matrices: Annotated[
+        int | None, Option(help="For depspinn, 1 (default), or 2 to tell left from right.")
+    ] = None,
+    lexical: Annotated[
+        bool, Option("--lexical", help="For depspinn, feed the head's word vector to each arc.")
+    ] = False,
+    tracker_dim: Annotated[
+        int | None, Option(help="By default, 61 for spinn-pi and 79 for spinn-full.")
+    ] = None,
+    transition_weight: Annotated[
+        float | None,
+        Option(help="For spinn-full, the weight of the parsing loss. By default, 3.9."),
+    ] = None,
+    input_dropout: Annotated[
+        float | None, Option(help="Dropout on the projected words. By default, none.")
+    ] = None,
+    freeze: Annotated[bool, Option("--freeze", help="Train only the classifier.")] = False,
+    untrained: Untrained = False,
+    pooling: Pooling = None,
+    variant: Variant = None,
+    epochs: Annotated[int, Option(help="Passes over the training pairs.")] = 15,
+    batch_size: Annotated[int, Option(help="Pairs in a step.")] = 64,
+    optimizer: Annotated[str, Option(help="rmsprop, adam, adamw or sgd.")] = "rmsprop",
+    lr: Annotated[float, Option(help="The learning rate at the start.")] = 0.002,
+    lr_decay: Annotated[float, Option(help="The share of that rate left at the end.")] = 0.03,
+    weight_decay: Annotated[float, Option(help="The strength of the L2 penalty.")] = 3e-5,
+    hidden: Annotated[int, Option(help="The size of the classifier's hidden layer.")] = 1024,
+    dropout: Annotated[float, Option(help="Dropout before and after that layer.")] = 0.2,
+    init: Annotated[
+        str, Option(help="The first weights: thesis, or torch for its own.")
+    ] = "thesis",
+    eval_every: Annotated[int, Option(help="Steps between dev scores, besides each epoch.")] = 5000,
+    keep: Annotated[str, Option(help="The checkpoint to keep: best on dev, or last.")] = "best",
+    labels: Labels = None,
+    spacy: Annotated[str, Option(help="The model that tokenises and parses.")] = DEFAULT_MODEL,
+    device: Device = "auto",
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Train an encoder and a classifier on SNLI. The same command resumes an interrupted run."""
+    from probekit.nli.metrics import describe_metrics
+
+    options = given(
+        vectors=vectors,
+        dim=dim,
+        trees=trees,
+        child_matrices=child_matrices,
+        lexical=lexical,
+        tracker_dim=tracker_dim,
+        transition_weight=transition_weight,
+        input_dropout=input_dropout,
+        untrained=untrained,
+        pooling=pooling,
+        variant=variant,
+    )
+    metrics = probekit.train_nli(
+        encoder,
+        train=train,
+        dev=dev,
+        test=test,
+        output=output,
+        freeze=freeze,
+        epochs=epochs,
+        batch_size=batch_size,
+        optimizer=optimizer,
+        lr=lr,
+        lr_decay=lr_decay,
+        weight_decay=weight_decay,
+        hidden=hidden,
+        dropout=dropout,
+        init=init,
+        eval_every=eval_every,
+        keep=keep,
+        labels=split(labels),
+        spacy=spacy,
+        device=device,
+        seed=seed,
+        force=force,
+        **options,
+    )
+    print(describe_metrics(metrics))
+    print(
+        f"\nThe model, its learning curve and its confusion matrix are in {output}", file=sys.stderr
+    )
+
+
+def evaluate(
+    model: Annotated[Path, Argument(metavar="DIR", help="A model folder.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="Labelled pairs.")],
+    labels: Labels = None,
+    device: Device = "auto",
+    seed: Annotated[int, Option(help="Has no effect, as scoring draws nothing at random.")] = 0,
+) -> None:
+    """Score a model folder on a file of labelled pairs."""
+    from probekit.nli.metrics import describe_scores
+
+    scores = probekit.evaluate(model, file, labels=split(labels), device=device)
+    print(describe_scores({"": scores}))

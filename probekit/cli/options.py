@@ -1,0 +1,37 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Inputs = Annotated[
+    list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or gzipped.")
+]
+Format = Annotated[
+    str | None,
+    Option(help="conllu, penn, lines, tokens, prose or snli. By default, by the name."),
+]
+Spacy = Annotated[str, Option(help="The spaCy model, or its folder, for input without tags.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+Seed = Annotated[int, Option(help="Fixes every random choice.")]
+Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
+Untrained = Annotated[
+    bool, Option("--untrained", help="Keep the word vectors, and make the rest random.")
+]
+Pooling = Annotated[
+    str | None, Option(help="For hf:, how pieces make a word: mean (default), first or last.")
+]
+Variant = Annotated[
+    str | None, Option(help="For skipthoughts:, uni, bi or combine. By default, what is there.")
+]
+
+
+def split(values: list[str] | None) -> list[str]:
+    """A list option may be repeated, or hold values separated by commas."""
+    return [item.strip() for value in values or [] for item in value.split(",")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Keep the options that were given, as an encoder refuses those that it does not have."""
+    return {name: v for name, v in options.items() if v is not None and v is not False}

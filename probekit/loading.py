@@ -1,0 +1,123 @@
+"""What a user may give as ENCODER: ``KIND:SOURCE``, a model folder, or an object."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from probekit.encoder import Encoder, EncoderInfo, Encoding, differences
+from probekit.encoders.architecture import NETWORKS
+from probekit.encoders.vectors import VectorsEncoder
+from probekit.encoding import describe_encoder
+from probekit.errors import InputError, flag, unknown_name
+from probekit.model_folder import ModelFolder
+from probekit.paths import PathLike, absolute_source, as_path
+from probekit.registry import encoder_kinds, load_kind
+from probekit.sentence import Sentence
+
+
+def load_encoder(
+    encoder: PathLike | Encoder, *, device: torch.device, seed: int, options: Mapping[str, Any]
+) -> Encoder:
+    """Load ``KIND:SOURCE`` or a model folder. An ``Encoder`` is returned as it is."""
+    if not isinstance(encoder, str | os.PathLike):
+        if options:
+            raise InputError(
+                f"{', '.join(options)}: options apply only to an encoder given by name."
+            )
+        return encoder
+    if _is_kind(encoder):
+        return load_kind(str(encoder), device, seed, options)
+    return _load_folder(_model_folder(encoder), device, seed, options)
+
+
+def absolute_spec(spec: PathLike) -> str:
+    """Spell an encoder so that it can be loaded from any folder."""
+    if not _is_kind(spec):
+        return absolute_source(os.fspath(spec))
+    kind, colon, source = str(spec).partition(":")
+    return kind + colon + absolute_source(source)
+
+
+def load_frozen(
+    folder: ModelFolder, device: torch.device, encoder: PathLike | Encoder | None = None
+) -> Encoder:
+    """Load the encoder that a classifier was trained over, and make sure that it is the same."""
+    saved = folder.config["encoder"]
+    if encoder is None and folder.has_vectors:
+        encoder = VectorsEncoder(saved["info"]["name"], folder.vectors())
+    if (encoder := encoder or saved["spec"]) is None:
+        raise InputError(
+            f"{folder.path} was trained over a Python object, {saved['info']['name']}. Pass that "
+            "as `encoder` to `evaluate`; to `extract`, pass it in place of the folder."
+        )
+    options = saved["options"] if isinstance(encoder, str | os.PathLike) else {}
+    try:
+        loaded = load_encoder(encoder, device=device, seed=saved["seed"], options=options)
+    except InputError as error:
+        raise InputError(
+            f"{folder.path} needs the encoder that it froze. If that has moved, correct `spec` in "
+            f"the folder's config.json. {error}"
+        ) from error
+    if changed := differences(saved["info"], describe_encoder(loaded)):
+        raise InputError(
+            f"{folder.path} was trained over another {loaded.info.name}: they differ in "
+            f"{' and '.join(changed)}. Restore that encoder, or train the classifier again."
+        )
+    return loaded
+
+
+class _Scored:
+    """A frozen encoder, with the accuracy of its classifier."""
+
+    def __init__(self, encoder: Encoder, folder: ModelFolder) -> None:
+        self._encoder = encoder
+        self.info: EncoderInfo = replace(encoder.info, **folder.nli())
+
+    def encode(self, sentences: Sequence[Sentence]) -> Encoding:
+        return self._encoder.encode(sentences)
+
+
+def _is_kind(spec: PathLike) -> bool:
+    """``KIND:`` wins over a folder of that name, and a folder wins over a bare ``KIND``."""
+    if not isinstance(spec, str):
+        return False
+    kind, colon, _ = spec.partition(":")
+    known = kind in encoder_kinds()
+    return known and bool(colon or not os.path.isdir(spec))  # noqa: PTH112
+
+
+def _model_folder(spec: PathLike) -> ModelFolder:
+    path = as_path(spec)
+    if os.path.isdir(path):  # noqa: PTH112
+        return ModelFolder(path)
+    if str(spec) in NETWORKS:
+        raise InputError(
+            f"The encoder {spec} has no weights yet. Train it with `probekit train nli --encoder "
+            f"{spec}`, without --freeze, and then name the folder that this writes."
+        )
+    kinds = encoder_kinds()
+    raise InputError(
+        f"{unknown_name('encoder', str(spec).partition(':')[0], kinds)} Write it as KIND:SOURCE, "
+        "such as hf:google-bert/bert-base-cased, or name a model folder that exists."
+    )
+
+
+def _load_folder(
+    folder: ModelFolder, device: torch.device, seed: int, options: Mapping[str, Any]
+) -> Encoder:
+    if unknown := [option for option in options if option != "untrained"]:
+        raise InputError(f"A model folder takes no option {flag(unknown[0])}. Leave it out.")
+    if not folder.frozen:
+        from probekit.encoders import trained  # imports spaCy
+
+        return trained.load(folder, device=device, seed=seed, **options)
+    encoder, saved = load_frozen(folder, device), folder.config["encoder"]
+    if options.get("untrained") and saved["spec"]:
+        twin = {**saved["options"], "untrained": True}
+        return load_encoder(saved["spec"], device=device, seed=seed, options=twin)
+    if options.get("untrained"):
+        raise InputError(f"The encoder of {folder.path} has no twin. Leave out --untrained.")
+    return _Scored(encoder, folder)

@@ -1,0 +1,143 @@
+"""The folder that ``train`` writes. It holds no pickle, and ``config.json``, which arrives last,
+vouches for the files beside it.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import safetensors.torch
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from probekit.errors import InputError
+from probekit.outputs import check_output, staging
+from probekit.wordvectors import WordVectors
+
+FORMAT, FORMAT_VERSION = "probekit-model", 1
+CONFIG, _METRICS, _VOCABULARY = "config.json", "metrics.json", "vocabulary.json"
+_WEIGHTS, _VECTORS = "weights.safetensors", "vectors.safetensors"
+_FILES = (CONFIG, _METRICS, _VOCABULARY, _WEIGHTS, _VECTORS, "learning_curve.png", "confusion.png")
+_KEYS = {
+    CONFIG: {"frozen", "encoder", "training", "sentence_dim", "stores_vectors"},
+    _METRICS: {"encoder", "mode", "trees", "train_pairs", "test_accuracy"},
+}
+
+WordCounts = tuple[NDArray[np.int64], NDArray[np.int64]]  # rows of the table, and how often each
+
+
+class ModelFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not (path / CONFIG).is_file():
+            remedy = "Name a folder that `probekit train` wrote."
+            if (path / "checkpoint.safetensors").is_file():
+                remedy = "Its training is unfinished; run the same `probekit train` to resume it."
+            raise InputError(f"{path} is not a folder with a {CONFIG}. {remedy}")
+        self.config = self._json(CONFIG)
+        if self.config.get("format") != FORMAT:
+            raise InputError(
+                f"{path} is not a probekit model folder. "
+                f"If it holds a Hugging Face model, write hf:{path}."
+            )
+        with self._reading(CONFIG):
+            newer = self.config["format_version"] > FORMAT_VERSION
+        if newer:
+            raise InputError(
+                f"{path} is in format {self.config['format_version']}, and this probekit reads up "
+                f"to {FORMAT_VERSION}. Upgrade probekit."
+            )
+        self.metrics = self._json(_METRICS)
+        for name, content in (CONFIG, self.config), (_METRICS, self.metrics):
+            with self._reading(name):
+                if missing := _KEYS[name] - set(content):
+                    raise ValueError(f"it lacks {', '.join(sorted(missing))}")
+
+    @property
+    def frozen(self) -> bool:
+        return bool(self.config["frozen"])
+
+    @property
+    def has_vectors(self) -> bool:
+        return bool(self.config["stores_vectors"])
+
+    def nli(self) -> dict[str, Any]:
+        """Return the fields of ``EncoderInfo`` that carry the accuracy and what qualifies it."""
+        keys = ("mode", "train_pairs", "test_file", "test_pairs", "diverged_at_step")
+        with self._reading(_METRICS):
+            details = {key: self.metrics[key] for key in keys}
+            return {"nli_accuracy": self.metrics["test_accuracy"], "nli": details}
+
+    def load_weights(self, part: str, module: nn.Module) -> None:
+        with self._reading(_WEIGHTS):
+            weights = safetensors.torch.load_file(self.path / _WEIGHTS)
+            module.load_state_dict(
+                {k.partition(".")[2]: v for k, v in weights.items() if k.startswith(f"{part}.")}
+            )
+
+    def vectors(self) -> WordVectors:
+        return WordVectors(self._json(_VOCABULARY), self._array("table"))
+
+    def word_counts(self) -> WordCounts:
+        return self._array("training_rows"), self._array("training_counts")
+
+    def _array(self, name: str) -> NDArray[Any]:
+        with self._reading(_VECTORS), safe_open(self.path / _VECTORS, "np") as file:
+            return np.asarray(file.get_tensor(name))
+
+    def _json(self, name: str) -> dict[str, Any]:
+        with self._reading(name):
+            return dict(json.loads((self.path / name).read_bytes()))
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{self.path / name} is missing or damaged ({error}). "
+                "Copy the whole folder again, or train the model again."
+            ) from error
+
+
+def check_model_folder(folder: Path, *, force: bool) -> None:
+    for name in _FILES:
+        check_output(folder / name, force=force)
+
+
+def write_model_folder(
+    folder: Path,
+    *,
+    config: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+    weights: Mapping[str, Tensor],
+    vectors: WordVectors | None,
+    word_counts: WordCounts | None,
+    figures: Mapping[str, Figure],
+) -> None:
+    """Replace an earlier model's files, and leave any others alone."""
+    marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    texts = {CONFIG: {**marks, **config, "stores_vectors": vectors is not None}, _METRICS: metrics}
+    with staging(folder) as scratch:
+        for name, content in texts.items():
+            (scratch / name).write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
+        (scratch / _WEIGHTS).write_bytes(safetensors.torch.save(tensors))
+        if vectors is not None:
+            arrays: dict[str, NDArray[Any]] = {"table": vectors.table}
+            arrays |= zip(("training_rows", "training_counts"), word_counts or (), strict=False)
+            (scratch / _VECTORS).write_bytes(safetensors.numpy.save(arrays))
+            (scratch / _VOCABULARY).write_text(json.dumps(vectors.rows))
+        for name, figure in figures.items():
+            figure.savefig(scratch / f"{name}.png", dpi=150)
+
+        for name in _FILES:
+            (folder / name).unlink(missing_ok=True)
+        for path in sorted(scratch.iterdir(), key=lambda path: path.name == CONFIG):
+            path.replace(folder / path.name)

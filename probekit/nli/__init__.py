@@ -1,0 +1,1 @@
+"""Training and scoring models for natural language inference."""

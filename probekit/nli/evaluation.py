@@ -1,0 +1,56 @@
+"""``evaluate``: a model folder's score on a file of labelled pairs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from probekit.archives import choose_split
+from probekit.corpus.parser import Parser
+from probekit.corpus.snli import LABELS
+from probekit.devices import choose_device
+from probekit.encoder import Encoder
+from probekit.encoders.trained import restore
+from probekit.errors import InputError
+from probekit.loading import load_frozen
+from probekit.model_folder import ModelFolder
+from probekit.nli import end_to_end, frozen
+from probekit.nli.data import Pairs
+from probekit.nli.metrics import measure, warn_of_unknown_words
+from probekit.nli.model import Model
+from probekit.paths import PathLike, as_path
+from probekit.seeds import seeded
+from probekit.tasks.nli import Classifier
+
+
+def evaluate(
+    model: PathLike,
+    file: PathLike,
+    *,
+    encoder: Encoder | None = None,
+    labels: Sequence[str] = (),
+    device: str = "auto",
+) -> dict[str, Any]:
+    """Return a model folder's ``accuracy`` and ``confusion`` on a file, with the pairs' counts.
+
+    ``encoder`` is needed only for a classifier that was trained over a Python object.
+    """
+    folder, chosen = ModelFolder(as_path(model)), choose_device(device)
+    path = choose_split(as_path(file), "test")
+    with seeded(0):
+        classifier = Classifier(folder.config["sentence_dim"], folder.config["training"]["hidden"])
+    folder.load_weights("classifier", classifier)
+
+    scored: Model
+    if folder.frozen:
+        encoder = load_frozen(folder, chosen, encoder)
+        pairs = Pairs.read(path, trees=encoder.info.settings.get("trees") == "file", coding=labels)
+        data = frozen.prepare(pairs, encoder, Parser(folder.config["encoder"]["spacy"]))
+        scored = frozen.Frozen(classifier)
+    elif encoder is None:
+        network, inputs = restore(folder)
+        pairs = Pairs.read(path, trees=inputs.architecture.trees == "file", coding=labels)
+        data = end_to_end.prepare(pairs, inputs, training=False)
+        scored = end_to_end.EndToEnd(network, inputs, classifier)
+    else:
+        raise InputError(f"{folder.path} has an encoder of its own. Leave out `encoder`.")
+    warn_of_unknown_words(data)
+    return {**measure(scored.to(chosen), data), "labels": list(LABELS)}

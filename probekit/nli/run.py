@@ -1,0 +1,136 @@
+"""One training run, from its files to its model folder."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from probekit.corpus.snli import LABELS
+from probekit.encoders.engine.batch import Indices
+from probekit.errors import InputError
+from probekit.model_folder import write_model_folder
+from probekit.nli.data import Pairs
+from probekit.nli.figures import confusion_figure, learning_curve
+from probekit.nli.metrics import KEYS, SPLITS, measure, warn_of_unknown_words
+from probekit.nli.model import Model, Prepared
+from probekit.nli.subjects import Subject
+from probekit.seeds import seeded
+from probekit.training.checkpoint import Checkpoint, History
+from probekit.training.loop import Trainer
+from probekit.training.recipe import Recipe
+from probekit.trees.given import TreeTally
+from probekit.versions import versions
+
+
+@dataclass(frozen=True)
+class _Job:
+    model: Model
+    train: Prepared
+    dev: Prepared
+
+    @property
+    def size(self) -> int:
+        return len(self.train.pairs)
+
+    def loss(self, examples: Indices) -> Tensor:
+        return self.model.loss(self.train, examples)
+
+    def dev_accuracy(self) -> float:
+        score = self.model.score(self.dev)
+        return math.nan if score is None else score.accuracy
+
+
+def run(
+    subject: Subject,
+    files: Mapping[str, Path],
+    folder: Path,
+    recipe: Recipe,
+    *,
+    classifier: Mapping[str, Any],
+    coding: Sequence[str],
+    device: torch.device,
+    force: bool,
+) -> dict[str, Any]:
+    pairs = {s: Pairs.read(f, trees=subject.reads_trees, coding=coding) for s, f in files.items()}
+    if len(pairs["train"]) < 2:
+        raise InputError(f"{files['train']} holds one labelled pair. Train on more.")
+    config = {**subject.config(), "training": {**asdict(recipe), **classifier}}
+    config["data"] = {split: found.hash() for split, found in pairs.items()}
+    checkpoint = Checkpoint(folder, _identity(config), force=force)
+
+    data = {s: subject.prepare(found, training=s == "train") for s, found in pairs.items()}
+    for prepared in data.values():
+        warn_of_unknown_words(prepared)
+    with seeded(recipe.seed):
+        model = subject.build(data["train"], **classifier).to(device)
+    history = Trainer(_Job(model, data["train"], data["dev"]), recipe, checkpoint).run()
+    if history.kept is None:
+        checkpoint.path.unlink(missing_ok=True)
+        raise _diverged(history, "That was before the first evaluation, so there is no model.")
+
+    metrics = {
+        "encoder": subject.title,
+        "mode": "frozen" if config["frozen"] else "end-to-end",
+        **_measure(model, data),
+        "epochs": recipe.epochs,
+        "kept_epoch": history.kept["epoch"],
+        "diverged_at_step": history.diverged_at_step,
+        "training_seconds": round(history.seconds, 1),
+        "curve": history.curve,
+    }
+    last = [*data][-1]
+    title = f"{subject.title}, {metrics['mode']}"
+    caption = f"{title}\n{metrics[f'{last}_file']}: {metrics[f'{last}_accuracy']:.2%}"
+    write_model_folder(
+        folder,
+        config={**config, "sentence_dim": model.classifier.dim, "versions": versions()},
+        metrics=metrics,
+        weights=model.state_dict(),
+        vectors=subject.vectors,
+        word_counts=subject.word_counts(data["train"]),
+        figures={
+            "learning_curve": learning_curve(history, title),
+            "confusion": confusion_figure(np.array(metrics[f"{last}_confusion"]), caption),
+        },
+    )
+    checkpoint.path.unlink(missing_ok=True)
+    if history.diverged_at_step:
+        kept = f"epoch {history.kept['epoch']:.3g}, dev accuracy {history.kept['dev_accuracy']:.2%}"
+        raise _diverged(history, f"The {recipe.keep} checkpoint ({kept}) is kept in {folder}.")
+    return metrics
+
+
+def _identity(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten all that the weights depend on, so that a refusal to resume can name a setting."""
+    encoder = dict(config["encoder"])
+    encoder |= encoder.pop("sizes", {})
+    settings = {k: v for k, v in config.items() if not isinstance(v, dict) and k != "vectors"}
+    return {
+        **settings,
+        **{f"encoder {k}": v for k, v in encoder.items()},
+        **config["training"],
+        **{f"{split} data": config["data"][split] for split in ("train", "dev")},
+    }
+
+
+def _measure(model: Model, data: Mapping[str, Prepared]) -> dict[str, Any]:
+    metrics: dict[str, Any] = {}
+    for split in SPLITS:
+        scores = measure(model, data[split]) if split in data else dict.fromkeys(KEYS)
+        metrics |= {f"{split}_{key}": value for key, value in scores.items()}
+    for split in SPLITS[1:]:
+        shared = data[split].pairs.count_shared_with(data["train"].pairs) if split in data else None
+        metrics[f"{split}_pairs_also_in_training"] = shared
+    return {**metrics, "labels": list(LABELS), "trees": TreeTally(data["train"].trees).record()}
+
+
+def _diverged(history: History, outcome: str) -> InputError:
+    return InputError(
+        f"Training diverged at step {history.diverged_at_step:,}: the loss or the weights stopped "
+        f"being finite. {outcome} Train again with a lower --lr."
+    )

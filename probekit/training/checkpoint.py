@@ -1,0 +1,88 @@
+"""All that a run needs to go on as if it had never stopped, in one file that holds no pickle."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn, optim
+
+from probekit.errors import InputError
+from probekit.outputs import atomic_file
+
+
+@dataclass
+class History:
+    step: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)  # a point for each evaluation
+    kept: dict[str, float] | None = None  # the point whose weights are kept
+    loss_sum: float = 0  # since the last evaluation
+    seconds: float = 0
+    diverged_at_step: int | None = None
+
+
+class Checkpoint:
+    """``run`` describes the settings and the data. Only a run that equals it is resumed."""
+
+    def __init__(self, folder: Path, run: Mapping[str, Any], *, force: bool) -> None:
+        self.path = folder / "checkpoint.safetensors"
+        self._run = json.loads(json.dumps(run))
+        self._saved: tuple[History, dict[str, Tensor]] | None = None
+        try:
+            self._saved = self._read() if self.path.exists() else None
+        except InputError:
+            if not force:
+                raise
+
+    def restore(
+        self, model: nn.Module, optimizer: optim.Optimizer
+    ) -> tuple[History, dict[str, Tensor]]:
+        """Load the model and the optimiser, and return the history and the kept weights."""
+        if self._saved is None:
+            return History(), {}
+        history, tensors = self._saved
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in tensors.items():
+            part, _, name = key.partition("/")
+            parts[part][name] = tensor.clone()
+        model.load_state_dict(parts["model"])
+        state = {int(number): part for number, part in parts.items() if number.isdigit()}
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+        return history, parts["kept"]
+
+    def save(
+        self,
+        model: nn.Module,
+        optimizer: optim.Optimizer,
+        history: History,
+        kept: Mapping[str, Tensor],
+    ) -> None:
+        parts = {"model": model.state_dict(), "kept": kept, **optimizer.state_dict()["state"]}
+        tensors = {
+            f"{part}/{name}": tensor.cpu().contiguous()
+            for part, named in parts.items()
+            for name, tensor in named.items()
+        }
+        metadata = {"run": json.dumps(self._run), "history": json.dumps(asdict(history))}
+        with atomic_file(self.path) as partial:
+            partial.write_bytes(safetensors.torch.save(tensors, metadata))
+
+    def _read(self) -> tuple[History, dict[str, Tensor]]:
+        try:
+            with safe_open(self.path, "pt") as file:
+                run, history = (json.loads(file.metadata()[key]) for key in ("run", "history"))
+            saved = History(**history), safetensors.torch.load(self.path.read_bytes())
+        except (KeyError, OSError, SafetensorError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{self.path} is damaged ({error}). Use --force to train from the start."
+            ) from error
+        if differences := [k for k in {**run, **self._run} if run.get(k) != self._run.get(k)]:
+            raise InputError(
+                f"{self.path} is from an unfinished run that differs in {', '.join(differences)}. "
+                "Repeat that run's command to resume it, or use --force to give it up."
+            )
+        return saved

@@ -1,0 +1,141 @@
+"""The batched networks against their definitions."""
+
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import recursive
+from probekit.encoders.architecture import Architecture
+from probekit.encoders.engine.batch import Batch, Item
+from probekit.trees.dependencies import lift
+from probekit.trees.transitions import arc_standard, shift_reduce
+from support import VARIANTS, random_heads, random_spans
+
+TABLE = np.random.default_rng(0).normal(size=(30, 5))
+LENGTHS = [7, 1, 2, 40, 3, 7, 1, 12, *[4] * 8]
+every_variant = pytest.mark.parametrize("variant", VARIANTS)
+
+
+def build(variant, dim=4):
+    torch.manual_seed(0)
+    name, options = VARIANTS[variant]
+    network = Architecture.choose(name, "", dim=dim, **options).build(5).double()
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter.uniform_(-0.8, 0.8)
+    return network
+
+
+def make(network, lengths):
+    """Return items, and their trees as the reference takes them."""
+    random, items, trees = Random(1), [], []
+    for words in lengths:
+        if network.tree == "arcs":
+            trees.append(lift(random_heads(random, words)))
+            moves = arc_standard(trees[-1])
+        else:
+            spans = random_spans(random, 0, words)
+            trees.append(recursive.nest(spans, 0, words))
+            moves = shift_reduce(spans, words)
+        items.append(Item(np.array(random.choices(range(-1, 30), k=words)), moves))
+    return items, trees
+
+
+def batch_of(items):
+    return Batch.of(items, TABLE, torch.device("cpu"))
+
+
+def define(network, projected, vectors, tree):
+    if network.tree == "arcs":
+        return recursive.depspinn(network, projected, vectors, tree)
+    if hasattr(network, "tracker"):
+        chooses = network.parses and not network.training
+        return recursive.tracked(network, projected, None if chooses else tree)
+    if network.tree:
+        return recursive.spinn(network, projected, tree)
+    if hasattr(network, "lstm"):
+        hidden = network.lstm(projected)[0]
+        return hidden[-1], {"hidden": hidden}
+    if hasattr(network, "forwards"):
+        backwards = network.backwards(projected.flip(0))[0].flip(0)
+        hidden = torch.cat([network.forwards(projected)[0], backwards], 1)
+        return hidden.max(0).values, {"hidden": hidden}
+    return projected.sum(0), {"hidden": projected.cumsum(0)}
+
+
+@every_variant
+@pytest.mark.parametrize("training", [True, False])
+def test_values_and_gradients_equal_the_definition(variant, training):
+    network = build(variant).train(training)
+    items, trees = make(network, LENGTHS)
+    output = network(batch_of(items))
+    ours = {"sentence": output.sentences, **output.layers()}
+
+    rows = np.concatenate([item.rows for item in items])
+    vectors = torch.tensor(np.vstack([TABLE, np.zeros(5)])[rows])
+    projected = network.projection(vectors)
+    if training:  # the statistics are those of the real words, with no padding among them
+        mean, variance = projected.mean(0), projected.var(0, correction=0)
+        assert_close(network.norm.running_mean, 0.1 * mean)
+    else:
+        mean, variance = 0, 1
+    projected = network.norm.weight * (projected - mean) / (variance + 1e-5) ** 0.5
+    parts = zip((projected + network.norm.bias).split(LENGTHS), vectors.split(LENGTHS), strict=True)
+    defined = [define(network, *part, tree) for part, tree in zip(parts, trees, strict=True)]
+    theirs = {"sentence": torch.stack([d[0] for d in defined])}
+    theirs |= {n: torch.stack([row for d in defined for row in d[1][n]]) for n in network.layers}
+    if network.parses:
+        assert output.moves() == [d[2] for d in defined]
+        assert (output.moves() == [item.moves for item in items]) == training
+    if network.parses and training:
+        ours["loss"] = output.transition_loss
+        theirs["loss"] = sum(d[3] for d in defined) / sum(2 * n - 1 for n in LENGTHS)
+
+    assert_close(ours, theirs)
+    for name in ours:
+        direction, weights = torch.randn_like(ours[name]), list(network.parameters())
+        gradients = [
+            torch.autograd.grad(side[name], weights, direction, True, materialize_grads=True)
+            for side in (ours, theirs)
+        ]
+        assert gradients[0][0].abs().max() > 1e-4
+        assert_close(*gradients)
+
+
+@every_variant
+def test_no_state_depends_on_the_rest_of_the_batch(variant):
+    network = build(variant).eval()
+    items, _ = make(network, LENGTHS)
+    together, alone = network(batch_of(items)), [network(batch_of([item])) for item in items]
+    assert_close(together.sentences, torch.cat([output.sentences for output in alone]))
+    for name, states in together.layers().items():
+        assert_close(states, torch.cat([output.layers()[name] for output in alone]))
+
+
+@every_variant
+@pytest.mark.parametrize("words", [1, 1000])
+def test_a_chain_of_any_length_encodes_and_has_gradients(variant, words):
+    network = build(variant).eval()
+    arcs = network.tree == "arcs"
+    moves = arc_standard(tuple(range(words))) if arcs else shift_reduce([], words)
+    output = network(batch_of([Item(np.arange(words) % 30, moves)]))
+    output.sentences.sum().backward()
+    assert all(len(states) == words for states in output.layers().values())
+    assert network.projection.weight.grad.isfinite().all()
+
+
+@every_variant
+def test_the_thesiss_initialisation(variant):
+    network = build(variant, dim=100)
+    network.initialise()
+    for name, parameter in network.named_parameters():
+        if name.endswith(("weight", "ih", "hh", "l0")) and parameter.dim() == 2:
+            part = name.split(".")[0]
+            tracker = getattr(getattr(network, "tracker", None), "hidden_size", None)
+            size = {"projection": len(parameter), "transitions": 2, "tracker": tracker}.get(
+                part, 100
+            )
+            assert 0.95 < parameter.abs().max() * size**0.5 <= 1
