@@ -11,7 +11,7 @@ from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import UNKNOWN, Batch
 from probekit.encoders.inputs import Inputs
 from probekit.encoders.network import Network
-from probekit.model_folder import ModelFolder
+from probekit.model_folder import CONFIG, ModelFolder
 from probekit.seeds import seeded
 from probekit.sentence import Sentence
 
@@ -53,9 +53,10 @@ class NetworkEncoder:
 
 
 def restore(folder: ModelFolder) -> tuple[Network, Inputs]:
-    inputs = Inputs(Architecture(**folder.config["encoder"]), folder.vectors())
-    with seeded(0):  # or building it would move the caller's random state
-        network = inputs.architecture.build(inputs.vectors.table.shape[1])
+    vectors = folder.vectors()
+    with folder.reading(CONFIG), seeded(0):  # or building would move the caller's random state
+        inputs = Inputs(Architecture(**folder.config["encoder"]), vectors)
+        network = inputs.architecture.build(vectors.table.shape[1])
     folder.load_weights("encoder", network)
     if inputs.architecture.trees == "spacy" and not network.parses:
         trained_with = folder.metrics["trees"]["sources"]
@@ -76,6 +77,8 @@ def load(
     name = f"{inputs.architecture.title} ({folder.path.resolve().name})"
     encoder = NetworkEncoder(f"{'untrained ' * untrained}{name}", network, inputs, device)
     settings = {**encoder.info.settings, "untrained": untrained}
+    if network.tree:
+        settings["trained_on_trees"] = folder.tree_kinds
     encoder.info = replace(encoder.info, settings=settings, **({} if untrained else folder.nli()))
     return encoder
 

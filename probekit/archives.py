@@ -8,6 +8,7 @@ from typing import cast
 
 from probekit.errors import InputError
 
+_SPLITS = {"train", "dev", "test"}
 _CLUTTER = re.compile(r"(.*/)?(__MACOSX/.*|\.[^/]*|Icon\r|)")  # left by macOS, or a folder
 
 
@@ -36,9 +37,18 @@ def choose_split(path: Path, split: str) -> Path:
     """Name the archive's file for "train", "dev" or "test", if there is just one of a kind."""
     if not _is_archive(path):
         return path
-    with zipfile.ZipFile(path) as zipped:
-        names = [PurePosixPath(name) for name in _members(zipped)]
-    fitting = [name for name in names if split in re.split(r"[\W_]", name.name.lower())]
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            names = [PurePosixPath(name) for name in _members(zipped)]
+    except zipfile.BadZipFile:
+        return path  # reading it will say so
+    splits = {name: _SPLITS & set(re.split(r"[\W_]", name.name.lower())) for name in names}
+    fitting = [name for name in names if split in splits[name]]
+    if not fitting and len(names) == 1 and splits[names[0]]:
+        raise InputError(
+            f"{path} holds only {names[0]}, and no {split} file. "
+            f"If you mean that one, write {path / names[0].name}."
+        )
     fitting = [name for name in fitting if name.suffix == ".jsonl"] or fitting
     return path / fitting[0] if len(fitting) == 1 else path
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from probekit.encoders.architecture import NETWORKS
 from probekit.encoders.vectors import VectorsEncoder
 from probekit.encoding import describe_encoder
 from probekit.errors import InputError, flag, unknown_name
-from probekit.model_folder import ModelFolder
+from probekit.model_folder import CONFIG, ModelFolder
 from probekit.paths import PathLike, absolute_source, as_path
 from probekit.registry import encoder_kinds, load_kind
 from probekit.sentence import Sentence
@@ -41,11 +42,28 @@ def absolute_spec(spec: PathLike) -> str:
     return kind + colon + absolute_source(source)
 
 
+def source_paths(spec: PathLike) -> list[Path]:
+    """Return what an encoder is loaded from: its own path, and that of any encoder it froze."""
+    paths: list[Path] = []
+    while spec:
+        if not (source := str(spec).partition(":")[2] if _is_kind(spec) else spec):
+            break
+        if (path := as_path(source).resolve()) in paths:
+            raise InputError(f"{path} is a frozen copy of itself. Train its encoder again.")
+        paths.append(path)
+        if _is_kind(spec) or not (path / CONFIG).is_file():
+            break
+        folder = ModelFolder(path)
+        spec = folder.config["encoder"]["spec"] if folder.frozen else ""
+    return paths
+
+
 def load_frozen(
     folder: ModelFolder, device: torch.device, encoder: PathLike | Encoder | None = None
 ) -> Encoder:
     """Load the encoder that a classifier was trained over, and make sure that it is the same."""
     saved = folder.config["encoder"]
+    source_paths(folder.path)  # which refuses a circle
     if encoder is None and folder.has_vectors:
         encoder = VectorsEncoder(saved["info"]["name"], folder.vectors())
     if (encoder := encoder or saved["spec"]) is None:

@@ -3,6 +3,7 @@ vouches for the files beside it.
 """
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,10 +17,14 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from probekit.encoder import hash_weights
 from probekit.errors import InputError
 from probekit.outputs import check_output, staging
 from probekit.wordvectors import WordVectors
 
+_log = logging.getLogger(__name__)
+
+CHECKPOINT = "checkpoint.safetensors"
 FORMAT, FORMAT_VERSION = "probekit-model", 1
 CONFIG, _METRICS, _VOCABULARY = "config.json", "metrics.json", "vocabulary.json"
 _WEIGHTS, _VECTORS = "weights.safetensors", "vectors.safetensors"
@@ -37,7 +42,7 @@ class ModelFolder:
         self.path = path
         if not (path / CONFIG).is_file():
             remedy = "Name a folder that `probekit train` wrote."
-            if (path / "checkpoint.safetensors").is_file():
+            if (path / CHECKPOINT).is_file():
                 remedy = "Its training is unfinished; run the same `probekit train` to resume it."
             raise InputError(f"{path} is not a folder with a {CONFIG}. {remedy}")
         self.config = self._json(CONFIG)
@@ -46,7 +51,7 @@ class ModelFolder:
                 f"{path} is not a probekit model folder. "
                 f"If it holds a Hugging Face model, write hf:{path}."
             )
-        with self._reading(CONFIG):
+        with self.reading(CONFIG):
             newer = self.config["format_version"] > FORMAT_VERSION
         if newer:
             raise InputError(
@@ -55,9 +60,11 @@ class ModelFolder:
             )
         self.metrics = self._json(_METRICS)
         for name, content in (CONFIG, self.config), (_METRICS, self.metrics):
-            with self._reading(name):
+            with self.reading(name):
                 if missing := _KEYS[name] - set(content):
                     raise ValueError(f"it lacks {', '.join(sorted(missing))}")
+        if (path / CHECKPOINT).exists():
+            _log.warning(f"{path} also holds an unfinished run. This is the model from before it.")
 
     @property
     def frozen(self) -> bool:
@@ -67,36 +74,48 @@ class ModelFolder:
     def has_vectors(self) -> bool:
         return bool(self.config["stores_vectors"])
 
+    @property
+    def tree_kinds(self) -> list[str]:
+        """The kinds of tree that it was trained on."""
+        return sorted((self.metrics["trees"] or {}).get("kinds", ()))
+
     def nli(self) -> dict[str, Any]:
         """Return the fields of ``EncoderInfo`` that carry the accuracy and what qualifies it."""
-        keys = ("mode", "train_pairs", "test_file", "test_pairs", "diverged_at_step")
-        with self._reading(_METRICS):
+        keys = ["mode", "train_pairs", "test_file", "test_pairs", "diverged_at_step"]
+        keys += ["test_pairs_also_in_training", "test_pairs_also_in_dev"]
+        with self.reading(_METRICS):
             details = {key: self.metrics[key] for key in keys}
             return {"nli_accuracy": self.metrics["test_accuracy"], "nli": details}
 
     def load_weights(self, part: str, module: nn.Module) -> None:
-        with self._reading(_WEIGHTS):
+        with self.reading(_WEIGHTS):
             weights = safetensors.torch.load_file(self.path / _WEIGHTS)
             module.load_state_dict(
                 {k.partition(".")[2]: v for k, v in weights.items() if k.startswith(f"{part}.")}
             )
 
     def vectors(self) -> WordVectors:
-        return WordVectors(self._json(_VOCABULARY), self._array("table"))
+        vectors = WordVectors(self._json(_VOCABULARY), self._array("table"))
+        with self.reading(_VOCABULARY):
+            digest = hash_weights([vectors.table], vectors.rows)
+            if digest != self.config.get("vectors_hash", digest):
+                raise ValueError(f"with {_VECTORS}, it is not what the model was trained on")
+        return vectors
 
     def word_counts(self) -> WordCounts:
         return self._array("training_rows"), self._array("training_counts")
 
     def _array(self, name: str) -> NDArray[Any]:
-        with self._reading(_VECTORS), safe_open(self.path / _VECTORS, "np") as file:
+        with self.reading(_VECTORS), safe_open(self.path / _VECTORS, "np") as file:
             return np.asarray(file.get_tensor(name))
 
     def _json(self, name: str) -> dict[str, Any]:
-        with self._reading(name):
+        with self.reading(name):
             return dict(json.loads((self.path / name).read_bytes()))
 
     @contextmanager
-    def _reading(self, name: str) -> Iterator[None]:
+    def reading(self, name: str) -> Iterator[None]:
+        """Blame that file for whatever goes wrong in the block."""
         try:
             yield
         except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:

@@ -14,7 +14,8 @@ def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Non
     if path.is_dir():
         raise InputError(f"{path} is a folder, but the output is a file. Give a file name.")
     if path.exists():
-        if any(source.exists() and path.samefile(source) for source in inputs):
+        sources = [part for source in inputs for part in (source, *source.parents)]  # a zip archive
+        if any(source.exists() and path.samefile(source) for source in sources):
             raise InputError(f"{path} is both an input and the output. Choose another output.")
         if not path.is_file():
             raise InputError(f"{path} is a pipe or a device. Give the name of a plain file.")

@@ -1,5 +1,6 @@
 """Loading a spaCy pipeline by name or from a folder."""
 
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -18,10 +19,10 @@ def load_spacy(name: str, *, exclude: Sequence[str]) -> "Language":
         return spacy.load(name, exclude=exclude)
     except (AttributeError, ImportError, OSError, TypeError, ValueError) as error:
         cause = "it is neither installed nor a folder" if "[E050]" in str(error) else str(error)
-        raise InputError(
-            f"Cannot load the spaCy model {name!r}: {cause}. Install it with "
-            f"`python -m spacy download {name}`, or give the folder of a model."
-        ) from error
+        remedy = f"Install it with `python -m spacy download {name}`, or give a model's folder."
+        if os.sep in name:
+            remedy = "Correct the path; a model folder keeps it under `spacy` in its config.json."
+        raise InputError(f"Cannot load the spaCy model {name!r}: {cause}. {remedy}") from error
 
 
 def model_name(nlp: "Language") -> str:

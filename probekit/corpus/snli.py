@@ -1,8 +1,10 @@
 """SNLI, MultiNLI and tables like them: pairs of sentences, with their labels and trees."""
 
+import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from probekit.corpus.plain import RawText
@@ -14,6 +16,8 @@ from probekit.trees.dependencies import check_tree
 
 LABELS = ("entailment", "neutral", "contradiction")
 
+_log = logging.getLogger(__name__)
+_ALIKE = 0.7  # SNLI's parser respells a few words, such as "colour"
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell these, and UTF-8 text cannot
 _NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"))
 _LABEL_KEYS = ("gold_label", "label")
@@ -91,17 +95,40 @@ def _text(place: str, record: Record, key: str) -> str:
 
 
 def _tree(place: str, record: Record, key: str) -> Sentence | None:
-    if heads := record.get(f"{key}_heads"):
-        words = tuple(filter(None, record[key].split(" ")))
-        fields = list(map(str, heads)) if isinstance(heads, list) else str(heads).split()
-        if len(fields) != len(words) or not all(re.fullmatch("[0-9]{1,9}", f) for f in fields):
-            raise InputError(
-                f"{place}: {key}_heads is not {len(words)} numbers. Give the head of each "
-                f"space-separated word of {key}, counted from 1, and 0 for the root."
-            )
-        return Sentence(words, head=check_tree([*map(int, fields)], f"{place}: {key}"), id=place)
+    headed, bracketed = _with_heads(place, record, key), _with_brackets(place, record, key)
+    if not headed or not bracketed:
+        return headed or bracketed
+    if headed.words != bracketed.words:
+        raise InputError(
+            f"{place}: the heads and the brackets of {key} are over different words. "
+            "Space the sentence as its brackets do, or remove one of the two."
+        )
+    return replace(headed, brackets=bracketed.brackets)
+
+
+def _with_heads(place: str, record: Record, key: str) -> Sentence | None:
+    if not (heads := record.get(f"{key}_heads")):
+        return None
+    words = tuple(filter(None, record[key].split(" ")))
+    fields = list(map(str, heads)) if isinstance(heads, list) else str(heads).split()
+    if len(fields) != len(words) or not all(re.fullmatch("[0-9]{1,9}", f) for f in fields):
+        raise InputError(
+            f"{place}: {key}_heads is not {len(words)} numbers. Give the head of each "
+            f"space-separated word of {key}, counted from 1, and 0 for the root."
+        )
+    return Sentence(words, head=check_tree([*map(int, fields)], f"{place}: {key}"), id=place)
+
+
+def _with_brackets(place: str, record: Record, key: str) -> Sentence | None:
     for field, parse in (f"{key}_binary_parse", parse_binary), (f"{key}_parse", parse_penn):
         if record.get(field):
+            tree = parse(_text(place, record, field), f"{place}: {field}")
+            ours, theirs = (re.sub(r"\W", "", text) for text in (tree.text, record[key]))
+            if ours != theirs and SequenceMatcher(None, ours, theirs, False).ratio() < _ALIKE:
+                _log.warning(
+                    f"{place}: the words of {field} ({tree.text[:40]!r}) are not those of {key}, "
+                    "and are used instead. Check that the tree is this sentence's, in that form."
+                )
             # The tags in SNLI's parses are a parser's, and must not pass for the input's own.
-            return replace(parse(_text(place, record, field), f"{place}: {field}"), tag=None)
+            return replace(tree, tag=None)
     return None

@@ -57,7 +57,7 @@ def _table_records(
     for number, fields in rows:
         if not "".join(fields).strip():
             continue
-        if len(fields) < shortest or any(fields[len(header) :]):
+        if not shortest <= len(fields) <= len(header):
             raise InputError(
                 f"{path}:{number}: the row has {len(fields)} {_SEPARATED[separator]}-separated "
                 f"fields, but the header has {len(header)}. Mend or remove the line."

@@ -1,5 +1,6 @@
 """``evaluate``: a model folder's score on a file of labelled pairs."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,9 @@ from probekit.nli.model import Model
 from probekit.paths import PathLike, as_path
 from probekit.seeds import seeded
 from probekit.tasks.nli import Classifier
+from probekit.trees.given import unfamiliar_kinds
+
+_log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -53,4 +57,6 @@ def evaluate(
     else:
         raise InputError(f"{folder.path} has an encoder of its own. Leave out `encoder`.")
     warn_of_unknown_words(data)
+    if unfamiliar := unfamiliar_kinds(data.tree_kinds, folder.tree_kinds):
+        _log.warning(f"{path}: the model was {unfamiliar}, which bears on its score.")
     return {**measure(scored.to(chosen), data), "labels": list(LABELS)}

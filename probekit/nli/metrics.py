@@ -14,6 +14,11 @@ from probekit.trees.given import describe_trees
 _log = logging.getLogger(__name__)
 
 SPLITS = ("train", "dev", "test")
+OVERLAPS = {
+    "dev_pairs_also_in_training": ("dev", "train"),
+    "test_pairs_also_in_training": ("test", "train"),
+    "test_pairs_also_in_dev": ("test", "dev"),
+}
 KEYS = (
     "file",
     "pairs",
@@ -87,9 +92,9 @@ def describe_metrics(metrics: Mapping[str, Any]) -> str:
     if trees := metrics["trees"]:
         lines.append(f"Trees    {describe_trees(trees)}")
     notes = [
-        f"Note: {shared:,} {split} pairs also occur in training."
-        for split in SPLITS[1:]
-        if (shared := metrics[f"{split}_pairs_also_in_training"])
+        f"Note: {metrics[key]:,} of the {split} pairs also occur in the {other} file."
+        for key, (split, other) in OVERLAPS.items()
+        if metrics[key]
     ]
     if step := metrics["diverged_at_step"]:
         notes.append(f"Note: training ended early, as it diverged at step {step:,}.")

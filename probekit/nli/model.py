@@ -30,6 +30,10 @@ class Prepared:
     items: Sequence[Item] = ()
     vectors: Tensor = field(default_factory=lambda: torch.empty(0))
 
+    @property
+    def tree_kinds(self) -> list[str]:
+        return sorted({tree.kind for tree in self.trees})
+
 
 @dataclass(frozen=True)
 class Score:

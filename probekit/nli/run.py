@@ -13,17 +13,17 @@ from torch import Tensor
 from probekit.corpus.snli import LABELS
 from probekit.encoders.engine.batch import Indices
 from probekit.errors import InputError
-from probekit.model_folder import write_model_folder
+from probekit.model_folder import CHECKPOINT, write_model_folder
 from probekit.nli.data import Pairs
 from probekit.nli.figures import confusion_figure, learning_curve
-from probekit.nli.metrics import KEYS, SPLITS, measure, warn_of_unknown_words
+from probekit.nli.metrics import KEYS, OVERLAPS, SPLITS, measure, warn_of_unknown_words
 from probekit.nli.model import Model, Prepared
 from probekit.nli.subjects import Subject
 from probekit.seeds import seeded
 from probekit.training.checkpoint import Checkpoint, History
 from probekit.training.loop import Trainer
 from probekit.training.recipe import Recipe
-from probekit.trees.given import TreeTally
+from probekit.trees.given import TreeTally, unfamiliar_kinds
 from probekit.versions import versions
 
 
@@ -61,11 +61,16 @@ def run(
         raise InputError(f"{files['train']} holds one labelled pair. Train on more.")
     config = {**subject.config(), "training": {**asdict(recipe), **classifier}}
     config["data"] = {split: found.hash() for split, found in pairs.items()}
-    checkpoint = Checkpoint(folder, _identity(config), force=force)
+    checkpoint = Checkpoint(folder / CHECKPOINT, _identity(config), force=force)
 
     data = {s: subject.prepare(found, training=s == "train") for s, found in pairs.items()}
     for prepared in data.values():
         warn_of_unknown_words(prepared)
+        if unfamiliar := unfamiliar_kinds(prepared.tree_kinds, data["train"].tree_kinds):
+            raise InputError(
+                f"{prepared.pairs.path}: the model would be {unfamiliar}. "
+                "Give all files the same kind of tree."
+            )
     with seeded(recipe.seed):
         model = subject.build(data["train"], **classifier).to(device)
     history = Trainer(_Job(model, data["train"], data["dev"]), recipe, checkpoint).run()
@@ -75,7 +80,7 @@ def run(
 
     metrics = {
         "encoder": subject.title,
-        "mode": "frozen" if config["frozen"] else "end-to-end",
+        "mode": subject.mode,
         **_measure(model, data),
         "epochs": recipe.epochs,
         "kept_epoch": history.kept["epoch"],
@@ -123,9 +128,9 @@ def _measure(model: Model, data: Mapping[str, Prepared]) -> dict[str, Any]:
     for split in SPLITS:
         scores = measure(model, data[split]) if split in data else dict.fromkeys(KEYS)
         metrics |= {f"{split}_{key}": value for key, value in scores.items()}
-    for split in SPLITS[1:]:
-        shared = data[split].pairs.count_shared_with(data["train"].pairs) if split in data else None
-        metrics[f"{split}_pairs_also_in_training"] = shared
+    for key, (split, other) in OVERLAPS.items():
+        found = data.get(split)
+        metrics[key] = found and found.pairs.count_shared_with(data[other].pairs)
     return {**metrics, "labels": list(LABELS), "trees": TreeTally(data["train"].trees).record()}
 
 

@@ -32,6 +32,9 @@ class Subject(Protocol):
     def title(self) -> str: ...
 
     @property
+    def mode(self) -> str: ...
+
+    @property
     def reads_trees(self) -> bool:
         """Whether it takes the trees in the files, and with them their words."""
 
@@ -48,6 +51,8 @@ class Subject(Protocol):
 
 
 class NetworkSubject:
+    mode = "end-to-end"
+
     def __init__(self, name: str, spacy: str, options: Mapping[str, Any]) -> None:
         sizes = dict(options)
         self._source = sizes.pop("vectors", None)
@@ -112,6 +117,8 @@ class FrozenSubject:
         self._parser, spacy = Parser(spacy), absolute_source(spacy)
         self._recipe = {"spec": spec, "options": dict(options), "seed": seed, "spacy": spacy}
         self.title = self._encoder.info.name
+        seen = "end-to-end" in (self._encoder.info.nli or {}).get("mode", "")
+        self.mode = "end-to-end, then frozen" if seen else "frozen"
         self.reads_trees = self._encoder.info.settings.get("trees") == "file"
         self.vectors = self._encoder.vectors if isinstance(self._encoder, VectorsEncoder) else None
 

@@ -1,5 +1,6 @@
 """``train_nli``: from labelled pairs to a model folder."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from probekit.devices import choose_device
 from probekit.encoder import Encoder
 from probekit.encoders.architecture import NETWORKS
 from probekit.errors import InputError, check_choice, unknown_name
+from probekit.loading import source_paths
 from probekit.model_folder import check_model_folder
 from probekit.nli.run import run
 from probekit.nli.subjects import FrozenSubject, NetworkSubject, Subject
@@ -72,8 +74,7 @@ def train_nli(
     subject: Subject
     if freeze:
         subject = FrozenSubject(encoder, spacy, options, chosen, seed)
-        spec, own = subject.config()["encoder"]["spec"] or "", str(folder.resolve())
-        if own in (spec, spec.partition(":")[2]):
+        if isinstance(encoder, str | os.PathLike) and folder.resolve() in source_paths(encoder):
             raise InputError(f"{folder} is both the encoder and the output. Choose another output.")
     elif isinstance(encoder, str) and encoder in NETWORKS:
         subject = NetworkSubject(encoder, spacy, options)

@@ -5,7 +5,7 @@ from typing import Any
 
 from probekit.features import HEAD_BASELINE
 from probekit.results.view import TaskView, display_name
-from probekit.trees.given import describe_trees
+from probekit.trees.given import describe_trees, unfamiliar_kinds
 
 _SAME_PARSE = 0.9  # one parser differs from itself a little, as only raw text shows it the spacing
 
@@ -26,6 +26,9 @@ def _on_run(data: Mapping[str, Any]) -> Iterator[str]:
         yield "The encoder is untrained: apart from its word vectors, its weights are random."
     if trees := test["trees"]:
         yield _on_trees(trees, test["file"], HEAD_BASELINE in data["tasks"][0]["baselines"])
+        trained_on = data["encoder"]["settings"].get("trained_on_trees", trees["kinds"])
+        if unfamiliar := unfamiliar_kinds(trees["kinds"], trained_on):
+            yield f"The encoder was {unfamiliar} here."
     files = [*data["train"]["corpus"]["files"], *test["corpus"]["files"]]
     yield from dict.fromkeys(file["doubt"] for file in files if file["doubt"])
     if shared := test["sentences_also_in_training"]:
@@ -47,7 +50,8 @@ def _on_given_labels(view: TaskView, data: Mapping[str, Any]) -> Iterator[str]:
     if agreement is None or view.summary["column"] not in ("head", "dep"):
         return
     share = f"{agreement:.1%} of the heads are the same"
-    if agreement >= _SAME_PARSE:
+    same_source = set(view.summary["test"]["label_sources"]) & set(data["test"]["trees"]["sources"])
+    if same_source or agreement >= _SAME_PARSE:
         yield f"CIRCULAR: these labels come from the parse that the encoder was given ({share})."
     else:
         yield f"These labels come from another parse than the encoder was given, but {share}."

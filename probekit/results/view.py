@@ -52,6 +52,9 @@ def describe_accuracy(encoder: Mapping[str, Any]) -> tuple[str, str]:
         f"{accuracy:.1%}, {nli['mode']}, trained on {nli['train_pairs']:,} pairs and tested on "
         f"{nli['test_pairs']:,} from {nli['test_file']}"
     )
+    for other in "training", "dev":
+        if shared := nli[f"test_pairs_also_in_{other}"]:
+            text += f", {shared:,} of them also in {other}"
     name = "SNLI accuracy" if "snli" in nli["test_file"].lower() else "NLI accuracy"
     return name, text + ("; training diverged and ended early" if nli["diverged_at_step"] else "")
 

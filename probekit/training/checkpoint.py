@@ -1,6 +1,7 @@
 """All that a run needs to go on as if it had never stopped, in one file that holds no pickle."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -13,6 +14,8 @@ from torch import Tensor, nn, optim
 
 from probekit.errors import InputError
 from probekit.outputs import atomic_file
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -28,8 +31,8 @@ class History:
 class Checkpoint:
     """``run`` describes the settings and the data. Only a run that equals it is resumed."""
 
-    def __init__(self, folder: Path, run: Mapping[str, Any], *, force: bool) -> None:
-        self.path = folder / "checkpoint.safetensors"
+    def __init__(self, path: Path, run: Mapping[str, Any], *, force: bool) -> None:
+        self.path = path
         self._run = json.loads(json.dumps(run))
         self._saved: tuple[History, dict[str, Tensor]] | None = None
         try:
@@ -37,6 +40,7 @@ class Checkpoint:
         except InputError:
             if not force:
                 raise
+            _log.warning(f"{path} is not of this run, and --force will replace it.")
 
     def restore(
         self, model: nn.Module, optimizer: optim.Optimizer

@@ -1,7 +1,7 @@
 """The tree that an encoder is given, ready for its stack."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -30,9 +30,11 @@ class InputTree:
 @lru_cache(maxsize=2**16)  # many sentences share a shape
 def tree_from_heads(parse: Heads, source: str, *, arcs: bool) -> InputTree:
     """Prepare a dependency tree, as arcs or else as binary brackets."""
-    heads = lift(parse)
+    heads, moves = parse, arc_standard(parse)
+    if len(moves) < 2 * len(parse) - 1:  # the oracle stalls only where arcs cross
+        moves = arc_standard(heads := lift(parse))
     if arcs:
-        return InputTree(DEPENDENCY, source, arc_standard(heads), parse, heads)
+        return InputTree(DEPENDENCY, source, moves, parse, heads)
     return InputTree(BINARISED, source, shift_reduce(binarise(heads), len(heads)), parse, heads)
 
 
@@ -47,8 +49,8 @@ def own_tree(sentence: Sentence, *, arcs: bool) -> InputTree:
     if not has_own_tree(sentence, arcs=arcs):
         wanted = "dependency heads" if arcs else "brackets or dependency heads"
         raise InputError(
-            f"{place} comes without {wanted}, which a model with --trees file needs. "
-            "Give input that has them, or train with --trees spacy."
+            f"{place} comes without {wanted} of its own (spaCy's do not count), which a model with "
+            "--trees file needs. Give input that has them, or train with --trees spacy."
         )
     if sentence.brackets is not None and not arcs:
         return InputTree(CONSTITUENCY, "input", shift_reduce(sentence.brackets, len(sentence)))
@@ -76,6 +78,13 @@ class TreeTally:
             "kinds": dict(self._kinds),
             "lifted": self._lifted,
         }
+
+
+def unfamiliar_kinds(given: Iterable[str], trained_on: Collection[str]) -> str | None:
+    """Say so if a model gets another kind of tree than it learnt from."""
+    if not (new := sorted(set(given) - set(trained_on))):
+        return None
+    return f"trained on {' and '.join(trained_on)} trees, but is given {' and '.join(new)} ones"
 
 
 def describe_trees(record: Mapping[str, Any]) -> str:

@@ -45,6 +45,27 @@ def test_the_released_archive_is_read_by_split(tmp_path):
         read(path)
 
 
+def test_an_archives_training_file_never_stands_in_for_the_test(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("snli_train.txt", TSV)
+    with pytest.raises(InputError, match=r"holds only snli_train\.txt, and no test file"):
+        choose_split(path, "test")
+
+
+def test_an_unquoted_comma_is_not_hidden_by_an_empty_last_column(tmp_path):
+    with pytest.raises(InputError, match="a:2: the row has 5 comma-separated fields"):
+        read(tmp_path / "a", "label,premise,hypothesis,note\nneutral,A big, old dog,It moves,\n")
+
+
+def test_heads_and_brackets_are_both_kept_and_foreign_words_are_reported(tmp_path, caplog):
+    trees = {"sentence1_heads": [2, 0], "sentence1_binary_parse": "( a b )"}
+    trees["sentence2_binary_parse"] = "(ROOT (NP (NN n/a)))"
+    (tmp_path / "a").write_text(json.dumps({**ROW, "sentence1": "a b", **trees}))
+    (pair,) = read_pairs(tmp_path / "a", trees=True)
+    assert (pair.premise.head, pair.premise.brackets) == ((2, 0), ((0, 2),))
+    assert "a:1: the words of sentence2_binary_parse ('ROOT NP NN n/a')" in caplog.text
+
+
 def test_numbers_need_their_coding(tmp_path):
     text = "premise\thypothesis\tlabel\na\tb\t0\na\tb\t-1\n"
     with pytest.raises(InputError, match=r"a:2: unknown label '0'.*--labels"):

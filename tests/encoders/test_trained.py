@@ -26,6 +26,8 @@ def test_the_accuracy_and_the_given_parse_reach_the_table(states, depspinn_folde
     assert {c["baseline"] for c in results.data["comparisons"]} >= {"word", "word+head"}
     text = str(results)
     assert f"SNLI accuracy: {accuracy:.1%}, end-to-end, trained on 257 pairs" in text
+    seen = list(toy_pairs(257, 257))
+    assert f"{sum(pair in seen for pair in toy_pairs(50, 50))} of them also in training" in text
     assert next(r for r in text.splitlines() if r.startswith("subtree+parent")).endswith("%")
     assert "The encoder was given its parse" in text
     assert "CIRCULAR" in text
@@ -103,7 +105,9 @@ def test_brackets_give_states_but_no_heads(tmp_path, toy_nli):
     states = probekit.extract(tmp_path / "m", tmp_path / "a.mrg", tmp_path / "s.h5")
     assert "input_head" not in states.columns
     assert (states.layer("parent")[states.offsets[1:] - 1] == states.sentence_vectors()).all()
-    assert "30 constituency trees" in " ".join(str(probekit.probe(states, tasks="tag")).split())
+    notes = " ".join(note["text"] for note in probekit.probe(states, tasks="tag").data["notes"])
+    assert "30 constituency trees" in notes
+    assert "trained on dependency-binarised trees, but is given constituency ones" in notes
 
 
 def test_input_without_the_tree_is_refused(tmp_path, depspinn_folder):
@@ -119,6 +123,7 @@ def test_input_without_the_tree_is_refused(tmp_path, depspinn_folder):
         ("weights.safetensors", "x", "weights.safetensors is missing or damaged"),
         ("vectors.safetensors", "", "vectors.safetensors is missing or damaged"),
         ("vocabulary.json", "{", "vocabulary.json is missing or damaged"),
+        ("vocabulary.json", '{"a": 0}', "not what the model was trained on"),
         ("metrics.json", "{}", "metrics.json is missing or damaged"),
         ("config.json", '{"format": "probekit-model", "format_version": 1}', "config.json is miss"),
         ("config.json", '{"format": "probekit-model", "format_version": 2}', "Upgrade probekit"),

@@ -44,6 +44,14 @@ def test_an_object_encodes_each_sentence_once(tmp_path, toy_nli, files):
     assert scores["accuracy"] == metrics["dev_accuracy"]
 
 
+def test_freezing_a_trained_network_is_marked_and_protects_it(tmp_path, files, depspinn_folder):
+    base = shutil.copytree(depspinn_folder, tmp_path / "base")
+    metrics = probekit.train_nli(base, freeze=True, **files, epochs=1, output=tmp_path / "m")
+    assert metrics["mode"] == "end-to-end, then frozen"
+    with pytest.raises(InputError, match="both the encoder and the output"):
+        probekit.train_nli(tmp_path / "m", freeze=True, **files, output=base, force=True)
+
+
 def test_a_frozen_folder_refuses_an_encoder_that_changed(tmp_path, toy_nli, files, depspinn_folder):
     base = shutil.copytree(depspinn_folder, tmp_path / "base")
     with pytest.raises(InputError, match="both the encoder and the output"):

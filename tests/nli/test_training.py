@@ -147,6 +147,18 @@ def test_trees_from_the_file_are_required_except_where_spinn_full_predicts(tmp_p
     assert (metrics["test_pairs"], metrics["test_transition_accuracy"]) == (20, None)
 
 
+def test_a_test_file_with_another_kind_of_tree_is_refused(tmp_path, toy_nli, caplog):
+    parses = {f"sentence{n}_binary_parse": "( oaks grow )" for n in (1, 2)}
+    pair = {"sentence1": "oaks grow", "sentence2": "oaks grow", "label": "neutral", **parses}
+    test = write_jsonl(tmp_path / "a.jsonl", [pair])
+    arguments = {**toy_nli, "trees": "file", "epochs": 1, "output": tmp_path / "m"}
+    with pytest.raises(InputError, match="binarised trees, but is given constituency ones"):
+        probekit.train_nli("spinn", **{**arguments, "test": test})
+    probekit.train_nli("spinn", **arguments)
+    probekit.evaluate(tmp_path / "m", test)
+    assert "but is given constituency ones" in caplog.text
+
+
 def test_a_finished_model_is_replaced_only_by_force(tmp_path, toy_nli, depspinn_folder):
     folder = shutil.copytree(depspinn_folder, tmp_path / "m")
     (folder / "notes.txt").write_text("mine")
@@ -162,7 +174,7 @@ def test_the_commands(run, toy_nli):
     code, out, messages = run("train", "nli", "--encoder=spinn", *flags, "--epochs=1", "-o", "m")
     assert code == 0
     assert "dependency-binarised trees from spaCy en_core_web_sm" in out
-    assert "test pairs also occur in training" in out
+    assert "test pairs also occur in the train file" in out
     assert "Epoch  1.00: loss" in messages
     assert run("info", "m")[1] == out
     accuracy = next(line for line in out.splitlines() if line.startswith("test")).split()[-1]

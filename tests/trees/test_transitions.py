@@ -5,6 +5,7 @@ import pytest
 
 from probekit.corpus.conllu import read_conllu
 from probekit.trees.dependencies import lift
+from probekit.trees.given import tree_from_heads
 from probekit.trees.transitions import (
     LEFT_ARC,
     REDUCE,
@@ -56,6 +57,7 @@ def ancestors(heads, word):
 def check(heads):
     lifted, words = lift(heads), range(1, len(heads) + 1)
     assert projective(lifted)
+    assert tree_from_heads(heads, "", arcs=True).heads == lifted
     assert (lifted == heads) == projective(heads)
     assert all(lifted[word - 1] in ancestors(heads, word) for word in words)
     assert len(arc_standard(lifted)) == 2 * len(heads) - 1
