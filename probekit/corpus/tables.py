@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from probekit.textfiles import read_lines
 Record = dict[str, Any]
 _Lines = Iterator[tuple[int, str]]
 
+_QUOTED = re.compile(r'"[^"]*(""[^"]*)+"')
 _SEPARATED = {"\t": "tab", ",": "comma", ";": "semicolon"}
 
 
@@ -46,7 +48,7 @@ def _table_records(
     separator = "\t" if "\t" in first else max(",;", key=first.count)
     # In SNLI's tab-separated files a quotation mark is text, and need not be closed.
     quoted = separator != "\t" or first.startswith('"')
-    rows = _quoted(path, lines, separator) if quoted else ((n, s.split("\t")) for n, s in lines)
+    rows = _quoted(path, lines, separator) if quoted else ((n, _fields(s)) for n, s in lines)
     start, names = next(rows)
     header = [name.strip().lower() for name in names]
     if twice := [name for name in sorted(needed) if header.count(name) > 1]:
@@ -63,6 +65,14 @@ def _table_records(
                 f"fields, but the header has {len(header)}. Mend or remove the line."
             )
         yield number, dict(zip(header, fields, strict=False))
+
+
+def _fields(line: str) -> list[str]:
+    """Split at tabs. A spreadsheet quotes a field that holds a quotation mark, and doubles it."""
+    return [
+        field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field
+        for field in line.split("\t")
+    ]
 
 
 def _quoted(path: Path, lines: _Lines, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -23,6 +23,7 @@ def read(path, text=None, **options):
     [
         json.dumps({**ROW, "genre": "fiction"}),
         TSV,
+        'premise\thypothesis\tlabel\n"A ""b"", c."\tn/a\tneutral\n',
         'Hypothesis,Label,Premise\nn/a,Neutral,"A ""b"", c."\n',
         'premise;hypothesis;label\r\n"A ""b"", c.";n/a;neutral',
     ],
