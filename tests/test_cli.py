@@ -106,6 +106,7 @@ def test_bad_input_exits_2_with_a_message_and_writes_nothing(
 def test_the_demo_shows_a_win_for_context_and_resumes(run, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "_SENTENCES", 200)
     monkeypatch.setattr(demo.networks, "_PAIRS", {"train": 60, "dev": 9, "test": 9})
+    monkeypatch.setattr(demo.networks, "_SENTENCES", 20)
     code, table, _ = run("demo")
     assert code == 0
     assert "SYNTHETIC" in table

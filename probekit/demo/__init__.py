@@ -35,13 +35,12 @@ def run_demo(folder: Path, *, device: str, seed: int, force: bool) -> tuple[Resu
     Return the results for skip-thoughts, and the table of the trained networks.
     """
     check_seed(seed)
-    corpus = folder / "synthetic.conllu"
-    results = _run_skip_thoughts(folder, corpus, device, seed, force)
-    return results, run_networks(folder / _NETWORKS, corpus, device=device, seed=seed)
+    results = _run_skip_thoughts(folder, device, seed, force)
+    return results, run_networks(folder / _NETWORKS, device=device, seed=seed)
 
 
-def _run_skip_thoughts(folder: Path, corpus: Path, device: str, seed: int, force: bool) -> Results:
-    states = folder / "synthetic.h5"
+def _run_skip_thoughts(folder: Path, device: str, seed: int, force: bool) -> Results:
+    corpus, states = folder / "synthetic.conllu", folder / "synthetic.h5"
     sentences = list(generate(_SENTENCES, seed))
     text = "".join(map(format_conllu, sentences)).encode()
     if force or not (corpus.is_file() and corpus.read_bytes() == text):

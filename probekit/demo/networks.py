@@ -1,13 +1,14 @@
 """The demo's second half: every network, trained on synthetic pairs and then probed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import numpy as np
 
+from probekit.corpus.conllu import format_conllu
 from probekit.corpus.snli import LABELS
 from probekit.demo.grammar import generate
 from probekit.encoders.architecture import NETWORKS
@@ -27,25 +28,29 @@ Each network was also trained on SYNTHETIC pairs, whose label says whether the h
 "you" or "that" is the premise's subject, its object or neither. The states were then probed for
 dependency labels. The tree encoders are given the very trees that those labels come from."""
 
-_PAIRS = {"train": 3000, "dev": 300, "test": 500}
+_PAIRS = {"train": 2000, "dev": 200, "test": 400}
+_SENTENCES = 200  # to probe
 _WORD_DIM = 24
-_RECIPE: dict[str, Any] = {"dim": 24, "hidden": 64, "epochs": 4, "lr": 0.01, "lr_decay": 0.2}
+_RECIPE: dict[str, Any] = {"dim": 24, "hidden": 64, "epochs": 3, "lr": 0.01, "lr_decay": 0.2}
 _PRONOUNS = ("it", "you", "that")
 
 
-def run_networks(folder: Path, corpus: Path, *, device: str, seed: int) -> str:
+def run_networks(folder: Path, *, device: str, seed: int) -> str:
     """Take the steps that are not done yet, and return the table."""
     files: dict[str, Any] = {split: folder / f"synthetic-{split}.jsonl" for split in _PAIRS}
     pairs, words = _pairs(seed), set[str]()
     for split, count in _PAIRS.items():
         records = [next(pairs) for _ in range(count)]
         words.update(word for r in records for n in "12" for word in r[f"sentence{n}"].split())
-        _write(files[split], [json.dumps(record) for record in records])
+        _write(files[split], (f"{json.dumps(record)}\n" for record in records))
+    sentences = list(generate(_SENTENCES, seed))
+    words.update(word for sentence in sentences for word in sentence.words)
+    _write(corpus := folder / "synthetic.conllu", map(format_conllu, sentences))
     table = np.random.default_rng(seed).normal(size=(len(words), _WORD_DIM)).round(3)
     lines = [
         " ".join(map(str, [word, *row])) for word, row in zip(sorted(words), table, strict=True)
     ]
-    _write(vectors := folder / "vectors.txt", lines)
+    _write(vectors := folder / "vectors.txt", (f"{line}\n" for line in lines))
 
     rows = []
     common: dict[str, Any] = {"device": device, "seed": seed, "force": True}
@@ -87,10 +92,10 @@ def _pairs(seed: int) -> Iterator[dict[str, Any]]:
             }
 
 
-def _write(path: Path, lines: list[str]) -> None:
+def _write(path: Path, texts: Iterable[str]) -> None:
     if not path.exists():
         with atomic_file(path) as partial:
-            partial.write_text("\n".join(lines) + "\n")
+            partial.write_text("".join(texts))
 
 
 def _summarise(results: Results) -> list[str]:

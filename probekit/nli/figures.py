@@ -22,7 +22,7 @@ def learning_curve(history: History, title: str) -> Figure:
     if kept := history.kept:
         label = f"kept: {kept['dev_accuracy']:.2%}"
         axes.plot(kept["epoch"], 100 * kept["dev_accuracy"], "D", color=_KEPT, label=label)
-        axes.legend(loc="lower right", frameon=False)
+        axes.legend(loc="lower right")
     figure.suptitle(title, parse_math=False)
     return figure
 
