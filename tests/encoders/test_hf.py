@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import ByteLevelBPETokenizer, SentencePieceBPETokenizer
 from tokenizers.processors import TemplateProcessing
 
+import probekit
 from probekit import InputError, Sentence
 from probekit.encoders.hf import load
 from probekit.encoders.hf.windows import cover
@@ -184,3 +185,13 @@ def test_an_incomplete_folder_is_refused(saved, tmp_path):
     refused("Cannot load")
     shutil.rmtree(folder)
     refused("no such folder")
+
+
+def test_a_frozen_folder_repeats_its_score_from_anywhere(saved, tmp_path, toy_nli, monkeypatch):
+    files = {key: toy_nli[key] for key in ("train", "dev", "test")}
+    monkeypatch.chdir(saved.folder)
+    metrics = probekit.train_nli(
+        "hf:.", freeze=True, pooling="last", **files, epochs=1, output=tmp_path
+    )
+    monkeypatch.chdir(tmp_path)
+    assert probekit.evaluate(".", files["test"])["confusion"] == metrics["test_confusion"]

@@ -169,3 +169,16 @@ def test_a_cut_file_is_named(tmp_path, released, name):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:300])
     with pytest.raises(InputError, match=f"{name} is not"):
         open_model(tmp_path)
+
+
+def test_a_frozen_folder_keeps_the_variant(tmp_path, released, toy_nli, treebank):
+    files, folder = {key: toy_nli[key] for key in ("train", "dev", "test")}, tmp_path / "frozen"
+    metrics = probekit.train_nli(
+        f"skipthoughts:{tmp_path}", freeze=True, variant="bi", **files, epochs=1, output=folder
+    )
+    states = probekit.extract(folder, treebank, tmp_path / "s.h5")
+    assert list(states.layers) == ["word", "bi"]
+    assert states.provenance["encoder"]["nli_accuracy"] == metrics["test_accuracy"]
+    twin = probekit.extract(folder, treebank, tmp_path / "twin.h5", untrained=True)
+    assert list(twin.layers) == ["word", "bi"]
+    assert twin.provenance["encoder"]["nli_accuracy"] is None
