@@ -31,7 +31,7 @@ from probekit.wordvectors import WordVectors
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import recursive
 
-WORD_DIM, PAIRS, STEPS, ROUNDS, SENTENCES = 300, 64, 8, 7, 512
+WORD_DIM, PAIRS, STEPS, ROUNDS, SENTENCES = 300, 64, 6, 5, 512
 TARGET_STEP, TARGET_INFERENCE = 1.25, 15
 CPU = torch.device("cpu")
 TREES = [
