@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from probekit.encoder import hash_weights
 from probekit.errors import InputError
-from probekit.outputs import check_output, staging
+from probekit.outputs import check_output, publish, staging
 from probekit.wordvectors import WordVectors
 
 _log = logging.getLogger(__name__)
@@ -155,8 +155,4 @@ def write_model_folder(
             (scratch / _VOCABULARY).write_text(json.dumps(vectors.rows))
         for name, figure in figures.items():
             figure.savefig(scratch / f"{name}.png", dpi=150)
-
-        for name in _FILES:
-            (folder / name).unlink(missing_ok=True)
-        for path in sorted(scratch.iterdir(), key=lambda path: path.name == CONFIG):
-            path.replace(folder / path.name)
+        publish(scratch, folder, index=CONFIG, replacing=_FILES)

@@ -34,6 +34,14 @@ def staging(folder: Path) -> Iterator[Path]:
         yield Path(scratch)
 
 
+def publish(scratch: Path, folder: Path, *, index: str, replacing: Iterable[str]) -> None:
+    """Move staged files in. ``index`` vouches for the rest, so it leaves first and arrives last."""
+    for name in (index, *replacing):
+        (folder / name).unlink(missing_ok=True)
+    for path in sorted(scratch.iterdir(), key=lambda path: path.name == index):
+        path.replace(folder / path.name)
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Give a path to write, which becomes ``path`` only if the block ends without an error."""

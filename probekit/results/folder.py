@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from probekit.errors import InputError
-from probekit.outputs import check_output, staging
+from probekit.outputs import check_output, publish, staging
 from probekit.results import FORMAT_VERSION
 from probekit.results.figure import per_tag_figure
 from probekit.results.sheets import per_tag_rows, probe_rows, read_csv, write_csv
@@ -44,11 +44,7 @@ def write_folder(
             figure.savefig(scratch / _figure_name(view.name), dpi=150)
         text = json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False)
         (scratch / INDEX).write_text(text + "\n", encoding="utf-8")
-
-        for name in (INDEX, *_earlier_figures(folder)):
-            (folder / name).unlink(missing_ok=True)
-        for path in sorted(scratch.iterdir(), key=lambda path: path.name == INDEX):
-            path.replace(folder / path.name)
+        publish(scratch, folder, index=INDEX, replacing=_earlier_figures(folder))
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]]]:
