@@ -1,19 +1,19 @@
 """One task's experiment: fit a probe on each feature set, then score and compare them."""
 
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from probekit.errors import InputError
-from probekit.features import baselines, build_features, check_feature_sets, default_feature_sets
-from probekit.probes.logistic import LogisticProbeCV
+from probekit.features import baselines, check_feature_sets, default_feature_sets, feature_source
+from probekit.probes.fits import winners
+from probekit.probes.fitter import Fitter, linear_scores
 from probekit.probes.lookup import most_frequent_tags
 from probekit.probes.presets import FOLDS
+from probekit.probes.source import Source
 from probekit.results import LOOKUP
 from probekit.splits import Sample, Side
 from probekit.statistics import Labels, PairedBootstrap, per_tag_scores
@@ -41,11 +41,18 @@ class Experiment:
         self._predicted: dict[str, Labels] = {}
         self.probes: list[Record] = []
 
-    def run(self, options: Mapping[str, Any]) -> Iterator[str]:
-        """Fit ``LogisticProbeCV(**options)`` on each feature set, naming each once it is done."""
+    def least_memory(self, fitter: Fitter) -> Iterator[tuple[int, str]]:
+        """Yield the bytes that each probe needs, and its name. This also checks its layers."""
+        classes = len(np.unique(self._train.labels))
+        for feature_set in self.feature_sets:
+            train, _ = self._sources(feature_set)
+            yield fitter.least_memory(train, classes), f"{self.name} on {feature_set}"
+
+    def run(self, fitter: Fitter) -> Iterator[str]:
+        """Fit a probe on each feature set, naming each once it is done."""
         self._fit_lookup()
         for feature_set in self.feature_sets:
-            self._fit_probe(feature_set, LogisticProbeCV(cv=self._folds, **options))
+            self._fit_probe(feature_set, fitter)
             yield feature_set
 
     def comparisons(self) -> list[Record]:
@@ -99,26 +106,25 @@ class Experiment:
         predicted = np.array(most_frequent_tags(words, tags.tolist(), self._test.texts))
         self._record(LOOKUP, "lookup", predicted, np.mean(scores), np.std(scores))
 
-    def _fit_probe(self, feature_set: str, probe: LogisticProbeCV) -> None:
-        def features(sample: Sample) -> Any:
-            return build_features(sample.side.states, feature_set, sample.unit, sample.rows)
-
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the record says so instead
-            probe.fit(features(self._train), self._train.labels)
-        cv = probe.cv_results_
-        grid = zip(cv["params"], cv["mean_test_score"], cv["std_test_score"], strict=True)
+    def _fit_probe(self, feature_set: str, fitter: Fitter) -> None:
+        train, test = self._sources(feature_set)
+        classes, labels = np.unique(self._train.labels, return_inverse=True)
+        fitted = fitter.fit(train, labels, self._folds, f"{self.name} on {feature_set}")
         self._record(
             feature_set,
-            "ovr",
-            probe.predict(features(self._test)),
-            probe.best_score_,
-            cv["std_test_score"][probe.best_index_],
-            best_params=probe.best_params_,
-            converged=probe.converged_,
-            dim=probe.n_features_in_,
-            grid=[{**p, "cv_mean": float(mean), "cv_std": float(std)} for p, mean, std in grid],
+            fitter.probe,
+            classes[winners(linear_scores(test, fitted.coef, fitted.intercept))],
+            fitted.best.mean,
+            fitted.best.std,
+            best_params=asdict(fitted.best.setting),
+            converged=fitted.converged,
+            dim=train.dim,
+            grid=[{**asdict(t.setting), "cv_mean": t.mean, "cv_std": t.std} for t in fitted.trials],
         )
+
+    def _sources(self, feature_set: str) -> list[Source]:
+        samples = self._train, self._test
+        return [feature_source(s.side.states, feature_set, s.unit, s.rows) for s in samples]
 
     def _record(
         self, features: str, probe: str, predicted: Labels, cv_mean: Any, cv_std: Any, **more: Any

@@ -1,18 +1,22 @@
 """Feature sets: names of layers joined by ``+``, put together when they are probed."""
 
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from probekit.encoder import Matrix, mean_by_sentence
 from probekit.errors import check_choice
+from probekit.probes.source import Part, Rows, Source
 from probekit.store import NO_HEAD
+from probekit.store.rows import StoredRows
 from probekit.store.states import States
 
 BASELINES = ("word", "word+prev", "word+prev+next")
 HEAD_BASELINE = "word+head"  # for an encoder that was given each word's head
 DERIVED = ("prev", "next", "head", "sentence")  # features that are not stored as layers
+_SENTENCES_AT_ONCE = 32
 
 
 def baselines(*files: States) -> list[str]:
@@ -35,31 +39,54 @@ def check_feature_sets(states: States, unit: str, feature_sets: Sequence[str]) -
             check_choice("layer", name, _available(states, unit), place=str(states.path))
 
 
-def build_features(states: States, feature_set: str, unit: str, rows: NDArray[np.intp]) -> Matrix:
-    """Return (examples, dim). A pair is its two words side by side, and a sentence their mean."""
-    parts = []
+def feature_source(states: States, feature_set: str, unit: str, rows: Rows) -> Source:
+    """Return the examples' features. A pair is its two words side by side, a sentence their mean.
+
+    The layers are checked now, and read again whenever rows are taken.
+    """
+    parts, digest = [], hashlib.sha256(f"{feature_set} {unit}".encode())
     for name in feature_set.split("+"):
-        values = read_feature(states, name)
+        stored, places = _locate(states, name)
         if unit == "sentence" and name != "sentence":
-            values = mean_by_sentence(values, np.diff(states.offsets))
-        parts.append(values[rows].reshape(len(rows), -1))
-    return np.hstack(parts) if len(parts) > 1 else parts[0]
+            parts.append(_means(stored, places, states.offsets, rows))
+        else:
+            parts += [_lookup(stored, places[column]) for column in rows.reshape(len(rows), -1).T]
+        digest.update(stored.fingerprint.encode())
+        for numbers in places, states.offsets, rows:
+            digest.update(numbers.tobytes())
+    return Source(parts, len(rows), fingerprint=digest.hexdigest())
 
 
-def read_feature(states: States, name: str) -> Matrix:
+def _locate(states: States, name: str) -> tuple[StoredRows, Rows]:
+    """Return where a feature is stored, and each word's (or sentence's) row there; -1 for zeros."""
+    offsets = states.offsets
     if name == "sentence":
-        return states.sentence_vectors()
-    if name not in DERIVED:
-        return states.layer(name)
+        return states._rows("sentences/vector"), np.arange(len(offsets) - 1)
+    places = np.arange(offsets[-1])
     if name == "head":
-        heads, starts = states.column("input_head"), states.offsets[:-1]
-        rows: NDArray[np.int64] = np.repeat(starts, np.diff(states.offsets)) + heads - 1
-        vectors = states.layer("word")[rows]
-        vectors[heads == 0] = 0
-        return vectors
-    shifted = np.roll(states.layer("word"), 1 if name == "prev" else -1, axis=0)
-    shifted[states.offsets[:-1] if name == "prev" else states.offsets[1:] - 1] = 0
-    return shifted
+        heads = states.column("input_head")
+        places = np.where(heads > 0, np.repeat(offsets[:-1], np.diff(offsets)) + heads - 1, -1)
+    elif name in DERIVED:
+        places += -1 if name == "prev" else 1
+        places[offsets[:-1] if name == "prev" else offsets[1:] - 1] = -1
+    return states._rows(f"layers/{'word' if name in DERIVED else name}"), places
+
+
+def _lookup(stored: StoredRows, places: Rows) -> Part:
+    kinds = None if stored.kinds is None else np.where(places < 0, 0, 1 + stored.kinds[places])
+    return Part(stored.dim, lambda examples: stored.read(places[examples]), kinds)
+
+
+def _means(stored: StoredRows, places: Rows, offsets: Rows, sentences: Rows) -> Part:
+    def read(examples: Rows) -> Matrix:
+        means = []
+        for batch in gen_batches(len(examples), _SENTENCES_AT_ONCE):
+            words = [places[offsets[s] : offsets[s + 1]] for s in sentences[examples[batch]]]
+            values = stored.read(np.concatenate(words)).astype(np.float32, copy=False)
+            means.append(mean_by_sentence(values, list(map(len, words))))
+        return np.concatenate(means)
+
+    return Part(stored.dim, read)
 
 
 def _available(states: States, unit: str) -> list[str]:

@@ -7,9 +7,10 @@ from probekit.devices import choose_device
 from probekit.encoder import differences
 from probekit.errors import InputError, check_choice
 from probekit.experiment import Experiment
-from probekit.features import read_feature
+from probekit.memory import MemoryLimit
 from probekit.paths import PathLike, as_path
-from probekit.probes.logistic import SOLVERS
+from probekit.probes.fitter import PROBES, SOLVERS, Fitter
+from probekit.probes.journal import Journal
 from probekit.probes.presets import FOLDS, PRESETS
 from probekit.progress import progress_bar
 from probekit.registry import load_task
@@ -24,6 +25,8 @@ from probekit.store.states import States
 from probekit.task import Task
 from probekit.versions import versions
 
+_JOURNAL = ".probekit-resume"
+
 
 def probe(
     train: States | PathLike,
@@ -33,7 +36,9 @@ def probe(
     tasks: Sequence[str | Task] = ("pos", "dep"),
     features: Sequence[str | int] | None = None,
     preset: str = "standard",
+    probe: str = "ovr",
     solver: str = "batched",
+    memory: str | None = None,
     min_support: int = MIN_SUPPORT,
     device: str = "auto",
     seed: int = 0,
@@ -42,25 +47,35 @@ def probe(
     """Fit probes on the word baselines and on the encoder's features, and compare their errors.
 
     Without ``test``, a fifth of the sentences is held out. The results are also saved if
-    ``output`` names a folder. The other arguments are those of ``probekit probe``.
+    ``output`` names a folder, and a run that was stopped resumes there. The other arguments are
+    those of ``probekit probe``.
     """
     check_choice("preset", preset, PRESETS)
+    check_choice("probe", probe, PROBES)
     check_choice("solver", solver, SOLVERS)
     check_seed(seed)
-    device = choose_device(device).type
+    folder = None if output is None else as_path(output)
+    fitter = Fitter(
+        **PRESETS[preset],
+        probe=probe,
+        solver=solver,
+        device=choose_device(device),
+        memory=MemoryLimit.of(memory),
+        verbose=True,
+        journal=None if folder is None else Journal(folder / _JOURNAL),
+    )
     chosen = _load_tasks([tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else tasks)
     wanted = [features] if isinstance(features, str | int) else features or []
     training, testing = _sides(train, test, seed)
     experiments = [Experiment(t, training, testing, list(map(str, wanted)), seed) for t in chosen]
-    _check_features(experiments, training.states, testing.states)
-    if output is not None:
-        check_folder(as_path(output), [task.name for task in chosen], force=force)
+    if folder is not None:
+        check_folder(folder, [task.name for task in chosen], force=force)
+    fitter.memory.require(*max(need for e in experiments for need in e.least_memory(fitter)))
 
-    options = {**PRESETS[preset], "solver": solver, "device": device, "verbose": True}
     total = sum(len(experiment.feature_sets) for experiment in experiments)
     with progress_bar("Probing", unit="probes", total=total) as bar:
         for experiment in experiments:
-            for feature_set in experiment.run(options):
+            for feature_set in experiment.run(fitter):
                 bar.set_postfix_str(f"{experiment.name} on {feature_set} done", refresh=False)
                 bar.update()
 
@@ -69,11 +84,12 @@ def probe(
         "encoder": training.states.provenance["encoder"],
         "settings": {
             "preset": preset,
+            "probe": probe,
             "solver": solver,
             "folds": FOLDS,
             "bootstrap_draws": BOOTSTRAP_DRAWS,
             "min_support": min_support,
-            "device": device,
+            "device": fitter.device.type,
             "seed": seed,
         },
         "train": _describe(training),
@@ -89,8 +105,10 @@ def probe(
     }
     predictions = [row for experiment in experiments for row in experiment.predictions()]
     results = Results({**data, "notes": notes_on(data)}, predictions)
-    if output is not None:
-        results.save(output, force=force)
+    if folder is not None:
+        results.save(folder, force=force)
+    if fitter.journal:
+        fitter.journal.discard()
     return results
 
 
@@ -105,12 +123,17 @@ def _load_tasks(tasks: Sequence[Any]) -> list[Task]:
 def _sides(
     train: States | PathLike, test: States | PathLike | None, seed: int
 ) -> tuple[Side, Side]:
-    training = Side.whole(train if isinstance(train, States) else States(train))
+    training = Side.whole(_open(train))
     if test is None:
         return training.hold_out(seed)
-    testing = Side.whole(test if isinstance(test, States) else States(test))
+    testing = Side.whole(_open(test))
     _check_same_encoder(training.states, testing.states)
     return training, testing
+
+
+def _open(states: States | PathLike) -> States:
+    """Open the file anew, so that nothing remembered from an earlier run stands in for it."""
+    return States(states.path if isinstance(states, States) else states)
 
 
 def _check_same_encoder(train: States, test: States) -> None:
@@ -124,14 +147,6 @@ def _check_same_encoder(train: States, test: States) -> None:
             f"encoders: they differ in {' and '.join(changed)}. Extract both with the same "
             "encoder, options and seed."
         )
-
-
-def _check_features(experiments: Sequence[Experiment], train: States, test: States) -> None:
-    """Read each layer once, so that a bad one is found before the first fit and not after many."""
-    names = {name for e in experiments for joined in e.feature_sets for name in joined.split("+")}
-    for states in dict.fromkeys([train, test]):
-        for name in sorted(names):
-            read_feature(states, name)
 
 
 def _describe(side: Side) -> dict[str, Any]:

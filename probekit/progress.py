@@ -7,11 +7,18 @@ from tqdm import tqdm
 
 
 def progress_bar(
-    description: str, *, unit: str, total: int | None = None, done: int = 0, show: bool = True
+    description: str,
+    *,
+    unit: str,
+    total: int | None = None,
+    done: int = 0,
+    show: bool = True,
+    even: bool = True,
 ) -> "tqdm[Any]":
     """Return a bar that appears once the step has taken a second, and is gone when it ends.
 
-    Where standard error is a log, it writes a plain line every ten seconds instead.
+    Where standard error is a log, it writes a plain line every ten seconds instead. Where the
+    pace is not ``even``, the time left comes from the whole run, and not from the last steps.
     """
     style: dict[str, Any] = {"delay": 1, "mininterval": 0.2, "dynamic_ncols": True}
     if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
@@ -24,6 +31,7 @@ def progress_bar(
         disable=not show,
         leave=False,
         miniters=0,
+        smoothing=0.3 if even else 0,
         **style,
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from probekit import EncoderInfo, Encoding, Sentence
 from probekit.corpus.conllu import format_conllu
+from probekit.features import feature_source
 
 
 def sentence(text, **annotations):
@@ -25,6 +26,11 @@ def row(id, form, pos="_", head="_", dep="_", tag="_"):
 
 def vector(text, dim=24):
     return np.random.default_rng(zlib.crc32(text.encode())).normal(size=dim).astype(np.float32)
+
+
+def features(states, feature_set, unit="word", rows=None):
+    rows = np.arange(states.offsets[-1]) if rows is None else np.array(rows)
+    return feature_source(states, feature_set, unit, rows).take(np.arange(len(rows))).numpy()
 
 
 def write_vectors(path, words):

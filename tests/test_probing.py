@@ -13,7 +13,7 @@ import probekit
 from probekit import Examples, InputError
 from probekit.corpus.conllu import read_conllu
 from probekit.demo.grammar import generate
-from probekit.probes.solver import owlqn
+from probekit.probes.solver import stopping
 from support import PlantedEncoder, write_conllu
 
 BASELINES = ["word", "word+prev", "word+prev+next"]
@@ -180,7 +180,7 @@ def test_the_same_seed_gives_the_same_results(planted, results):
 
 
 def test_a_fit_that_did_not_converge_is_flagged(planted, monkeypatch):
-    monkeypatch.setattr(owlqn, "MAX_ITERATIONS", 2)
+    monkeypatch.setattr(stopping, "MAX_ITERATIONS", 2)
     results = probekit.probe(planted, tasks=["pos"], features=["oracle"])
     assert by_features(results)["oracle"]["converged"] is False
     assert "NOT CONVERGED" in str(results)

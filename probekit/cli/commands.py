@@ -127,7 +127,12 @@ def probe(
         Option(help="Feature sets, as in 3,6 or uni+bi. The baselines always run."),
     ] = None,
     preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = "standard",
+    probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = "ovr",
     solver: Annotated[str, Option(help="batched, or sklearn as a slow reference.")] = "batched",
+    memory: Annotated[
+        str | None,
+        Option(help="The most memory to use, as in 8GB. By default, 60% of what is free."),
+    ] = None,
     min_support: Annotated[
         int, Option(min=0, help="Hide tags with fewer test words from tables and figures.")
     ] = MIN_SUPPORT,
@@ -144,7 +149,9 @@ def probe(
         tasks=split(task) or ("pos", "dep"),
         features=split(features),
         preset=preset,
+        probe=probe,
         solver=solver,
+        memory=memory,
         min_support=min_support,
         device=device,
         seed=seed,

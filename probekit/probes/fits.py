@@ -1,13 +1,15 @@
 """What the grid search asks of a solver, and what it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-Rows = NDArray[np.intp]
+from probekit.probes.source import Rows
+
+Weights = NDArray[np.floating[Any]]  # the last axis has the coefficients, and then the intercept
 
 
 @dataclass(frozen=True)
@@ -20,33 +22,41 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A one-vs-rest model. With two classes it has a single row of weights, for the second."""
+class Series:
+    """The points of the grid that are solved together."""
 
-    classes: NDArray[np.intp]  # those that occur in the rows it was fitted on
-    weights: NDArray[np.floating[Any]]  # (len(modelled(classes)), dim + 1), the intercept last
-    converged: bool
+    penalty: str
+    Cs: tuple[float, ...]  # rising
+    class_weights: tuple[str | None, ...]
 
-    def predict(self, features: NDArray[np.floating[Any]]) -> NDArray[np.intp]:
-        """Return a class for each row of features, whose last column is the constant 1."""
-        if len(self.classes) == 1:
-            return np.repeat(self.classes, len(features))
-        return self.classes[winners(features @ self.weights.T.astype(features.dtype))]
+    @property
+    def settings(self) -> list[Setting]:
+        return [Setting(self.penalty, C, weight) for weight in self.class_weights for C in self.Cs]
+
+
+class Fits(NamedTuple):
+    """A model for each setting of a series. It knows only the classes of the rows it was given."""
+
+    weights: Weights  # (settings, len(modelled(classes)), dim + 1)
+    converged: NDArray[np.bool_]  # (settings,)
 
 
 class Solver(Protocol):
-    def fit_folds(self, setting: Setting) -> Sequence[Fit]:
-        """Fit the training rows of each fold."""
+    def fit(
+        self, rows: Rows, series: Series, start: Weights, on_pass: Callable[[int], object]
+    ) -> Fits:
+        """Fit rows of two classes or more, from a start (class weights, outputs, dim + 1).
 
-    def fit_all(self, setting: Setting) -> Fit:
-        """Fit all rows, with a setting that ``fit_folds`` has seen."""
+        An output is a class in ``modelled``. ``on_pass`` is called now and then, with the number
+        of outputs that were finished since.
+        """
 
 
 def modelled(classes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return the classes that need a binary model of their own."""
+    """Return the classes that need weights of their own. Of two, that is only the second."""
     return classes if len(classes) > 2 else classes[1:]
 
 
 def winners(scores: NDArray[np.floating[Any]]) -> NDArray[np.intp]:
-    """Turn scores (rows, modelled classes) into positions in the list of all classes."""
-    return np.asarray(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1), np.intp)
+    """Turn scores (..., modelled classes) into positions in the list of all classes."""
+    return np.asarray(scores[..., 0] > 0 if scores.shape[-1] == 1 else scores.argmax(-1), np.intp)

@@ -1,6 +1,6 @@
 """The cross-validated search over settings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from probekit.probes.fits import Setting
-from probekit.progress import progress_bar
+from probekit.probes.fits import Series, Setting
 
 DEFAULT_CS = (0.01, 0.1, 1.0)
 _WIDENINGS = 3
@@ -26,38 +25,36 @@ class Trial:
         return float(np.mean(self.accuracies))
 
     @property
+    def std(self) -> float:
+        return float(np.std(self.accuracies))
+
+    @property
     def merit(self) -> float:
         """The mean, rounded so that the order of summation cannot break a tie."""
         return round(self.mean, 12)
 
 
 def search(
-    evaluate: Callable[[Setting], Trial],
+    evaluate: Callable[[list[Series]], Mapping[Setting, Trial]],
     penalties: Sequence[str],
     Cs: Sequence[float] | None,
     class_weights: Sequence[str | None],
-    *,
-    verbose: bool,
 ) -> list[Trial]:
     """Try every setting. Without Cs, try the default ones and widen them past a winning edge."""
-    kinds = list(product(dict.fromkeys(class_weights), dict.fromkeys(penalties)))
-    values = sorted(set(DEFAULT_CS if Cs is None else Cs))
-    trials: list[Trial] = []
-    with progress_bar("Grid", unit="settings", total=len(values) * len(kinds), show=verbose) as bar:
+    penalties, weights = tuple(dict.fromkeys(penalties)), tuple(dict.fromkeys(class_weights))
 
-        def try_all(C: float) -> None:
-            for class_weight, penalty in kinds:
-                trials.append(evaluate(Setting(penalty, float(C), class_weight)))
-                bar.update()
+    def try_all(*values: float) -> list[Trial]:
+        found = evaluate([Series(penalty, values, weights) for penalty in penalties])
+        return [
+            found[Setting(p, C, weight)] for C, weight, p in product(values, weights, penalties)
+        ]
 
-        for C in values:
-            try_all(C)
-        for _ in range(_WIDENINGS if Cs is None else 0):
-            tried, C = [trial.setting.C for trial in trials], best(trials).setting.C
-            if min(tried) < C < max(tried):
-                break
-            bar.total += len(kinds)
-            try_all(C * 10 if max(tried) == C else C / 10)
+    trials = try_all(*sorted(set(map(float, DEFAULT_CS if Cs is None else Cs))))
+    for _ in range(_WIDENINGS if Cs is None else 0):
+        tried, C = [trial.setting.C for trial in trials], best(trials).setting.C
+        if min(tried) < C < max(tried):
+            break
+        trials += try_all(C * 10 if max(tried) == C else C / 10)
     return sorted(trials, key=lambda trial: trial.setting.C)
 
 

@@ -1,4 +1,4 @@
-"""The one-vs-rest logistic probe, as a scikit-learn classifier."""
+"""The logistic probe, as a scikit-learn classifier."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -12,27 +12,25 @@ from scipy.special import log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold, check_cv
-from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from probekit.devices import choose_device
 from probekit.errors import InputError, check_choice
+from probekit.memory import MemoryLimit
 from probekit.probes import grid
-from probekit.probes.batched import BatchedSolver
-from probekit.probes.fits import Rows, Setting, Solver, winners
-from probekit.probes.reference import ReferenceSolver
-from probekit.probes.scaling import Scaling
+from probekit.probes.fits import winners
+from probekit.probes.fitter import PROBES, SOLVERS, Fitter, linear_scores
+from probekit.probes.source import Rows, Source
 
-SOLVERS = ("batched", "sklearn")
 _WEIGHTS = (None, "balanced")
 _FLOATS = [np.float32, np.float64]
 
 
 class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """One-vs-rest logistic regression, with its setting chosen by cross-validation.
+    """Logistic regression, with its setting chosen by cross-validation.
 
-    For each class it minimises what liblinear does: C times the weighted log loss, plus half the
+    It minimises what liblinear does: C times the weighted log loss, plus half the
     squared norm (L2) or the absolute sum (L1) of the weights, the intercept included.
 
     Parameters
@@ -42,13 +40,16 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Inverse penalty strengths, tried exactly as given. None means 0.01, 0.1 and 1, widened
         tenfold, at most three times, while the best lies on an edge.
     class_weights : sequence of None and "balanced"
-        "balanced" gives each class the same total weight as the rest.
+        "balanced" gives each class the same total weight as the rest or, for softmax, as any other.
     cv : int, splitter or iterable of (train, test) indices
         A number means ``GroupKFold`` if ``fit`` gets groups, and ``StratifiedKFold`` if not.
     standardize : bool
         Scale the features to mean 0 and variance 1, once, on all rows given to ``fit``.
+    probe : "ovr" or "softmax"
+        One binary model for each class against the rest, or one multinomial model. With two
+        classes, both are the same binary model.
     solver : "batched" or "sklearn"
-        "sklearn" runs liblinear itself, as a slow reference.
+        "sklearn" runs scikit-learn itself, as a slow reference.
     device : "auto", "cpu", "cuda" or "mps"
     verbose : bool
         Show a progress bar.
@@ -74,6 +75,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weights: Sequence[str | None] = (None,),
         cv: Any = 3,
         standardize: bool = True,
+        probe: str = "ovr",
         solver: str = "batched",
         device: str = "auto",
         verbose: bool = False,
@@ -83,6 +85,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.class_weights = class_weights
         self.cv = cv
         self.standardize = standardize
+        self.probe = probe
         self.solver = solver
         self.device = device
         self.verbose = verbose
@@ -95,33 +98,23 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, labels = np.unique(targets, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(f"y holds one class, {self.classes_[0]!s}; a probe needs two or more.")
-        training, held_out = self._split(features, targets, groups)
-        scaling = Scaling.fit(features, standardize=self.standardize)
-        design = scaling.design_matrix(features)
-        solver: Solver = (
-            ReferenceSolver(design, labels, training)
-            if self.solver == "sklearn"
-            else BatchedSolver(design, labels, training, choose_device(self.device))
+        fitter = Fitter(
+            penalties=self.penalties,
+            Cs=self.Cs,
+            class_weights=self.class_weights,
+            standardize=self.standardize,
+            probe=self.probe,
+            solver=self.solver,
+            device=choose_device(self.device),
+            memory=MemoryLimit.of(None),
+            verbose=self.verbose,
         )
-
-        def evaluate(setting: Setting) -> grid.Trial:
-            fits = solver.fit_folds(setting)
-            accuracies = tuple(
-                float(np.mean(fit.predict(design[rows]) == labels[rows]))
-                for fit, rows in zip(fits, held_out, strict=True)
-            )
-            return grid.Trial(setting, accuracies, all(fit.converged for fit in fits))
-
-        trials = grid.search(
-            evaluate, self.penalties, self.Cs, self.class_weights, verbose=self.verbose
-        )
-        best = grid.best(trials)
-        final = solver.fit_all(best.setting)
-        self.coef_, self.intercept_ = scaling.unscale(final.weights)
-        self.cv_results_ = grid.as_cv_results(trials)
-        self.best_index_, self.best_score_ = trials.index(best), best.mean
-        self.best_params_ = asdict(best.setting)
-        self.converged_ = final.converged and all(trial.converged for trial in trials)
+        folds = self._split(features, targets, groups)
+        fitted = fitter.fit(Source.of_array(features), labels, folds)
+        self.coef_, self.intercept_ = fitted.coef, fitted.intercept
+        self.cv_results_ = grid.as_cv_results(fitted.trials)
+        self.best_index_, self.best_score_ = fitted.trials.index(fitted.best), fitted.best.mean
+        self.best_params_, self.converged_ = asdict(fitted.best.setting), fitted.converged
         if not self.converged_:
             message = "Some fits did not converge. Try standardize=True, or smaller values of C."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -138,21 +131,22 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[positions])
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return the binary models' probabilities (rows, classes), scaled to add up to 1."""
+        """Return probabilities (rows, classes). Those of "ovr" are scaled to add up to 1."""
         scores = self._scores(X)
         if scores.shape[1] == 1:
             scores = np.hstack([-scores, scores])
+        elif self.probe == "softmax":
+            return np.asarray(softmax(scores, axis=1))
         return np.asarray(softmax(log_expit(scores), axis=1))
 
     def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self)
         features = validate_data(self, X, dtype=_FLOATS, reset=False)
-        blocks = gen_batches(len(features), 4096)
-        return np.concatenate([features[rows] @ self.coef_.T + self.intercept_ for rows in blocks])
+        return linear_scores(Source.of_array(features), self.coef_, self.intercept_)
 
     def _split(
         self, features: ArrayLike, targets: NDArray[Any], groups: ArrayLike | None
-    ) -> tuple[list[Rows], list[Rows]]:
+    ) -> list[tuple[Rows, Rows]]:
         if groups is not None and isinstance(self.cv, Integral):
             splitter = GroupKFold(self.cv)
         else:
@@ -161,9 +155,10 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         splits = [(rows[a], rows[b]) for a, b in splitter.split(features, targets, groups)]
         if not splits or not all(len(a) and len(b) for a, b in splits):
             raise InputError("cv must give at least one fold, each with training and test rows.")
-        return [a for a, _ in splits], [b for _, b in splits]
+        return splits
 
     def _check_parameters(self) -> None:
+        check_choice("probe", self.probe, PROBES)
         check_choice("solver", self.solver, SOLVERS)
         Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
         rules: list[tuple[str, Any, str, Callable[[Any], bool]]] = [

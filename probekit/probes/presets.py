@@ -1,4 +1,4 @@
-"""Named grids, as arguments to ``LogisticProbeCV``."""
+"""Named grids, as arguments to ``LogisticProbeCV`` or its ``Fitter``."""
 
 from typing import Any
 

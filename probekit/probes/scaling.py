@@ -4,37 +4,43 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import gen_batches
+from torch import Tensor
 
-_BLOCK_ROWS = 4096  # bounds the float64 temporaries
+from probekit.probes.source import Source
 
 
 @dataclass(frozen=True)
 class Scaling:
-    mean: NDArray[np.float64]
-    scale: NDArray[np.float64]
+    """Mean and scale have the features' type, so ``unscale`` undoes just what was applied."""
+
+    mean: Tensor
+    scale: Tensor
+    needed: bool
 
     @classmethod
-    def fit(cls, features: NDArray[np.floating[Any]], *, standardize: bool) -> "Scaling":
-        if not standardize:
-            return cls(np.zeros(features.shape[1]), np.ones(features.shape[1]))
-        scaler = StandardScaler()
-        for rows in gen_batches(len(features), _BLOCK_ROWS):
-            scaler.partial_fit(features[rows].astype(np.float64))
-        return cls(scaler.mean_, scaler.scale_)
+    def fit(cls, source: Source, *, standardize: bool) -> "Scaling":
+        mean, scale = np.zeros(source.dim), np.ones(source.dim)
+        if standardize:
+            scaler = StandardScaler()
+            for block in source.blocks():
+                scaler.partial_fit(block)
+            mean, scale = scaler.mean_, scaler.scale_
+        rounded = [torch.from_numpy(values).to(source.dtype) for values in (mean, scale)]
+        return cls(rounded[0], rounded[1], standardize)
 
-    def design_matrix(self, features: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
-        """Scale the features and append the constant column that carries the intercept."""
-        design = np.ones((len(features), features.shape[1] + 1), dtype=features.dtype)
-        for rows in gen_batches(len(features), _BLOCK_ROWS):
-            design[rows, :-1] = (features[rows] - self.mean) / self.scale
-        return design
+    def select(self, columns: slice) -> "Scaling":
+        return Scaling(self.mean[columns], self.scale[columns], self.needed)
+
+    def apply_(self, features: Tensor) -> Tensor:
+        """Scale the features in place."""
+        return features.sub_(self.mean).div_(self.scale) if self.needed else features
 
     def unscale(
         self, weights: NDArray[np.floating[Any]]
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the coefficients and intercepts that give the same scores on raw features."""
-        coef = weights[:, :-1] / self.scale
-        return coef, weights[:, -1] - coef @ self.mean
+        coef = weights[:, :-1] / self.scale.double().numpy()
+        return coef, weights[:, -1] - coef @ self.mean.double().numpy()

@@ -36,11 +36,13 @@ def _heading(data: Mapping[str, Any]) -> Text:
     encoder, train, test, settings = (data[k] for k in ("encoder", "train", "test", "settings"))
     accuracy = ": ".join(describe_accuracy(encoder))
     held_out = "held out from " if test["held_out"] else ""
+    kind = "softmax" if settings.get("probe") == "softmax" else "one-vs-rest"
     lines = [
         f"Encoder  {encoder['name']} ({accuracy})",
         f"Train    {train['file']}, {train['sentences']:,} sentences",
         f"Test     {held_out}{test['file']}, {test['sentences']:,} sentences",
-        f"Probe    {settings['preset']} preset, {settings['folds']} folds, seed {settings['seed']}",
+        f"Probe    {kind}, {settings['preset']} preset, {settings['folds']} folds, "
+        f"seed {settings['seed']}",
     ]
     return Text("\n".join(map(printable, lines)))
 

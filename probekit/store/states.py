@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import h5py
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from probekit.errors import InputError, check_choice
 from probekit.paths import PathLike, as_path
 from probekit.store import FORMAT, FORMAT_VERSION
+from probekit.store.rows import StoredRows, Values
 from probekit.textfiles import require_file
 
 _REMEDY = "Make it again with `probekit extract`."
@@ -36,9 +38,12 @@ class States:
     def __init__(self, path: PathLike) -> None:
         self.path = as_path(path)
         require_file(self.path)
+        self._stamp: str | None = None
+        self._matrices: dict[str, StoredRows] = {}
         with self._open() as file:
             self._check_format(file)
-            self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
+            self._stamp = stamp = file.attrs["provenance"]
+            self.provenance: dict[str, Any] = json.loads(stamp)
             self.offsets: NDArray[np.int64] = file["sentences/offsets"][:]
             self._check_parts(file)
             self.layers: dict[str, int] = {k: v.shape[1] for k, v in file["layers"].items()}
@@ -79,18 +84,29 @@ class States:
 
     def _read_finite(self, name: str) -> NDArray[np.float32]:
         values = self._read(name).astype(np.float32, copy=False)
-        finite = np.isfinite(values).all(1)
-        if not finite.all():
-            raise InputError(
-                f"{self.path}: /{name} holds NaN or infinity, first in row {finite.argmin()}. "
-                + _REMEDY
-            )
+        self._check_finite(name, values, 0)
         return values
+
+    def _rows(self, name: str) -> StoredRows:
+        """Return a matrix, such as ``layers/word``, to be read in blocks."""
+        if name not in self._matrices:
+            check, repetitive = partial(self._check_finite, name), name == "layers/word"
+            self._matrices[name] = StoredRows(self._open, name, check, repetitive=repetitive)
+        return self._matrices[name]
+
+    def _check_finite(self, name: str, values: Values, first_row: int) -> None:
+        if not (finite := np.isfinite(values).all(1)).all():
+            row = first_row + finite.argmin()
+            raise InputError(
+                f"{self.path}: /{name} holds NaN or infinity, first in row {row}. {_REMEDY}"
+            )
 
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
         try:
-            with h5py.File(self.path, "r") as file:
+            with h5py.File(self.path, "r", rdcc_nbytes=0) as file:
+                if self._stamp not in (None, file.attrs.get("provenance")):
+                    raise InputError(f"{self.path} was replaced while in use. Open it again.")
                 yield file
         except BlockingIOError as error:
             raise InputError(f"{self.path} is locked. Close the program that has it.") from error

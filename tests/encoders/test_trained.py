@@ -9,9 +9,8 @@ import pytest
 import probekit
 from probekit import InputError
 from probekit.encoders.inputs import fold_case
-from probekit.features import read_feature
 from probekit.wordvectors import WordVectors
-from support import sentence, toy_pairs, vector, write_conllu
+from support import features, sentence, toy_pairs, vector, write_conllu
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +35,7 @@ def test_the_accuracy_and_the_given_parse_reach_the_table(states, depspinn_folde
 def test_layers_and_heads(states):
     assert states.layers == {"word": 24, "projected": 24, "subtree": 12, "parent": 12}
     assert (states.column("input_head") == states.column("head")).all()
-    forms, heads = states.column("form"), read_feature(states, "head")
+    forms, heads = states.column("form"), features(states, "head")
     start, stop = states.offsets[3:5]
     for row, head in enumerate(states.column("head")[start:stop], start):
         assert heads[row] == pytest.approx(vector(forms[start + head - 1]) if head else 0)

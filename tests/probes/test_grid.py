@@ -6,10 +6,11 @@ from probekit.probes.grid import Trial, best, search
 
 
 def run(accuracy, Cs=None):
-    def evaluate(setting):
-        return Trial(setting, (accuracy(setting.C),), converged=True)
+    def evaluate(grid):
+        settings = [setting for series in grid for setting in series.settings]
+        return {setting: Trial(setting, (accuracy(setting.C),), True) for setting in settings}
 
-    trials = search(evaluate, ["l2"], Cs, [None], verbose=False)
+    trials = search(evaluate, ["l2"], Cs, [None])
     return [trial.setting.C for trial in trials], best(trials).setting.C
 
 

@@ -8,7 +8,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from probekit import InputError, LogisticProbeCV
-from probekit.probes.solver import owlqn
+from probekit.probes.batched import BatchedSolver
+from probekit.probes.solver import stopping
 
 
 @pytest.fixture
@@ -24,7 +25,13 @@ def one_vs_rest(**options):
     return OneVsRestClassifier(binary)
 
 
-@parametrize_with_checks([LogisticProbeCV(), LogisticProbeCV(penalties=("l1",), Cs=(1, 10))])
+@parametrize_with_checks(
+    [
+        LogisticProbeCV(),
+        LogisticProbeCV(penalties=("l1",), Cs=(1, 10)),
+        LogisticProbeCV(probe="softmax", Cs=(1,)),
+    ]
+)
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 
@@ -49,6 +56,50 @@ def test_the_grid_agrees_with_grid_search_cv(problem, solver):
     np.testing.assert_allclose(ours.predict_proba(x), theirs.predict_proba(x), atol=0.01)
 
 
+@pytest.mark.parametrize("solver", ["batched", "sklearn"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_softmax_agrees_with_grid_search_cv(problem, classes, solver):
+    x, y, groups = problem
+    y = y if classes == 4 else y == "a"
+    Cs, weights = [0.002, 0.02], [None, "balanced"]
+    ours = LogisticProbeCV(
+        probe="softmax", Cs=Cs, class_weights=weights, standardize=False, solver=solver
+    ).fit(x, y, groups=groups)
+    design = np.column_stack([x, np.ones(len(x))])
+    model = LogisticRegression(solver="newton-cg", fit_intercept=False, tol=1e-10)
+    grid = {"C": Cs, "class_weight": weights}
+    theirs = GridSearchCV(model, grid, cv=GroupKFold(3)).fit(design, y, groups=groups)
+    scores = [search.cv_results_["mean_test_score"] for search in (ours, theirs)]
+    np.testing.assert_allclose(*scores, atol=1.01 / 400)
+    assert ours.best_index_ == theirs.best_index_
+    np.testing.assert_allclose(ours.predict_proba(x), theirs.predict_proba(design), atol=0.005)
+
+
+def test_a_fold_is_blind_to_the_labels_outside_it(problem, monkeypatch):
+    x, y, _ = problem
+    fitted, fit = [], BatchedSolver.fit
+    monkeypatch.setattr(BatchedSolver, "fit", lambda *a: fitted.append(fit(*a)) or fitted[-1])
+    first, second = np.arange(600), np.arange(600, 1200)
+    probe = LogisticProbeCV(Cs=[0.1, 1], cv=[(second, first), (first, second)])
+    for labels in y, np.concatenate([y[first], y[second][::-1]]):
+        probe.fit(x, labels)
+    np.testing.assert_array_equal(fitted[1].weights, fitted[4].weights)
+    assert not np.allclose(fitted[0].weights, fitted[3].weights, atol=0.01)
+
+
+def test_the_features_are_left_as_they_were(problem):
+    x, y, _ = problem
+    before = x.copy()
+    LogisticProbeCV(Cs=[1]).fit(x, y).predict(x)
+    np.testing.assert_array_equal(x, before)
+
+
+def test_features_too_large_for_float32_are_refused(problem):
+    x, y, _ = problem
+    with pytest.raises(InputError, match="Standardise"):
+        LogisticProbeCV(standardize=False).fit(1e25 * x.astype(np.float32), y)
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 def test_standardised_coefficients_apply_to_the_raw_features(problem, classes):
     x, y, _ = problem
@@ -70,17 +121,20 @@ def test_groups_stay_in_one_fold():
 
 
 @pytest.mark.parametrize("solver", ["batched", "sklearn"])
+@pytest.mark.parametrize("kind", ["ovr", "softmax"])
 @pytest.mark.parametrize("seen", [1, 2, 3])
-def test_a_class_missing_from_a_fold_is_never_predicted_in_it(seen, solver):
+def test_a_class_missing_from_a_fold_is_never_predicted_in_it(seen, kind, solver):
     y = np.repeat(np.arange(4), 10)
     fold = np.flatnonzero(y < seen), np.arange(40)
-    probe = LogisticProbeCV(Cs=[10], class_weights=["balanced"], cv=[fold], solver=solver)
+    probe = LogisticProbeCV(
+        Cs=[10], class_weights=["balanced"], cv=[fold], probe=kind, solver=solver
+    )
     assert probe.fit(np.eye(4)[y], y).best_score_ == seen / 4
     assert probe.score(np.eye(4)[y], y) == 1
 
 
 def test_a_fit_that_did_not_converge_says_so(problem, monkeypatch):
-    monkeypatch.setattr(owlqn, "MAX_ITERATIONS", 3)
+    monkeypatch.setattr(stopping, "MAX_ITERATIONS", 3)
     with pytest.warns(ConvergenceWarning):
         probe = LogisticProbeCV(Cs=[1]).fit(*problem)
     assert not probe.converged_
@@ -97,6 +151,7 @@ def test_a_fit_that_did_not_converge_says_so(problem, monkeypatch):
         {"Cs": 10},
         {"class_weights": ["equal"]},
         {"solver": "newton"},
+        {"probe": "mlp"},
         {"device": "tpu"},
         {"cv": []},
     ],

@@ -1,17 +1,21 @@
-"""The batched solver, against liblinear and against the definition of its objective."""
+"""The batched solver, against scikit-learn and against the definition of its objective."""
 
 import numpy as np
 import pytest
 import torch
+from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
+from probekit.memory import MemoryLimit
 from probekit.probes import batched
-from probekit.probes.batched import BatchedSolver
-from probekit.probes.fits import Setting
-from probekit.probes.solver import product
-from probekit.probes.solver.loss import LogLoss
+from probekit.probes.fits import Series, Setting
+from probekit.probes.scaling import Scaling
+from probekit.probes.solver import stopping
+from probekit.probes.source import Source
 
-CPU = torch.device("cpu")
+KINDS = ["plain", "separable", "correlated", "badly scaled", "tiny", "degenerate", "wide"]
+WEIGHTS = None, "balanced"
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
 def problem(kind):
@@ -55,24 +59,44 @@ def liblinear(x, positive, setting):
     return np.append(model.coef_, model.intercept_)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def solve(x, labels, series, rows=None, *, softmax=False, on_pass=int):
+    """Return each setting's weights, having checked that all converged."""
+    rows = np.arange(len(x)) if rows is None else rows
+    source = Source.of_array(x[:, :-1])
+    solver = batched.BatchedSolver(
+        source,
+        Scaling.fit(source, standardize=False),
+        labels,
+        penalties=[series.penalty],
+        softmax=softmax,
+        device=torch.device("cpu"),
+        memory=MemoryLimit.of(None),
+    )
+    start = np.zeros((len(series.class_weights), len(set(labels[rows])), x.shape[1]))
+    weights, converged = solver.fit(rows, series, start, on_pass)
+    assert converged.all()
+    return dict(zip(series.settings, weights, strict=True))
+
+
+def newton(x, labels, setting):
+    model = LogisticRegression(
+        C=setting.C,
+        class_weight=setting.class_weight,
+        solver="newton-cholesky" if labels.dtype == bool else "newton-cg",
+        fit_intercept=False,
+        tol=1e-10,
+    )
+    return model.fit(x.astype(float), labels).coef_.squeeze()
+
+
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
-@pytest.mark.parametrize(
-    "kind", ["plain", "separable", "correlated", "badly scaled", "tiny", "degenerate", "wide"]
-)
-def test_objective_is_as_low_as_liblinears(kind, penalty, class_weight):
+@pytest.mark.parametrize("kind", KINDS)
+def test_objective_is_as_low_as_liblinears(kind, penalty):
     x, labels = problem(kind)
-    everything = np.arange(len(x))
-    folds = [everything[::2], everything[1::2]]  # the first lacks class 5
-    solver = BatchedSolver(x, labels, folds, CPU)
-    for C in 0.05, 2.0:  # from zero, and then from the last solution
-        setting = Setting(penalty, C, class_weight)
-        fits = [*solver.fit_folds(setting), solver.fit_all(setting)]
-        for rows, fit in zip([*folds, everything], fits, strict=True):
-            assert fit.converged
-            assert list(fit.classes) == sorted(set(labels[rows]))
-            for label, w in zip(fit.classes, fit.weights, strict=True):
+    series = Series(penalty, (0.05, 1.0, 1.2), WEIGHTS)
+    for rows in np.arange(0, len(x), 2), np.arange(len(x)):  # the first lacks class 5
+        for setting, weights in solve(x, labels, series, rows).items():
+            for label, w in zip(np.unique(labels[rows]), weights, strict=True):
                 case = x[rows], labels[rows] == label, setting
                 assert objective(w, *case) <= objective(liblinear(*case), *case) * (1 + 1e-3)
 
@@ -84,61 +108,69 @@ def test_the_objective_check_can_fail():
     assert objective(unweighted, *case) > objective(liblinear(*case), *case) * 1.1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_under_l2_the_proven_bound_holds(kind):
+    x, labels = problem(kind)
+    for setting, weights in solve(x, labels, Series("l2", (0.01, 1.0, 100.0), WEIGHTS)).items():
+        for label, w in enumerate(weights):
+            case = x, labels == label, setting
+            bound = objective(newton(*case), *case) * (1 + stopping.PROVEN_FOR_L2)
+            assert objective(w, *case) <= bound
+
+
+def softmax_objective(w, x, labels, setting):
+    w, counts = w.astype(float), np.bincount(labels)
+    weights = (len(x) / len(counts) / counts)[labels] if setting.class_weight else np.ones(len(x))
+    loss = -weights @ log_softmax(x @ w.T, axis=1)[np.arange(len(x)), labels]
+    return setting.C * loss + (np.abs(w).sum() if setting.penalty == "l1" else (w**2).sum() / 2)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_softmax_reaches_newtons_optimum(kind):
+    x, labels = problem(kind)
+    series = Series("l2", (0.01, 1.0, 10.0), WEIGHTS)
+    for setting, w in solve(x, labels, series, softmax=True).items():
+        case = x, labels, setting
+        optimum = softmax_objective(newton(*case), *case)
+        assert softmax_objective(w, *case) == pytest.approx(optimum, rel=stopping.PROVEN_FOR_L2)
+
+
+@pytest.mark.parametrize("kind", ["plain", "correlated", "tiny", "degenerate"])
+def test_softmax_under_l1_is_as_low_as_saga(kind):
+    x, labels = problem(kind)
+    for setting, w in solve(x, labels, Series("l1", (0.1, 1.0), WEIGHTS), softmax=True).items():
+        saga = LogisticRegression(
+            solver="saga", C=setting.C, l1_ratio=1, class_weight=setting.class_weight
+        ).set_params(fit_intercept=False, tol=1e-5, max_iter=500, random_state=0)
+        case = x, labels, setting
+        theirs = softmax_objective(saga.fit(x.astype(float), labels).coef_, *case)
+        assert softmax_objective(w, *case) <= theirs * (1 + 1e-3)
+
+
 def test_l1_gives_the_same_exact_zeros_as_liblinear():
     x, labels = problem("plain")
-    setting = Setting("l1", 0.02, None)
-    (fit,) = BatchedSolver(x, labels, [np.arange(len(x))], CPU).fit_folds(setting)
-    expected = liblinear(x, labels == 0, setting)
-    assert 0 < np.sum(expected == 0) < len(expected)
-    np.testing.assert_array_equal(fit.weights[0] == 0, expected == 0)
+    for setting, weights in solve(x, labels, Series("l1", (0.01, 0.015, 0.02), (None,))).items():
+        expected = liblinear(x, labels == 0, setting)
+        assert 0 < np.sum(expected == 0) < len(expected)
+        np.testing.assert_array_equal(weights[0] == 0, expected == 0)
 
 
-def test_a_fold_is_blind_to_the_labels_outside_it():
+def test_chains_split_over_several_batches_have_the_same_solution(monkeypatch):
     x, labels = problem("plain")
-    fold, changed = np.arange(600), np.concatenate([labels[:600], labels[600:][::-1]])
-    a, b = (
-        BatchedSolver(x, y, [fold], CPU).fit_folds(Setting("l2", 1.0, "balanced"))[0]
-        for y in (labels, changed)
+    series = Series("l2", (0.01, 0.1), WEIGHTS)
+    together = solve(x, labels, series)
+    monkeypatch.setattr(batched, "_MOST_CHAINS", 5)
+    for setting, weights in solve(x, labels, series).items():
+        np.testing.assert_allclose(weights, together[setting], atol=2e-3)
+
+
+@pytest.mark.parametrize("softmax", [False, True])
+def test_progress_counts_each_output_once(softmax):
+    counts = []
+    solve(
+        *problem("plain"), Series("l2", (0.1, 1), WEIGHTS), softmax=softmax, on_pass=counts.append
     )
-    np.testing.assert_array_equal(a.weights, b.weights)
-
-
-def test_problems_split_over_several_batches_have_the_same_solution(monkeypatch):
-    x, labels = problem("plain")
-    folds, setting = [np.arange(500), np.arange(400, 900)], Setting("l2", 0.1, None)
-    together = BatchedSolver(x, labels, folds, CPU).fit_folds(setting)
-    monkeypatch.setattr(batched, "_BATCH_WEIGHTS", 4 * len(x))
-    apart = BatchedSolver(x, labels, folds, CPU).fit_folds(setting)
-    for a, b in zip(together, apart, strict=True):
-        np.testing.assert_allclose(a.weights, b.weights, atol=2e-3)
-
-
-def test_loss_gradient_and_curvature_match_finite_differences():
-    generator = torch.Generator().manual_seed(0)
-    x, signed, w, v = (
-        torch.randn(shape, generator=generator, dtype=torch.float64)
-        for shape in [(5000, 4), (3, 5000), (3, 4), (3, 4)]  # more rows than one block
-    )
-    loss, step = LogLoss(x, signed), 1e-5
-    value, gradient = loss(w)
-    (above, slope_above), (below, slope_below) = loss(w + step * v), loss(w - step * v)
-    plain = (signed.abs() * torch.log1p(torch.exp(-signed.sign() * (w @ x.T)))).sum(1)
-    torch.testing.assert_close(value[:, 0], plain)
-    torch.testing.assert_close((gradient * v).sum(1), (above - below)[:, 0] / (2 * step))
-    hessian_v = (loss.curvature(w) * (v @ x.T)) @ x
-    torch.testing.assert_close(hessian_v, (slope_above - slope_below) / (2 * step))
-
-
-def test_the_product_is_right_for_strided_operands():
-    a, b = torch.randn(2, 40, 50, generator=torch.Generator().manual_seed(0))
-    for left, right in [(a, b), (a.T, b.T), (a[:1], b[3:9]), (a[:, 5:9], b[:4].T)]:
-        expected = left.double().numpy() @ right.double().numpy().T
-        np.testing.assert_allclose(product.inner_products(left, right), expected, atol=1e-4)
-
-
-def test_the_product_falls_back_where_onednn_is_missing(monkeypatch):
-    monkeypatch.setattr(product, "_onednn", lambda a, b: torch.ops.mkldnn.no_such_operator(a, b))
-    assert product._fastest_cpu_product.__wrapped__() is product._plain
+    assert sum(counts) == 6 * 2 * 2
 
 
 def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum():
@@ -147,13 +179,7 @@ def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum():
     types = random.zipf(1.5, 3000) % 80
     x = np.column_stack([random.normal(size=(80, 60))[types], np.ones(3000)]).astype(np.float32)
     labels = np.where(random.random(3000) < 0.9, types, types // 3) % 8
-    setting = Setting("l2", 1e4, None)
-    (fit,) = BatchedSolver(x, labels, [np.arange(3000)], CPU).fit_folds(setting)
-    assert fit.converged
-    newton = LogisticRegression(
-        C=setting.C, solver="newton-cholesky", fit_intercept=False, tol=1e-12
-    )
-    for label, w in zip(fit.classes, fit.weights, strict=True):
+    ((setting, weights),) = solve(x, labels, Series("l2", (1e4,), (None,))).items()
+    for label, w in enumerate(weights):
         case = x, labels == label, setting
-        optimum = newton.fit(x.astype(float), labels == label).coef_[0]
-        assert objective(w, *case) == pytest.approx(objective(optimum, *case), rel=1e-3)
+        assert objective(w, *case) == pytest.approx(objective(newton(*case), *case), rel=1e-3)

@@ -1,124 +1,120 @@
-"""Orthant-wise L-BFGS (Andrew and Gao 2007), on a batch of problems in lockstep.
+"""Orthant-wise L-BFGS (Andrew and Gao 2007), on a batch of chains in lockstep.
 
-Each iteration evaluates every unfinished problem once, in two matrix products. There is no inner
-line search to hold the batch up: a problem whose step fails stays put and tries a shorter one in
-the next iteration.
+Each step evaluates every chain once, in one pass over the rows. There is no inner line search to
+hold the batch up: a chain whose step fails stays put, and tries a shorter one in the next pass.
+
+What has one number for each chain is kept in NumPy, whose small operations cost far less.
 """
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from probekit.probes.solver.loss import LogLoss
-from probekit.probes.solver.memory import Memory, dot
+from probekit.probes.solver.history import History
+from probekit.probes.solver.losses import Evaluation, Loss, evaluate
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
+from probekit.probes.solver.product import dot
 
-MAX_ITERATIONS = 3000
-_TOLERANCE = 1e-5
-_SHORTEST_WINDOW = 5
-_LONG_RUN = 100
-_SHORTEST_STEP = 1e-8
-_REBASE_AT = frozenset({8, 24, 72, 216, 648, 1944})
-_ROUNDING = 2e-7  # the relative noise in an objective computed from float32 terms
+Numbers = NDArray[np.float64]
 
 
-def minimise(
-    loss: LogLoss, penalty: Penalty, start: Tensor, preconditioner: Preconditioner
-) -> tuple[Tensor, Tensor]:
-    """Return the minimisers of loss plus penalty (problems, dim), and which of them converged."""
-    solutions, converged = _iterate(loss, penalty, start, preconditioner)
-    if not converged.all() and start.dtype == torch.float32 and not start.is_mps:
-        # With large weights, rounding in the margins can hide a real gain.
-        rest = ~converged
-        finer, done = _iterate(loss.select(rest), penalty, solutions[rest].double(), preconditioner)
-        solutions[rest], converged[rest] = finer.float(), done
-    return solutions, converged
+class Outlook(NamedTuple):
+    objective: Numbers
+    promised: Numbers  # the gain that the quadratic model expects
+    gap: Numbers
 
 
-def _iterate(
-    loss: LogLoss, penalty: Penalty, start: Tensor, preconditioner: Preconditioner
-) -> tuple[Tensor, Tensor]:
-    solutions = start.clone()
-    converged = torch.zeros(len(start), dtype=torch.bool, device=start.device)
-    running = torch.arange(len(start), device=start.device)
-    search = _Search(loss, penalty, start, preconditioner)
-    for _ in range(MAX_ITERATIONS):
-        solved = search.aim()
-        solutions[running], converged[running] = search.w, solved
-        done = solved | search.stalled()
-        if done.all():
-            break
-        # Retiring copies the row weights, so it waits until a fifth of the batch can go.
-        if 5 * int(done.sum()) >= len(done):
-            search.keep(~done)
-            running = running[~done]
-        search.step()
-    return solutions, converged
-
-
-class _Search:
-    """The state of the unfinished problems. Every tensor has one row for each."""
+class Search:
+    """``aim`` proposes the next points, and ``step`` moves to those that prove to be lower."""
 
     def __init__(
-        self, loss: LogLoss, penalty: Penalty, start: Tensor, preconditioner: Preconditioner
+        self, loss: Loss, penalty: Penalty, preconditioner: Preconditioner, start: Tensor
     ) -> None:
         self._loss, self._penalty, self._preconditioner = loss, penalty, preconditioner
-        self.w = start
-        self._objectives, self._gradient = self._evaluate(start)  # a column for each iteration
-        self._memory = Memory(preconditioner.at(loss, start))
-        self._length = torch.ones_like(start[:, :1])
+        self.at = evaluate(loss, start)
+        # Softmax ignores what all classes have in common, so under L2 that part is zero.
+        self._centred = penalty.smooth and self.at.mass.shape[1] > 1
+        self.w = self._centre(start)
+        self.rounding = 2 * torch.finfo(start.dtype).eps  # the relative noise in an objective
+        self._size = _numbers(penalty.value(self.w))
+        self._length, self._scale = np.ones((2, len(start)))
+        self._history = History(start)
 
-    def aim(self) -> Tensor:
-        """Choose the next direction, and return which problems have no need of it.
+    def aim(self, strength: Numbers) -> tuple[Tensor, Outlook]:
+        w, at, penalty, pull = self.w, self.at, self._penalty, self._column(strength)
+        self._slope = slope = penalty.slope(w, at.gradient, pull)
+        orthant = penalty.orthant(w, slope)
+        self._free = orthant.abs()
+        self._stiffness = self._preconditioner.stiffness(at.mass, penalty.ridge(w, at.mass, pull))
+        newton = self._history.newton_step(slope, self._initial_inverse)
+        proposal = penalty.confine(w.addcmul(self._column(-self._length), newton), orthant)
+        promised, gap = dot(newton, slope).abs_(), penalty.gap(w, at, slope, pull)
+        objective = _numbers(at.value) + strength * self._size
+        return proposal, Outlook(objective, _numbers(promised), _numbers(gap))
 
-        A problem is solved when neither its recent past nor its quadratic model offers a relative
-        gain above the tolerance. The past is the last quarter of the run, or half of a long run, so
-        that slow progress is not taken for none.
-        """
-        iteration = self._objectives.shape[1] - 1
-        if iteration in _REBASE_AT:
-            self._memory.rebase(self._preconditioner.at(self._loss, self.w))
-        self._slope = self._penalty.slope(self.w, self._gradient)
-        free = self._penalty.free(self.w, self._slope)
-        self._direction = -self._memory.newton_step(self._slope, free)
+    def step(self, trial: Tensor, strength: Numbers, *, guessed: NDArray[np.bool_]) -> None:
+        """Try the points. Those that are ``guessed`` did not come from ``aim``."""
+        there, step = evaluate(self._loss, trial), trial - self.w
+        self._learn(step, there.gradient - self.at.gradient, strength, guessed)
 
-        solved = (self._slope == 0).all(1)
-        window = max(_SHORTEST_WINDOW, iteration // (4 if iteration < _LONG_RUN else 2))
-        if iteration >= window:
-            now = self._objectives[:, -1]
-            gained = self._objectives[:, -1 - window] - now
-            promised = dot(self._direction, self._slope)[:, 0].abs()
-            solved |= (gained <= _TOLERANCE * now) & (promised <= _TOLERANCE * now)
-        return solved
+        size = _numbers(self._penalty.value(trial))
+        objective = _numbers(self.at.value) + strength * self._size
+        rise = _numbers(there.value) + strength * size - objective
+        descent = np.minimum(_numbers(dot(self._slope, step)), 0) * ~guessed
+        taken = rise <= self.rounding * objective + 1e-4 * descent
+        # After a failure, go to the lowest point of the parabola through what is now known.
+        with np.errstate(all="ignore"):
+            shorter = np.fmin(np.fmax(descent / (2 * (descent - rise)), 0.1), 0.5)
+        length = np.minimum(self._length * np.where(taken, 2, shorter), 1)
+        self._length, self._size = np.where(guessed, 1, length), np.where(taken, size, self._size)
 
-    def stalled(self) -> Tensor:
-        """Return which problems find no gain, however short the step."""
-        return self._length[:, 0] < _SHORTEST_STEP
+        if not taken.all():
+            failed = self._positions(~taken)
+            for new, old in zip((trial, *there), (self.w, *self.at), strict=True):
+                new[failed] = old[failed]
+        self.w, self.at = trial, there
 
-    def step(self) -> None:
-        w, slope, objective = self.w, self._slope, self._objectives[:, -1:]
-        trial = self._penalty.confine(w + self._length * self._direction, w, slope)
-        trial_objective, trial_gradient = self._evaluate(trial)
-        step = trial - w
-        sufficient = 1e-4 * dot(slope, step).clamp_max(0)
-        taken = trial_objective <= objective * (1 + _ROUNDING) + sufficient
+    def keep(self, chains: NDArray[np.bool_]) -> None:
+        kept = self._positions(chains)
+        self._loss = self._loss.select(kept)
+        self._history.keep(kept)
+        self.w, self.at = self.w[kept], Evaluation(*(part[kept] for part in self.at))
+        self._slope, self._free = self._slope[kept], self._free[kept]
+        self._stiffness, self._size = self._stiffness[kept], self._size[chains]
+        self._length, self._scale = self._length[chains], self._scale[chains]
 
-        secant = self._penalty.secant(step, trial_gradient - self._gradient)
-        self._memory.remember(step, secant, taken)
-        self._length = torch.where(taken, (self._length * 2).clamp_max(1), self._length * 0.3)
-        self.w = torch.where(taken, trial, w)
-        self._gradient = torch.where(taken, trial_gradient, self._gradient)
-        objective = torch.where(taken, trial_objective, objective)
-        self._objectives = torch.cat([self._objectives, objective], dim=1)
+    def _learn(
+        self, step: Tensor, change: Tensor, strength: Numbers, guessed: NDArray[np.bool_]
+    ) -> None:
+        """The loss is convex, so a failed step tells its curvature as well as any other."""
+        secant = self._penalty.secant(step, change, self._column(strength))
+        curvature = _numbers(self._history.remember(step, secant))
+        expected = _numbers(self._preconditioner.squared_norm(secant, self._stiffness))
+        usable = (curvature > 0) & (expected > 0) & np.isfinite(expected) & ~guessed
+        # The usual scale of L-BFGS, averaged with the last one so that it does not jump about.
+        self._scale[usable] = np.sqrt(self._scale[usable] * curvature[usable] / expected[usable])
 
-    def keep(self, problems: Tensor) -> None:
-        self._loss = self._loss.select(problems)
-        self._memory.keep(problems)
-        self.w, self._gradient = self.w[problems], self._gradient[problems]
-        self._slope, self._direction = self._slope[problems], self._direction[problems]
-        self._objectives, self._length = self._objectives[problems], self._length[problems]
+    def _initial_inverse(self, v: Tensor) -> Tensor:
+        """Apply the preconditioner, within the coordinates that may move."""
+        solved = self._preconditioner.solve(self._centre(v * self._free), self._stiffness)
+        return self._centre(solved.mul_(self._free * self._column(self._scale)))
 
-    def _evaluate(self, w: Tensor) -> tuple[Tensor, Tensor]:
-        self._preconditioner.count_evaluation(self._loss)
-        loss, gradient = self._loss(w)
-        return loss + self._penalty.value(w.to(loss.dtype)), gradient
+    def _centre(self, v: Tensor) -> Tensor:
+        if not self._centred:
+            return v
+        by_output = v.view(*self.at.mass.shape, -1)
+        return (by_output - by_output.mean(1, keepdim=True)).view_as(v)
+
+    def _column(self, numbers: Numbers) -> Tensor:
+        return torch.as_tensor(numbers[:, None], dtype=self.w.dtype, device=self.w.device)
+
+    def _positions(self, mask: NDArray[np.bool_]) -> Tensor:
+        return torch.as_tensor(np.flatnonzero(mask), device=self.w.device)
+
+
+def _numbers(column: Tensor) -> Numbers:
+    return column.numpy(force=True)[:, 0].astype(np.float64)

@@ -1,86 +1,100 @@
-"""The two penalties, each with what the quasi-Newton iteration has to know about it.
-
-Every tensor here has one row per problem.
-"""
+"""The two penalties, each with what the quasi-Newton iteration has to know about it."""
 
 from typing import Protocol
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softshrink
+
+from probekit.probes.solver.losses import Evaluation
+from probekit.probes.solver.product import dot
 
 
 class Penalty(Protocol):
-    rotation_invariant: bool
+    smooth: bool
 
     def value(self, w: Tensor) -> Tensor:
         """Return the penalty at w, as a column."""
 
-    def slope(self, w: Tensor, loss_gradient: Tensor) -> Tensor:
-        """Return the smallest subgradient of loss plus penalty, which is zero at the optimum."""
+    def slope(self, w: Tensor, loss_gradient: Tensor, strength: Tensor) -> Tensor:
+        """Return the objective's smallest subgradient, which is zero at the optimum."""
 
-    def free(self, w: Tensor, slope: Tensor) -> Tensor:
-        """Return a mask of the coordinates that may move."""
+    def orthant(self, w: Tensor, slope: Tensor) -> Tensor:
+        """Return the sign that each weight must keep, and 0 for those that cannot move."""
 
-    def confine(self, proposal: Tensor, w: Tensor, slope: Tensor) -> Tensor:
-        """Keep a step from w inside the region where the objective is smooth."""
+    def confine(self, proposal: Tensor, orthant: Tensor) -> Tensor:
+        """Keep a step inside the region where the objective is smooth."""
 
-    def secant(self, step: Tensor, loss_gradient_change: Tensor) -> Tensor:
+    def secant(self, step: Tensor, loss_gradient_change: Tensor, strength: Tensor) -> Tensor:
         """Return the change in the objective's gradient over a step."""
 
-    def ridge(self, w: Tensor, mass: Tensor) -> Tensor:
-        """Return what to add to the diagonal of a loss Hessian whose rows weigh ``mass`` in all."""
+    def ridge(self, w: Tensor, mass: Tensor, strength: Tensor) -> Tensor:
+        """Return what to add to the diagonal of each output's Hessian, shaped like ``mass``."""
+
+    def gap(self, w: Tensor, loss: Evaluation, slope: Tensor, strength: Tensor) -> Tensor:
+        """Return a duality gap: a proven bound on how far the objective is above its minimum."""
 
 
 class L2:
     """Half the squared norm. With it, the iteration is plain L-BFGS."""
 
-    rotation_invariant = True
+    smooth = True
 
     def value(self, w: Tensor) -> Tensor:
-        return w.square().sum(1, keepdim=True) / 2
+        return dot(w, w) / 2
 
-    def slope(self, w: Tensor, loss_gradient: Tensor) -> Tensor:
-        return loss_gradient + w
+    def slope(self, w: Tensor, loss_gradient: Tensor, strength: Tensor) -> Tensor:
+        return loss_gradient.addcmul(strength, w)
 
-    def free(self, w: Tensor, slope: Tensor) -> Tensor:
-        return w.new_ones(())
+    def orthant(self, w: Tensor, slope: Tensor) -> Tensor:
+        return w.new_ones((len(w), 1))
 
-    def confine(self, proposal: Tensor, w: Tensor, slope: Tensor) -> Tensor:
+    def confine(self, proposal: Tensor, orthant: Tensor) -> Tensor:
         return proposal
 
-    def secant(self, step: Tensor, loss_gradient_change: Tensor) -> Tensor:
-        return loss_gradient_change + step
+    def secant(self, step: Tensor, loss_gradient_change: Tensor, strength: Tensor) -> Tensor:
+        return loss_gradient_change.addcmul(strength, step)
 
-    def ridge(self, w: Tensor, mass: Tensor) -> Tensor:
-        return torch.ones_like(mass)
+    def ridge(self, w: Tensor, mass: Tensor, strength: Tensor) -> Tensor:
+        return strength.expand_as(mass)
+
+    def gap(self, w: Tensor, loss: Evaluation, slope: Tensor, strength: Tensor) -> Tensor:
+        # The loss lies above its tangent, and tangent plus penalty has a minimum in closed form.
+        return dot(slope, slope) / (2 * strength)
 
 
 class L1:
     """The sum of absolute values, which is linear within each orthant."""
 
-    rotation_invariant = False
+    smooth = False
 
     def value(self, w: Tensor) -> Tensor:
         return w.abs().sum(1, keepdim=True)
 
-    def slope(self, w: Tensor, loss_gradient: Tensor) -> Tensor:
-        return torch.where(w != 0, loss_gradient + w.sign(), softshrink(loss_gradient, 1.0))
+    def slope(self, w: Tensor, loss_gradient: Tensor, strength: Tensor) -> Tensor:
+        sign = w.sign()
+        absorbed = loss_gradient.clamp(-strength, strength).mul_(1 - sign.abs())
+        return loss_gradient.addcmul(strength, sign).sub_(absorbed)
 
-    def free(self, w: Tensor, slope: Tensor) -> Tensor:
-        return ((w != 0) | (slope != 0)).to(w.dtype)
+    def orthant(self, w: Tensor, slope: Tensor) -> Tensor:
+        return w.sign().sub_(slope.sign(), alpha=0.5).sign_()
 
-    def confine(self, proposal: Tensor, w: Tensor, slope: Tensor) -> Tensor:
-        orthant = torch.where(w != 0, w.sign(), -slope.sign())
-        return torch.where(proposal * orthant > 0, proposal, 0.0)
+    def confine(self, proposal: Tensor, orthant: Tensor) -> Tensor:
+        return (proposal * orthant).relu_().mul_(orthant)
 
-    def secant(self, step: Tensor, loss_gradient_change: Tensor) -> Tensor:
-        return loss_gradient_change * (step != 0)
+    def secant(self, step: Tensor, loss_gradient_change: Tensor, strength: Tensor) -> Tensor:
+        return loss_gradient_change * step.sign().abs_()
 
-    def ridge(self, w: Tensor, mass: Tensor) -> Tensor:
+    def ridge(self, w: Tensor, mass: Tensor, strength: Tensor) -> Tensor:
         # The inverse Hessian counts on correlated coordinates moving together, but those held at
         # zero cannot. So the sparser w is, the more of the plain diagonal is mixed in.
-        return mass * (1e-3 + (w == 0).to(w.dtype).mean(1, keepdim=True))
+        return mass * (1.01 - w.view(*mass.shape, -1).sign().abs_().mean(2))
+
+    def gap(self, w: Tensor, loss: Evaluation, slope: Tensor, strength: Tensor) -> Tensor:
+        # The loss is positive, so it also lies above a fraction of its tangent, and one that is
+        # nowhere steeper than the penalty puts the minimum at zero.
+        fraction = torch.clamp_max(strength / loss.gradient.abs().amax(1, keepdim=True), 1)
+        floor = fraction * (loss.value - dot(w, loss.gradient))
+        return loss.value + strength * self.value(w) - floor
 
 
 PENALTIES: dict[str, Penalty] = {"l1": L1(), "l2": L2()}

@@ -1,84 +1,70 @@
-"""An approximate inverse Hessian that a whole batch of problems can share.
+"""An approximate inverse Hessian that every model on one matrix can share.
 
 Encoder states are strongly correlated, so the Hessians are badly conditioned, but all in much the
-same way. One eigenbasis, from their mean, serves every problem; each scales the eigenvalues by
-its own total curvature.
+same way: each is close to a multiple of the features' second moments. One eigenbasis therefore
+serves every class and fold, and since it knows no label, it cannot leak one.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from probekit.probes.solver.loss import LogLoss
+from probekit.errors import InputError
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.product import inner_products
+from probekit.probes.solver.table import Table
 
-_EIGH_COST = 20  # in units of dim**3 multiply-adds of a float32 matrix product
+
+def sample_size(dim: int) -> int:
+    """Return how many rows give second moments that are good enough."""
+    return max(8192, 8 * dim)
+
+
+def second_moments(table: Table) -> Tensor:
+    """Return the mean outer product of the rows, each with the constant 1 after it."""
+    moments = torch.zeros((table.dim + 1,) * 2, dtype=table.dtype, device=table.device)
+    for _, block in table.blocks(table.dtype):
+        columns = pad(block, (0, 1), value=1.0).T
+        moments += inner_products(columns, columns)
+    if not moments.isfinite().all():
+        raise InputError("The features are too large to be squared. Standardise them.")
+    return moments.div_(len(table))
 
 
 @dataclass(frozen=True)
-class InverseHessian:
-    basis: Tensor  # (dim, dim), one vector a column
-    gains: Tensor  # (problems, dim)
-
-    def __call__(self, v: Tensor) -> Tensor:
-        return inner_products(inner_products(v, self.basis.T) * self.gains, self.basis)
-
-    def select(self, problems: Tensor) -> "InverseHessian":
-        return replace(self, gains=self.gains[problems])
-
-
 class Preconditioner:
-    """Makes inverse Hessians for one matrix and one penalty.
+    eigenvalues: Tensor  # (dim,)
+    basis: Tensor  # (dim, dim), one vector a row
 
-    A basis costs dim**3, so it is kept, from batch to batch too, until the iterations since it was
-    made have cost as much as a new one.
-    """
-
-    def __init__(self, penalty: Penalty) -> None:
-        self._penalty = penalty
-        self._spectrum: tuple[Tensor, Tensor] | None = None
-        self._work = 0
-
-    def count_evaluation(self, loss: LogLoss) -> None:
-        self._work += 2 * len(loss.signed_weights) * loss.features.numel()
-
-    def at(self, loss: LogLoss, w: Tensor) -> InverseHessian:
-        curvature = loss.curvature(w)
-        mass = curvature.sum(1, keepdim=True)
-        rows, dim = loss.features.shape
-        cost = dim**2 * (min(rows, _sample_size(dim)) + _EIGH_COST * dim)
-        if self._spectrum is None or self._work >= cost:
-            self._spectrum = self._decompose(_gram(loss.features, (curvature / mass).mean(0)), w)
-            self._work = 0
-        eigenvalues, basis = (part.to(w.dtype) for part in self._spectrum)
-        return InverseHessian(basis, 1 / (mass * eigenvalues + self._penalty.ridge(w, mass)))
-
-    def _decompose(self, hessian: Tensor, like: Tensor) -> tuple[Tensor, Tensor]:
-        hessian = hessian.cpu().double()
-        scale = torch.ones(len(hessian), dtype=hessian.dtype)
-        if not self._penalty.rotation_invariant:
+    @classmethod
+    def of(cls, moments: Tensor, penalty: Penalty) -> "Preconditioner":
+        matrix = moments.cpu().to(torch.float64, copy=True)
+        scale = matrix.new_ones(len(matrix))
+        if not penalty.smooth:
             # L1 adds no curvature of its own, so its ridge has to follow each feature's scale.
-            scale = hessian.diagonal().sqrt()
+            scale = matrix.diagonal().sqrt()
             scale = torch.where(scale > 1e-12 * scale.max(), scale, scale.max())
-        eigenvalues, basis = torch.linalg.eigh(hessian / scale / scale[:, None])
+        eigenvalues, vectors = torch.linalg.eigh(matrix.div_(scale).div_(scale[:, None]))
         # A negative eigenvalue is rounding error, and so tells how small one can be trusted to be.
-        return eigenvalues.abs().to(like), (basis / scale[:, None]).to(like).contiguous()
+        return cls(eigenvalues.abs().to(moments), vectors.T.div_(scale).to(moments).contiguous())
 
+    def double(self) -> "Preconditioner":
+        return Preconditioner(self.eigenvalues.double(), self.basis.double())
 
-def _sample_size(dim: int) -> int:
-    return max(4096, 8 * dim)
+    def stiffness(self, mass: Tensor, ridge: Tensor) -> Tensor:
+        """Return the eigenvalues of ``mass * moments + ridge``, as (chains, outputs, dim)."""
+        return torch.addcmul(ridge[:, :, None], mass[:, :, None], self.eigenvalues)
 
+    def solve(self, v: Tensor, stiffness: Tensor) -> Tensor:
+        """Apply the inverse of the matrices with these eigenvalues."""
+        scaled = self._rotate(v).div_(stiffness.flatten(0, 1))
+        return inner_products(scaled, self.basis.T).view_as(v)
 
-def _gram(features: Tensor, shares: Tensor) -> Tensor:
-    """Estimate ``X.T @ diag(shares) @ X`` from rows drawn in proportion to their shares."""
-    rows, dim = features.shape
-    budget = _sample_size(dim)
-    chances = (shares * budget).clamp_max(1) if rows > budget else torch.ones_like(shares)
-    draws = torch.rand(rows, generator=torch.Generator().manual_seed(0)).to(shares)
-    gram = shares.new_zeros((dim, dim))
-    for block in torch.split((draws < chances).nonzero()[:, 0], 4096):
-        scaled = (features[block] * (shares[block] / chances[block]).sqrt()[:, None]).T
-        gram += inner_products(scaled, scaled)
-    return gram
+    def squared_norm(self, v: Tensor, stiffness: Tensor) -> Tensor:
+        """Return ``dot(v, solve(v))``, at half the cost."""
+        return self._rotate(v).square_().view_as(v).div_(stiffness.flatten(1)).sum(1, keepdim=True)
+
+    def _rotate(self, v: Tensor) -> Tensor:
+        return inner_products(v.view(-1, len(self.basis)), self.basis)

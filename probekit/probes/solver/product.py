@@ -1,4 +1,4 @@
-"""The matrix product in which the solver spends most of its time."""
+"""The products in which the solver spends most of its time."""
 
 from collections.abc import Callable
 from functools import cache
@@ -7,9 +7,15 @@ import torch
 from torch import Tensor
 
 
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    """Return the row-wise dot products, as a column."""
+    return (a * b).sum(1, keepdim=True)
+
+
 def inner_products(a: Tensor, b: Tensor) -> Tensor:
     """Return ``a @ b.T``, for shapes (m, k) and (n, k)."""
-    if a.is_cpu and a.dtype == torch.float32 and a.numel() and b.numel():
+    large = b.numel() >= 2**19 or len(a) * b.numel() >= 2**24  # oneDNN is slow to start
+    if large and a.is_cpu and a.dtype == torch.float32:
         return _fastest_cpu_product()(a, b)
     return _plain(a, b)
 

@@ -1,0 +1,94 @@
+"""The design matrix, of which the solver asks one thing: a pass of two products."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from probekit.probes.scaling import Scaling
+from probekit.probes.solver.product import inner_products
+from probekit.probes.solver.table import Table
+from probekit.probes.source import BLOCK_ROWS, Rows, Source
+
+Respond = Callable[[Tensor, slice], Tensor]
+
+
+class Design(Protocol):
+    dim: int  # with the constant column, which comes last
+
+    def sweep(self, w: Tensor, respond: Respond) -> Tensor:
+        """Return ``respond(w @ X.T) @ X``. It responds to a block of rows at a time, in cache."""
+
+
+def load_design(
+    source: Source, scaling: Scaling, rows: Rows, device: torch.device, room: int
+) -> Design:
+    """Take the rows, and keep at most ``room`` bytes of them."""
+    kinds = [part.kinds[rows] for part in source.parts if part.kinds is not None]
+    if len(kinds) == len(source.parts) and all(2 * len(np.unique(k)) <= len(rows) for k in kinds):
+        return Repeated(source, scaling, rows, kinds, device, room)
+    return Dense(Table(source, scaling, rows, device, room))
+
+
+class Dense:
+    def __init__(self, table: Table) -> None:
+        self._table, self.dim = table, table.dim + 1
+
+    def sweep(self, w: Tensor, respond: Respond) -> Tensor:
+        weights, intercepts = w[:, :-1].contiguous(), w[:, -1:]
+        gradient, total = torch.zeros_like(weights), torch.zeros_like(intercepts)
+        for rows, x in self._table.blocks(w.dtype):
+            slopes = respond(inner_products(weights, x).add_(intercepts), rows)
+            gradient += inner_products(slopes, x.T)
+            total += slopes.sum(1, keepdim=True)
+        return torch.cat([gradient, total], dim=1)
+
+
+class Repeated:
+    """Features whose parts repeat, as word vectors do. Each distinct one is multiplied once."""
+
+    def __init__(
+        self,
+        source: Source,
+        scaling: Scaling,
+        rows: Rows,
+        kinds: list[Rows],
+        device: torch.device,
+        room: int,
+    ) -> None:
+        self.dim = source.dim + 1
+        self._tables: list[tuple[slice, int, Table]] = []  # its columns, and its first kind
+        numbers, self._kinds = [], 0
+        for (columns, part), kind in zip(source.split(), kinds, strict=True):
+            _, first, number = np.unique(kind, return_index=True, return_inverse=True)
+            order = np.argsort(first)  # so that a table is read in the order of the file
+            table = Table(part, scaling.select(columns), rows[first[order]], device, room)
+            self._tables.append((columns, self._kinds, table))
+            numbers.append(self._kinds + np.argsort(order)[number])
+            self._kinds, room = self._kinds + len(table), room - table.nbytes
+        self._numbers = torch.as_tensor(np.column_stack(numbers), device=device)
+
+    def sweep(self, w: Tensor, respond: Respond) -> Tensor:
+        scores = w.new_empty((self._kinds, len(w)))
+        for columns, first, table in self._tables:
+            for kinds, x in table.blocks(w.dtype):
+                scores[first:][kinds] = inner_products(x, w[:, columns])
+
+        summed, gradient = torch.zeros_like(scores), torch.zeros_like(w)
+        for start in range(0, len(self._numbers), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            numbers = self._numbers[rows]
+            block = embedding_bag(numbers, scores, mode="sum").T.contiguous()
+            slopes = respond(block.add_(w[:, -1:]), rows)
+            gradient[:, -1] += slopes.sum(1)
+            by_row = slopes.T.contiguous()
+            for number in numbers.T:
+                summed.index_add_(0, number, by_row)
+
+        for columns, first, table in self._tables:
+            for kinds, x in table.blocks(w.dtype):
+                gradient[:, columns] += inner_products(summed[first:][kinds].T, x.T)
+        return gradient

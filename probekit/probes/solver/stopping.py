@@ -1,0 +1,53 @@
+"""When a model is solved, and when it is given up."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.probes.solver.owlqn import Outlook
+from probekit.probes.solver.penalties import Penalty
+
+MAX_ITERATIONS = 3000
+TOLERANCE = 1e-5  # relative to the objective, like the next
+PROVEN_FOR_L2 = 1e-4
+_SHORTEST_WINDOW = 3
+_LONG_RUN = 100
+_PATIENCE = 20
+
+Mask = NDArray[np.bool_]
+
+
+class Stopping:
+    """A model is solved once its duality gap is within the tolerance, or once it has settled.
+
+    It has settled when neither its recent past nor its quadratic model offers a gain above the
+    tolerance. Under L2 that counts only with a gap of at most ``PROVEN_FOR_L2``. The gap under L1
+    falls like the square root of the true distance, and is seldom small in time.
+    """
+
+    def __init__(self, penalty: Penalty, chains: int, rounding: float) -> None:
+        self._proven, self._rounding = PROVEN_FOR_L2 if penalty.smooth else np.inf, rounding
+        self._objectives = np.zeros((chains, 0))  # a column for each iteration
+        self._age = np.full(chains, -1)  # the steps taken at the present C
+
+    def judge(self, outlook: Outlook) -> tuple[Mask, Mask]:
+        """Return which chains are solved, and which are over, solved or not. Those start anew."""
+        objective, promised, gap = outlook
+        self._objectives = np.column_stack([self._objectives, objective])
+        age = self._age + 1
+        # The window grows with the run, so that slow progress is not taken for none.
+        shortest = max(_SHORTEST_WINDOW, self._objectives.shape[1] // 32)
+        window = np.maximum(age // np.where(age < _LONG_RUN, 4, 2), shortest)
+        settled = np.maximum(self._gain(window, age), promised) <= TOLERANCE * objective
+        solved = gap <= np.where(settled, self._proven, TOLERANCE) * objective
+        stalled = self._gain(np.maximum(window, _PATIENCE), age) <= self._rounding * objective
+        over = solved | stalled | (age >= MAX_ITERATIONS)
+        self._age = np.where(over, -1, age)
+        return solved, over
+
+    def keep(self, chains: Mask) -> None:
+        self._objectives, self._age = self._objectives[chains], self._age[chains]
+
+    def _gain(self, window: NDArray[np.intp], age: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Return how far the objective fell in the window; infinity if it is not yet that old."""
+        then = self._objectives[np.arange(len(age)), -1 - np.minimum(window, age)]
+        return np.where(age >= window, then - self._objectives[:, -1], np.inf)

@@ -1,0 +1,44 @@
+"""Rows of scaled features, kept in memory as far as there is room, and read again beyond that."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from probekit.probes.scaling import Scaling
+from probekit.probes.source import Rows, Source
+
+
+class Table:
+    """The blocks are the same whatever the room, and so is every number computed from them."""
+
+    def __init__(
+        self, source: Source, scaling: Scaling, rows: Rows, device: torch.device, room: int = 0
+    ) -> None:
+        self._source, self._scaling, self._rows = source, scaling, rows
+        self.dim, self.device = source.dim, device
+        self.dtype = torch.float32 if device.type == "mps" else source.dtype
+        self._slices = source.slices(len(rows))
+        size = self.dim * self.dtype.itemsize
+        kept = [block for block in self._slices if block.stop * size <= room]
+        # One allocation, unlike many small ones, goes back to the system when it is freed.
+        shape = kept[-1].stop if kept else 0, self.dim
+        self._kept = torch.empty(shape, dtype=self.dtype, device=device)
+        for block in kept:
+            self._kept[block] = self._read(block)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def nbytes(self) -> int:
+        return self._kept.nbytes
+
+    def blocks(self, dtype: torch.dtype) -> Iterator[tuple[slice, Tensor]]:
+        for block in self._slices:
+            values = self._kept[block] if block.stop <= len(self._kept) else self._read(block)
+            yield block, values.to(dtype)
+
+    def _read(self, block: slice) -> Tensor:
+        values = self._scaling.apply_(self._source.take(self._rows[block]))
+        return values.to(self.dtype).to(self.device)

@@ -1,0 +1,98 @@
+"""Cross-validation: which fits are made, where each starts, and how they score."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from probekit.probes.fits import Fits, Series, Setting, Weights, modelled, winners
+from probekit.probes.grid import Trial
+from probekit.probes.scaling import Scaling
+from probekit.probes.solver.product import inner_products
+from probekit.probes.source import Rows, Source
+
+Fold = tuple[Rows, Rows]  # the rows to fit, and the rows to score
+
+
+class _Model(NamedTuple):
+    weights: Weights
+    accuracy: float
+    converged: bool
+
+
+class CrossValidation:
+    """A fold starts only from its own solutions, so its held-out labels cannot reach it."""
+
+    def __init__(
+        self,
+        source: Source,
+        scaling: Scaling,
+        labels: NDArray[np.intp],
+        folds: Sequence[Fold],
+        solve: Callable[[Rows, Series, Weights], Fits],
+    ) -> None:
+        self._source, self._scaling, self._labels = source, scaling, labels
+        self._folds, self._solve = folds, solve
+        self._classes = [np.unique(labels[rows]) for rows, _ in folds]
+        self._models: list[dict[Setting, _Model]] = [{} for _ in folds]
+
+    @property
+    def outputs(self) -> int:
+        """How many rows of weights a setting has, over all folds."""
+        return sum(len(modelled(classes)) for classes in self._classes)
+
+    def evaluate(self, grid: Sequence[Series]) -> dict[Setting, Trial]:
+        settings = [setting for series in grid for setting in series.settings]
+        for fold, models in enumerate(self._models):
+            fits = [self._fit(fold, series) for series in grid]
+            weights, converged = map(np.concatenate, zip(*fits, strict=True))
+            found = map(_Model, weights, self._accuracies(fold, weights), converged)
+            models.update(zip(settings, found, strict=True))
+        return {
+            setting: Trial(
+                setting,
+                tuple(float(models[setting].accuracy) for models in self._models),
+                all(models[setting].converged for models in self._models),
+            )
+            for setting in settings
+        }
+
+    def refit(self, setting: Setting) -> Fits:
+        """Fit all rows, starting from the mean of the folds' solutions."""
+        start = np.zeros((self._labels.max() + 1, self._source.dim + 1))
+        for classes, models in zip(self._classes, self._models, strict=True):
+            start[modelled(classes)] += models[setting].weights / len(self._folds)
+        series = Series(setting.penalty, (setting.C,), (setting.class_weight,))
+        rows = np.arange(len(self._labels))
+        return self._solve(rows, series, start[None, modelled(np.unique(self._labels))])
+
+    def _fit(self, fold: int, series: Series) -> Fits:
+        models, count = self._models[fold], len(series.settings)
+        shape = len(modelled(self._classes[fold])), self._source.dim + 1
+        if not shape[0]:
+            return Fits(np.empty((count, *shape)), np.ones(count, dtype=bool))
+        start = np.zeros((len(series.class_weights), *shape))
+        for place, weight in enumerate(series.class_weights):
+            alike = [s for s in models if (s.penalty, s.class_weight) == (series.penalty, weight)]
+            if alike:
+                nearest = min(alike, key=lambda s: abs(math.log(s.C / series.Cs[0])))
+                start[place] = models[nearest].weights
+        return self._solve(self._folds[fold][0], series, start)
+
+    def _accuracies(self, fold: int, weights: Weights) -> NDArray[np.float64]:
+        """Score all settings' weights in one pass over the held-out rows."""
+        classes, held_out = self._classes[fold], self._folds[fold][1]
+        if len(classes) == 1:
+            return np.full(len(weights), np.mean(self._labels[held_out] == classes[0]))
+        flat = torch.from_numpy(weights).flatten(0, 1).to(self._source.dtype)
+        coef, intercept = flat[:, :-1].contiguous(), flat[:, -1]
+        right = np.zeros(len(weights))
+        for block in self._source.slices(len(held_out)):
+            rows = held_out[block]
+            features = self._scaling.apply_(self._source.take(rows))
+            scores = inner_products(features, coef).add_(intercept).unflatten(1, weights.shape[:2])
+            right += (classes[winners(scores.numpy())] == self._labels[rows, None]).sum(0)
+        return right / len(held_out)

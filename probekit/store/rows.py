@@ -1,0 +1,64 @@
+"""Reading chosen rows of a stored matrix, without holding the rest."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+_SLAB_VALUES = 2**20
+
+Values = NDArray[np.floating[Any]]
+
+
+class StoredRows:
+    """Making one reads the matrix through once, to check it and to take its fingerprint.
+
+    If it is ``repetitive``, that also numbers the rows, so that only equal ones share a ``kind``.
+    """
+
+    def __init__(
+        self,
+        open_file: Callable[[], AbstractContextManager[h5py.File]],
+        name: str,
+        check: Callable[[Values, int], None],
+        *,
+        repetitive: bool,
+    ) -> None:
+        self._open, self._name = open_file, name
+        with open_file() as file:
+            (self._length, self.dim), self._dtype = file[name].shape, file[name].dtype
+        self._slab = max(1, _SLAB_VALUES // self.dim)
+        digest, kinds = hashlib.sha256(), []
+        seen: dict[bytes, int] = {}
+        for start, values in self._slabs():
+            check(values, start)
+            digest.update(values)
+            if repetitive:
+                kinds += [
+                    seen.setdefault(hashlib.sha256(row).digest(), len(seen)) for row in values
+                ]
+        self.fingerprint = f"{self.dim}:{digest.hexdigest()}"
+        self.kinds = np.array(kinds, dtype=np.intp) if repetitive else None
+
+    def read(self, rows: NDArray[np.intp]) -> Values:
+        """Return (len(rows), dim), in the stored type. Row -1 is all zeros."""
+        values = np.zeros((len(rows), self.dim), self._dtype)
+        order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
+        # One read of a span is far faster than asking HDF5 for its rows one by one.
+        groups = np.split(order, np.flatnonzero(np.diff(rows[order] // self._slab)) + 1)
+        with self._open() as file:
+            dataset = file[self._name]
+            for places in filter(len, groups):
+                wanted = rows[places]
+                values[places] = dataset[wanted[0] : wanted[-1] + 1][wanted - wanted[0]]
+        return values
+
+    def _slabs(self) -> Iterator[tuple[int, Values]]:
+        for start in range(0, self._length, self._slab):
+            with self._open() as file:
+                values = file[self._name][start : start + self._slab]
+            yield start, values

@@ -1,0 +1,149 @@
+"""Each part of the solver against its definition."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
+
+from probekit.memory import MemoryLimit
+from probekit.probes import source as sources
+from probekit.probes.batched import BatchedSolver
+from probekit.probes.fits import Series
+from probekit.probes.scaling import Scaling
+from probekit.probes.solver import design as designs
+from probekit.probes.solver import product
+from probekit.probes.solver.history import STEPS_KEPT, History
+from probekit.probes.solver.losses import OneVsRest, Softmax, evaluate
+from probekit.probes.solver.penalties import PENALTIES
+from probekit.probes.source import Part, Source
+
+CPU, ROWS = torch.device("cpu"), np.arange(300)
+LABELS = torch.from_numpy(ROWS % 3)
+
+
+@pytest.fixture(autouse=True)
+def _small_blocks(monkeypatch):
+    torch.manual_seed(0)
+    for module in sources, designs:
+        monkeypatch.setattr(module, "BLOCK_ROWS", 64)
+
+
+def randn(*shape):
+    return torch.randn(shape, dtype=torch.float64)
+
+
+def word_vectors(*, with_kinds):
+    random = np.random.default_rng(0)
+    table = 1 + 3 * random.normal(size=(100, 4))
+    parts = [
+        Part(4, table[kinds].__getitem__, kinds if with_kinds else None)
+        for kinds in random.integers(100, size=(2, len(ROWS)))
+    ]
+    return Source(parts, len(ROWS), torch.float64)
+
+
+def load(source, rows=ROWS, room=10**9):
+    """Return a design, and the matrix that it stands for."""
+    design = designs.load_design(source, Scaling.fit(source, standardize=True), rows, CPU, room)
+    x = source.take(ROWS)
+    return design, pad((x - x.mean(0)) / x.std(0, correction=0), (0, 1), value=1)[rows]
+
+
+@pytest.mark.parametrize("with_kinds", [False, True])
+def test_a_sweep_is_two_products_and_the_same_whatever_is_kept(with_kinds):
+    rows, w, factors = np.r_[ROWS[:40:-1], 7, 7], randn(5, 9), randn(5, 261)
+    found = []
+    for room in 10**9, 5000, 0:
+        design, x = load(word_vectors(with_kinds=with_kinds), rows, room)
+        assert isinstance(design, designs.Repeated) == with_kinds
+        found.append(design.sweep(w, lambda scores, block: scores.tanh() * factors[:, block]))
+        assert torch.equal(found[0], found[-1])
+    torch.testing.assert_close(found[0], ((w @ x.T).tanh() * factors) @ x)
+
+
+def assert_same_as_autograd(loss, w, plain):
+    value, gradient, _ = evaluate(loss, w)
+    expected = plain(w.requires_grad_())
+    torch.testing.assert_close(value[:, 0], expected)
+    torch.testing.assert_close(gradient, *torch.autograd.grad(expected.sum(), w), atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("size", [0.1, 30])
+def test_the_binary_loss(size):
+    design, x = load(word_vectors(with_kinds=False))
+    up, down = randn(2, 3, 1).exp()
+    positive = torch.arange(3)[:, None] == LABELS
+    columns = (t.double().view(3, 1, 1) for t in (torch.arange(3), up, down))
+
+    def plain(w):
+        losses = binary_cross_entropy_with_logits(w @ x.T, positive.double(), reduction="none")
+        return (losses * torch.where(positive, up, down)).sum(1)
+
+    assert_same_as_autograd(OneVsRest(design, LABELS.double(), *columns), size * randn(3, 9), plain)
+
+
+@pytest.mark.parametrize("size", [0.1, 30])
+def test_the_softmax_loss(size):
+    design, x = load(word_vectors(with_kinds=False))
+    weights = randn(2, 3).exp()
+
+    def plain(w):
+        chains = zip(w.view(2, 3, 9), weights, strict=True)
+        return torch.stack(
+            [cross_entropy(x @ v.T, LABELS, by, reduction="sum") for v, by in chains]
+        )
+
+    assert_same_as_autograd(Softmax(design, LABELS, weights[:, None]), size * randn(2, 27), plain)
+
+
+@pytest.mark.parametrize("name", PENALTIES)
+def test_no_point_is_lower_than_the_gap_allows(name):
+    design, _ = load(word_vectors(with_kinds=False))
+    ones = torch.ones((200, 1, 1), dtype=torch.float64)
+    loss, penalty = OneVsRest(design, LABELS.double(), ones, ones, ones), PENALTIES[name]
+    w, strength = randn(200, 9) * torch.logspace(-3, 0, 200)[:, None], 20 * ones[:, 0]
+    at = evaluate(loss, w)
+    objectives = at.value + strength * penalty.value(w)
+    floors = objectives - penalty.gap(w, at, penalty.slope(w, at.gradient, strength), strength)
+    assert 0.3 * objectives.min() < floors.max() <= objectives.min()
+
+
+def test_the_history_is_the_bfgs_update_of_its_latest_steps():
+    dim, root = 12, randn(12, 12)
+    history, pairs = History(randn(1, dim)), []
+    for number in range(STEPS_KEPT + 4):
+        step = randn(1, dim) * (number != 8)  # an empty step must have no say
+        history.remember(step, secant := step @ root @ root.T)
+        pairs.append((step, secant))
+    inverse = identity = torch.eye(dim, dtype=torch.float64)
+    for s, y in pairs[-STEPS_KEPT:]:
+        if s.any():
+            turn = identity - s.T @ y / (s @ y.T)
+            inverse = turn @ inverse @ turn.T + s.T @ s / (s @ y.T)
+    slope = randn(1, dim)
+    torch.testing.assert_close(history.newton_step(slope, torch.clone), slope @ inverse)
+
+
+@pytest.mark.parametrize("softmax", [False, True])
+@pytest.mark.parametrize("with_kinds", [False, True])
+def test_every_tensor_is_made_on_the_chosen_device(with_kinds, softmax):
+    """A tensor made without naming its device lands on ``meta``, and fails as it would on a GPU."""
+    source = word_vectors(with_kinds=with_kinds)
+    options = {"penalties": ["l1"], "softmax": softmax, "memory": MemoryLimit.of(None)}
+    scaling = Scaling.fit(source, standardize=True)
+    with torch.device("meta"):
+        solver = BatchedSolver(source, scaling, LABELS.numpy(), device=CPU, **options)
+        fits = solver.fit(ROWS, Series("l1", (0.5, 1, 2), (None,)), np.zeros((1, 3, 9)), int)
+    assert fits.converged.all()
+
+
+def test_the_product_is_right_for_strided_operands():
+    a, b = torch.randn(2, 700, 800)
+    for left, right in [(a, b), (a.T, b.T), (a[:1], b[3:]), (a[:, 5:9], b[:4].T)]:
+        expected = left.double().numpy() @ right.double().numpy().T
+        np.testing.assert_allclose(product.inner_products(left, right), expected, atol=1e-3)
+
+
+def test_the_product_falls_back_where_onednn_is_missing(monkeypatch):
+    monkeypatch.setattr(product, "_onednn", lambda a, b: torch.ops.mkldnn.no_such_operator(a, b))
+    assert product._fastest_cpu_product.__wrapped__() is product._plain

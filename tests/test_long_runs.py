@@ -1,0 +1,117 @@
+"""Probing in little memory, and stopping and resuming."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+import probekit
+from probekit import InputError, States
+from probekit.memory import MemoryLimit
+from probekit.probes import source
+from probekit.probes.batched import BatchedSolver
+from probekit.store import rows
+from support import PlantedEncoder
+
+ONE = {"tasks": ["pos"], "features": ["noise"]}
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """Count the solver's fits, and press Ctrl-C before the one numbered ``stop_at``."""
+    fit = BatchedSolver.fit
+
+    def counted(*arguments):
+        if counted.made == counted.stop_at:
+            raise KeyboardInterrupt
+        counted.made += 1
+        return fit(*arguments)
+
+    counted.made, counted.stop_at = 0, None
+    monkeypatch.setattr(BatchedSolver, "fit", counted)
+    return counted
+
+
+def stop(fits, after, *arguments, **options):
+    fits.made, fits.stop_at = 0, after
+    with pytest.raises(KeyboardInterrupt):
+        probekit.probe(*arguments, **options)
+    fits.made, fits.stop_at = 0, None
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_streamed_states_give_the_very_same_results(treebank, tmp_path, monkeypatch, dtype):
+    states = probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5", dtype=dtype)
+    monkeypatch.setattr(source, "BLOCK_ROWS", 400)
+    monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 300)
+    reads, read = [], rows.StoredRows.read
+    monkeypatch.setattr(rows.StoredRows, "read", lambda *a: reads.append(len(a[1])) or read(*a))
+    monkeypatch.setattr("probekit.experiment.baselines", lambda *_: ["word"])
+    whole, reads_when_kept = probekit.probe(states, **ONE), len(reads)
+    monkeypatch.setattr(MemoryLimit, "room", lambda *_: 0)
+    streamed = probekit.probe(states, **ONE)
+    assert (streamed.data, streamed.predictions) == (whole.data, whole.predictions)
+    assert len(reads) > 4 * reads_when_kept
+    assert max(reads) <= 400
+
+
+def test_stored_rows_come_in_the_order_asked_for(planted, monkeypatch):
+    monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 50)
+    wanted = np.array([700, 3, -1, 49, 50, 3, 699, -1])
+    expected = planted.layer("noise")[wanted] * (wanted >= 0)[:, None]
+    np.testing.assert_array_equal(States(planted.path)._rows("layers/noise").read(wanted), expected)
+
+
+def test_too_little_memory_is_refused_before_any_fit(planted, fits, run):
+    code, _, message = run("probe", planted.path, "--memory", "50MB")
+    assert (code, fits.made) == (2, 0)
+    assert "--memory 0.05GB is too little" in message
+    assert "Give at least" in message
+
+
+def test_a_file_replaced_while_in_use_is_noticed(treebank, tmp_path):
+    states = probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5")
+    probekit.extract(PlantedEncoder(name="other"), treebank, tmp_path / "s.h5", force=True)
+    with pytest.raises(InputError, match="replaced while in use"):
+        states.layer("word")
+
+
+def test_a_stopped_run_resumes_and_ends_as_if_it_never_stopped(planted, tmp_path, fits, capsys):
+    expected, total = probekit.probe(planted, **ONE), fits.made
+    stop(fits, total - 2, planted, output=tmp_path, **ONE)
+    assert not (tmp_path / "results.json").exists()
+    resumed = probekit.probe(planted, output=tmp_path, **ONE)
+    assert fits.made == 2
+    assert "Resuming" in capsys.readouterr().err
+    assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize("change", ["nothing", "a state", "a label", "probe", "seed", "damage"])
+def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fits, change, capsys):
+    path, options = shutil.copy(planted.path, tmp_path), {"output": tmp_path / "out", **ONE}
+    stop(fits, 2, path, **options)
+    with h5py.File(path, "r+") as file:
+        if change == "a state":
+            file["layers/word"][5, 0] += 1e-3
+        if change == "a label":
+            file["words/pos"][:40] = ["NOUN"] * 40
+    for saved in tmp_path.glob("out/.*/*.npz") if change == "damage" else ():
+        content = bytearray(saved.read_bytes())
+        content[len(content) // 2] ^= 1
+        saved.write_bytes(content)
+    options |= {"probe": {"probe": "softmax"}, "seed": {"seed": 1}}.get(change, {})
+    stop(fits, 2, path, **options)
+    assert ("Resuming" in capsys.readouterr().err) == (change == "nothing")
+
+
+def test_softmax_is_named_wherever_its_numbers_stand(planted, run, tmp_path):
+    arguments = "--task", "pos", "--features", "oracle", "--probe", "softmax", "-o", "out"
+    code, output, _ = run("probe", planted.path, *arguments)
+    assert code == 0
+    assert "Probe    softmax, standard preset" in output
+    data = probekit.Results.load(tmp_path / "out").data
+    assert data["settings"]["probe"] == "softmax"
+    assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 4]
+    assert data["probes"][-1]["accuracy"] == 1
