@@ -46,7 +46,7 @@ class Experiment:
         classes = len(np.unique(self._train.labels))
         for feature_set in self.feature_sets:
             train, _ = self._sources(feature_set)
-            yield fitter.least_memory(train, classes), f"{self.name} on {feature_set}"
+            yield fitter.least_memory(train, classes, FOLDS), f"{self.name} on {feature_set}"
 
     def run(self, fitter: Fitter) -> Iterator[str]:
         """Fit a probe on each feature set, naming each once it is done."""

@@ -5,10 +5,14 @@ import zlib
 from random import Random
 
 import numpy as np
+import torch
 
 from probekit import EncoderInfo, Encoding, Sentence
 from probekit.corpus.conllu import format_conllu
 from probekit.features import feature_source
+from probekit.memory import MemoryLimit
+from probekit.probes.batched import BatchedSolver
+from probekit.probes.scaling import Scaling
 
 
 def sentence(text, **annotations):
@@ -31,6 +35,12 @@ def vector(text, dim=24):
 def features(states, feature_set, unit="word", rows=None):
     rows = np.arange(states.offsets[-1]) if rows is None else np.array(rows)
     return feature_source(states, feature_set, unit, rows).take(np.arange(len(rows))).numpy()
+
+
+def batched_solver(source, labels, penalty, *, softmax):
+    where = {"device": torch.device("cpu"), "memory": MemoryLimit.of(None), "reserved": 0}
+    scaling = Scaling.fit(source, standardize=False)
+    return BatchedSolver(source, scaling, labels, penalties=[penalty], softmax=softmax, **where)
 
 
 def write_vectors(path, words):

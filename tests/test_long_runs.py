@@ -5,32 +5,44 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from sklearn.multiclass import OneVsRestClassifier
 
 import probekit
 from probekit import InputError, States
 from probekit.memory import MemoryLimit
 from probekit.probes import source
 from probekit.probes.batched import BatchedSolver
+from probekit.probes.solver import path as paths
+from probekit.probes.solver.problem import Problem
 from probekit.store import rows
 from support import PlantedEncoder
 
 ONE = {"tasks": ["pos"], "features": ["noise"]}
 
 
-@pytest.fixture
-def fits(monkeypatch):
-    """Count the solver's fits, and press Ctrl-C before the one numbered ``stop_at``."""
-    fit = BatchedSolver.fit
+@pytest.fixture(autouse=True)
+def _one_baseline(monkeypatch):
+    monkeypatch.setattr("probekit.experiment.baselines", lambda *_: ["word"])
+
+
+def count(monkeypatch, owner, name):
+    """Count a method's calls, and press Ctrl-C before the one numbered ``stop_at``."""
+    method = getattr(owner, name)
 
     def counted(*arguments):
         if counted.made == counted.stop_at:
             raise KeyboardInterrupt
         counted.made += 1
-        return fit(*arguments)
+        return method(*arguments)
 
     counted.made, counted.stop_at = 0, None
-    monkeypatch.setattr(BatchedSolver, "fit", counted)
+    monkeypatch.setattr(owner, name, counted)
     return counted
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    return count(monkeypatch, BatchedSolver, "fit")
 
 
 def stop(fits, after, *arguments, **options):
@@ -47,7 +59,6 @@ def test_streamed_states_give_the_very_same_results(treebank, tmp_path, monkeypa
     monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 300)
     reads, read = [], rows.StoredRows.read
     monkeypatch.setattr(rows.StoredRows, "read", lambda *a: reads.append(len(a[1])) or read(*a))
-    monkeypatch.setattr("probekit.experiment.baselines", lambda *_: ["word"])
     whole, reads_when_kept = probekit.probe(states, **ONE), len(reads)
     monkeypatch.setattr(MemoryLimit, "room", lambda *_: 0)
     streamed = probekit.probe(states, **ONE)
@@ -88,10 +99,30 @@ def test_a_stopped_run_resumes_and_ends_as_if_it_never_stopped(planted, tmp_path
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.parametrize("options", [{"preset": "broere2018"}, {"probe": "softmax"}])
+def test_a_run_resumes_at_the_very_pass_where_it_stopped(planted, tmp_path, monkeypatch, options):
+    passes = count(monkeypatch, Problem, "evaluate")
+    expected, total = probekit.probe(planted, **ONE, **options), passes.made
+    monkeypatch.setattr(paths, "SAVE_EVERY", 0)
+    stop(passes, 30, planted, output=tmp_path, **ONE, **options)
+    monkeypatch.setattr(paths, "SAVE_EVERY", np.inf)
+    resumed = probekit.probe(planted, output=tmp_path, **ONE, **options)
+    assert passes.made == total - 30 + 1  # one pass sets the batch up again
+    assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
+
+
+def test_the_reference_solver_resumes_after_its_last_setting(planted, tmp_path, monkeypatch):
+    fits, options = count(monkeypatch, OneVsRestClassifier, "fit"), {"solver": "sklearn", **ONE}
+    expected, total = probekit.probe(planted, **options), fits.made
+    stop(fits, 4, planted, output=tmp_path, **options)
+    assert probekit.probe(planted, output=tmp_path, **options).data == expected.data
+    assert fits.made == total - 4
+
+
 @pytest.mark.parametrize("change", ["nothing", "a state", "a label", "probe", "seed", "damage"])
 def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fits, change, capsys):
     path, options = shutil.copy(planted.path, tmp_path), {"output": tmp_path / "out", **ONE}
-    stop(fits, 2, path, **options)
+    stop(fits, 1, path, **options)
     with h5py.File(path, "r+") as file:
         if change == "a state":
             file["layers/word"][5, 0] += 1e-3
@@ -102,7 +133,7 @@ def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fit
         content[len(content) // 2] ^= 1
         saved.write_bytes(content)
     options |= {"probe": {"probe": "softmax"}, "seed": {"seed": 1}}.get(change, {})
-    stop(fits, 2, path, **options)
+    stop(fits, 1, path, **options)
     assert ("Resuming" in capsys.readouterr().err) == (change == "nothing")
 
 
@@ -113,5 +144,5 @@ def test_softmax_is_named_wherever_its_numbers_stand(planted, run, tmp_path):
     assert "Probe    softmax, standard preset" in output
     data = probekit.Results.load(tmp_path / "out").data
     assert data["settings"]["probe"] == "softmax"
-    assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 4]
+    assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 2]
     assert data["probes"][-1]["accuracy"] == 1

@@ -1,7 +1,9 @@
-"""The default solver: all classes and class weights of a series as one batch of chains."""
+"""The default solver: all folds, classes and class weights of a series as one batch of chains."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,22 +14,23 @@ from torch import Tensor
 from probekit.memory import MemoryLimit
 from probekit.probes.fits import Fits, Series, Weights, modelled
 from probekit.probes.scaling import Scaling
-from probekit.probes.solver.design import Design, load_design
-from probekit.probes.solver.history import STEPS_KEPT
+from probekit.probes.solver.design import load_design
 from probekit.probes.solver.losses import Loss, OneVsRest, Softmax
 from probekit.probes.solver.path import minimise
 from probekit.probes.solver.penalties import PENALTIES
 from probekit.probes.solver.preconditioner import Preconditioner, sample_size, second_moments
+from probekit.probes.solver.problem import Group, Problem, group_rows
 from probekit.probes.solver.table import Table
-from probekit.probes.source import BLOCK_ROWS, BLOCK_VALUES, Rows, Source
+from probekit.probes.source import Rows, Source
+from probekit.probes.tracker import Tracker
 
-_MOST_CHAINS = 256  # a wider batch would take more memory, and gain no speed
+MOST_CHAINS = 256  # a wider batch would take more memory, and gain no speed
 _DEVICE_SHARE = 0.8
+
+Counts = NDArray[np.intp]  # a fold's rows of each class
 
 
 class BatchedSolver:
-    """It holds the rows of one fold at a time, so a fit cannot see the labels outside its fold."""
-
     def __init__(
         self,
         source: Source,
@@ -38,42 +41,53 @@ class BatchedSolver:
         softmax: bool,
         device: torch.device,
         memory: MemoryLimit,
+        reserved: int,
     ) -> None:
+        """Rows are kept in what the memory has left beside ``reserved`` bytes."""
         self._source, self._scaling, self._labels = source, scaling, labels
         self._penalties, self._softmax = penalties, softmax
         self._device, self._memory = device, memory
+        self._reserved, self._classes = reserved, int(labels.max()) + 1
         self._dtype = torch.float32 if device.type == "mps" else source.dtype
-        self._loaded: tuple[Rows, Design] | None = None
-
-    @staticmethod
-    def least_memory(source: Source, classes: int, *, softmax: bool) -> int:
-        """Return the bytes that a fit takes when it keeps no rows."""
-        decomposing = 44 * source.dim**2 + 16 * BLOCK_VALUES * 4
-        return max(decomposing, 8 * source.dim**2 + _search_memory(source, classes, softmax))
+        self._loaded: tuple[Sequence[Rows], list[Group], NDArray[np.bool_]] | None = None
 
     def fit(
-        self, rows: Rows, series: Series, start: Weights, on_pass: Callable[[int], object]
-    ) -> Fits:
-        preconditioner = self._preconditioners[series.penalty]
-        classes, labels = np.unique(self._labels[rows], return_inverse=True)
-        outputs = len(classes) if self._softmax and len(classes) > 2 else 1  # of each chain
-        loss = self._loss(self._design(rows), labels, series.class_weights, softmax=outputs > 1)
-        starts = self._tensor(start).reshape(-1, outputs * loss.design.dim)
-        parts = [
-            minimise(
-                loss.select(chains),
-                PENALTIES[series.penalty],
-                preconditioner,
-                starts[chains],
-                series.Cs,
-                lambda finished: on_pass(finished * outputs),
-            )
-            for chains in torch.arange(len(starts), device=self._device).split(_MOST_CHAINS)
+        self, subsets: Sequence[Rows], series: Series, starts: Sequence[Weights], tracker: Tracker
+    ) -> list[Fits]:
+        if not self._softmax:
+            return self._fit(subsets, range(len(subsets)), series, starts, tracker)
+        # The folds may differ in their classes, and the chains of a batch must be of one size.
+        return [
+            self._fit(subsets, [fold], series, [start], tracker.within(fold))[0]
+            for fold, start in enumerate(starts)
         ]
-        by_chain = len(start), -1, len(series.Cs)  # class weights, their chains, and Cs
-        weights = torch.cat([w for w, _ in parts]).cpu().numpy().reshape(*by_chain, starts.shape[1])
-        converged = np.concatenate([done for _, done in parts]).reshape(by_chain)
-        return Fits(weights.swapaxes(1, 2).reshape(-1, *start.shape[1:]), converged.all(1).ravel())
+
+    def _fit(
+        self,
+        subsets: Sequence[Rows],
+        folds: Sequence[int],
+        series: Series,
+        starts: Sequence[Weights],
+        tracker: Tracker,
+    ) -> list[Fits]:
+        """Fit the subsets numbered in ``folds``. The chains are by fold, class weight and class."""
+        penalty = PENALTIES[series.penalty], self._preconditioners[series.penalty]
+        groups, members = self._groups(subsets)
+        counts = [np.bincount(self._labels[subsets[f]], minlength=self._classes) for f in folds]
+        outputs = starts[0].shape[1] if self._softmax else 1  # of each chain
+        loss = (self._multinomial if outputs > 1 else self._binary)(counts, series.class_weights)
+        by_fold = [start.reshape(-1, outputs * start.shape[2]) for start in starts]
+        start, sizes = self._tensor(np.concatenate(by_fold)), list(map(len, by_fold))
+        problem = Problem(loss, groups, members[:, np.repeat(folds, sizes)])
+
+        found, converged = [], []
+        for chains in np.array_split(np.arange(len(start)), math.ceil(len(start) / MOST_CHAINS)):
+            batch = start[chains[0] : chains[-1] + 1], series.Cs, tracker.within(chains)
+            solutions, solved = minimise(problem.select(chains), *penalty, *batch)
+            found.append(solutions.cpu().numpy())
+            converged.append(solved)
+        parts = (np.split(np.concatenate(p), np.cumsum(sizes)[:-1]) for p in (found, converged))
+        return list(map(_by_setting, *parts, starts))
 
     @cached_property
     def _preconditioners(self) -> dict[str, Preconditioner]:
@@ -83,51 +97,55 @@ class BatchedSolver:
         moments = second_moments(Table(self._source, self._scaling, np.sort(sample), self._device))
         return {name: Preconditioner.of(moments, PENALTIES[name]) for name in self._penalties}
 
-    def _design(self, rows: Rows) -> Design:
-        if self._loaded is None or not np.array_equal(self._loaded[0], rows):
+    def _groups(self, subsets: Sequence[Rows]) -> tuple[list[Group], NDArray[np.bool_]]:
+        """Load the rows, unless they are the ones that the last series had."""
+        if self._loaded is None or not _same(self._loaded[0], subsets):
             self._loaded = None
-            design = load_design(self._source, self._scaling, rows, self._device, self._room())
-            self._loaded = rows, design
-        return self._loaded[1]
+            (parts, members), room, groups = (
+                group_rows(subsets, len(self._labels)),
+                self._room(),
+                [],
+            )
+            for rows in parts:
+                design = load_design(self._source, self._scaling, rows, self._device, room)
+                labels = torch.as_tensor(self._labels[rows], device=self._device)
+                groups.append(Group(design, labels))
+                room -= design.nbytes
+            self._loaded = subsets, groups, members
+        return self._loaded[1:]
 
     def _room(self) -> int:
-        reserved = _search_memory(self._source, int(self._labels.max()) + 1, self._softmax)
         if self._device.type != "cuda":
-            return self._memory.room(reserved)
+            return self._memory.room(self._reserved)
         torch.cuda.empty_cache()
-        return int(_DEVICE_SHARE * torch.cuda.mem_get_info(self._device)[0]) - reserved
+        return int(_DEVICE_SHARE * torch.cuda.mem_get_info(self._device)[0]) - self._reserved
 
-    def _loss(
-        self,
-        design: Design,
-        labels: NDArray[np.intp],
-        class_weights: Sequence[str | None],
-        *,
-        softmax: bool,
-    ) -> Loss:
-        counts, total = np.bincount(labels), len(labels)
+    def _binary(self, counts: Sequence[Counts], class_weights: Sequence[str | None]) -> Loss:
+        chains = []
+        for count, balanced in product(counts, class_weights):
+            half = count.sum() / 2
+            for k in modelled(np.flatnonzero(count)):
+                up, down = (half / count[k], half / (2 * half - count[k])) if balanced else (1, 1)
+                chains.append((k, up, down))
+        return OneVsRest(*self._tensor(chains).T[:, :, None, None])
 
-        def weigh(balanced: NDArray[np.float64]) -> Tensor:
-            plain = np.ones_like(balanced)
-            return self._tensor(np.array([balanced if kind else plain for kind in class_weights]))
-
-        if softmax:
-            weights = weigh(total / (len(counts) * counts))[:, None]
-            return Softmax(design, torch.as_tensor(labels, device=self._device), weights)
-        classes = modelled(np.arange(len(counts)))
-        each = self._tensor(np.tile(classes, len(class_weights)))
-        up, down = weigh(total / 2 / counts[classes]), weigh(total / 2 / (total - counts[classes]))
-        return OneVsRest(
-            design, self._tensor(labels), *(t.view(-1, 1, 1) for t in (each, up, down))
-        )
+    def _multinomial(self, counts: Sequence[Counts], class_weights: Sequence[str | None]) -> Loss:
+        (count,) = counts
+        present = count[count > 0]
+        weights = [present.mean() / present if b else np.ones(len(present)) for b in class_weights]
+        outputs = torch.as_tensor(np.cumsum(count > 0) - 1, device=self._device)
+        return Softmax(outputs, self._tensor(np.array(weights))[:, None])
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=self._dtype, device=self._device)
 
 
-def _search_memory(source: Source, classes: int, softmax: bool) -> int:
-    """Return a generous count of the bytes that the solver works in, beside the rows it keeps."""
-    outputs = 2 * classes if softmax else min(2 * classes, _MOST_CHAINS)
-    kinds = sum(int(part.kinds.max()) + 1 for part in source.parts if part.kinds is not None)
-    each = (3 * STEPS_KEPT + 32) * source.dim + 16 * BLOCK_ROWS + 3 * kinds
-    return source.dtype.itemsize * (outputs * each + 16 * BLOCK_VALUES + 2 * source.dim**2)
+def _same(a: Sequence[Rows], b: Sequence[Rows]) -> bool:
+    return len(a) == len(b) and all(map(np.array_equal, a, b))
+
+
+def _by_setting(solutions: Weights, converged: NDArray[np.bool_], start: Weights) -> Fits:
+    """Rearrange one fold's results, from (chains, Cs, ...)."""
+    shape = len(start), -1, converged.shape[1]  # class weights, their chains, and Cs
+    weights = solutions.reshape(*shape, solutions.shape[2]).swapaxes(1, 2)
+    return Fits(weights.reshape(-1, *start.shape[1:]), converged.reshape(shape).all(1).ravel())

@@ -1,6 +1,6 @@
 """What the grid search asks of a solver, and what it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.probes.source import Rows
+from probekit.probes.tracker import Tracker
 
 Weights = NDArray[np.floating[Any]]  # the last axis has the coefficients, and then the intercept
 
@@ -43,12 +44,11 @@ class Fits(NamedTuple):
 
 class Solver(Protocol):
     def fit(
-        self, rows: Rows, series: Series, start: Weights, on_pass: Callable[[int], object]
-    ) -> Fits:
-        """Fit rows of two classes or more, from a start (class weights, outputs, dim + 1).
+        self, subsets: Sequence[Rows], series: Series, starts: Sequence[Weights], tracker: Tracker
+    ) -> list[Fits]:
+        """Fit each subset of the rows, from its start (class weights, outputs, dim + 1).
 
-        An output is a class in ``modelled``. ``on_pass`` is called now and then, with the number
-        of outputs that were finished since.
+        A subset has two classes or more, and its outputs are those that are ``modelled``.
         """
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,14 @@ import torch
 from numpy.typing import NDArray
 
 from probekit.memory import MemoryLimit
-from probekit.probes import grid
+from probekit.probes import footprint, grid
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelled
 from probekit.probes.journal import Journal
 from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
 from probekit.probes.source import Rows, Source
+from probekit.probes.tracker import Tracker
 from probekit.probes.validation import CrossValidation, Fold
 from probekit.progress import progress_bar
 
@@ -47,45 +50,45 @@ class Fitter:
     verbose: bool
     journal: Journal | None = None
 
-    def least_memory(self, source: Source, classes: int) -> int:
+    def least_memory(self, source: Source, classes: int, folds: int) -> int:
+        """Return the bytes that a fit needs if it keeps no rows."""
         if self.solver == "sklearn":
-            return ReferenceSolver.least_memory(source)
-        return BatchedSolver.least_memory(source, classes, softmax=self.probe == "softmax")
+            return footprint.for_scikit_learn(source)
+        bases = len(self.penalties) * source.dtype.itemsize * source.dim**2
+        searching = bases + self._search_memory(source, classes, folds)
+        return max(footprint.to_precondition(source), searching)
 
     def fit(
         self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold], name: str = "Grid"
     ) -> Fitted:
         """The labels are numbered from 0, with none left out. ``name`` heads the progress bar."""
         scaling = Scaling.fit(source, standardize=self.standardize)
-        solver = self._solver(source, scaling, labels)
-        context = source.fingerprint, labels, self.standardize, self.probe, self.solver, self.device
+        solver = self._solver(source, scaling, labels, len(folds))
+        inputs = source.fingerprint, labels, self.standardize, self.probe, self.solver, self.device
         refitted = len(modelled(np.unique(labels)))
         with progress_bar(name, unit="fits", total=refitted, show=self.verbose, even=False) as bar:
-
-            def solve(rows: Rows, series: Series, start: Weights) -> Fits:
-                inputs = *context, rows, series, start
-                if self.journal and (fits := self.journal.get(inputs)):
-                    skipped = len(series.settings) * start.shape[1]
-                    bar.initial += skipped  # they took no time, and so say nothing of the rest
-                    bar.update(skipped)
-                    return fits
-                fits = solver.fit(rows, series, start, bar.update)
-                if self.journal:
-                    self.journal.put(inputs, fits)
-                return fits
+            tracker = Tracker(bar, self.journal, inputs)
+            solve = partial(_solve_once, solver, tracker)
+            validation = CrossValidation(source, scaling, labels, folds, solve)
 
             def evaluate(series: list[Series]) -> Mapping[Setting, grid.Trial]:
-                bar.total += validation.outputs * sum(len(each.settings) for each in series)
+                tracker.extend(validation.outputs * sum(len(each.settings) for each in series))
                 return validation.evaluate(series)
 
-            validation = CrossValidation(source, scaling, labels, folds, solve)
             trials = grid.search(evaluate, self.penalties, self.Cs, self.class_weights)
             best = grid.best(trials)
             (weights,), (converged,) = validation.refit(best.setting)
         converged = bool(converged) and all(trial.converged for trial in trials)
         return Fitted(trials, best, *scaling.unscale(weights), converged)
 
-    def _solver(self, source: Source, scaling: Scaling, labels: NDArray[np.intp]) -> Solver:
+    def _search_memory(self, source: Source, classes: int, folds: int) -> int:
+        outputs = folds * classes * len(self.class_weights)
+        Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
+        return footprint.to_search(source, outputs, len(Cs), softmax=self.probe == "softmax")
+
+    def _solver(
+        self, source: Source, scaling: Scaling, labels: NDArray[np.intp], folds: int
+    ) -> Solver:
         softmax = self.probe == "softmax"
         if self.solver == "sklearn":
             return ReferenceSolver(source, scaling, labels, softmax=softmax)
@@ -97,7 +100,26 @@ class Fitter:
             softmax=softmax,
             device=self.device,
             memory=self.memory,
+            reserved=self._search_memory(source, int(labels.max()) + 1, folds),
         )
+
+
+def _solve_once(
+    solver: Solver,
+    tracker: Tracker,
+    subsets: Sequence[Rows],
+    series: Series,
+    starts: Sequence[Weights],
+) -> list[Fits]:
+    """Solve, unless a stopped run already has."""
+    tracker = tracker.within(series, *subsets, *starts)
+    names = [[f"{field} {n}" for field in Fits._fields] for n in range(len(subsets))]
+    if saved := tracker.load():
+        tracker.skip(len(series.settings) * sum(start.shape[1] for start in starts))
+        return [Fits(*(saved[name] for name in pair)) for pair in names]
+    fits = solver.fit(subsets, series, starts, tracker)
+    tracker.save(dict(zip(chain(*names), chain(*fits), strict=True)))
+    return fits
 
 
 def linear_scores(

@@ -1,7 +1,7 @@
 """The reference solver: scikit-learn, one problem at a time, with all rows in memory."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from probekit.probes.fits import Fits, Series, Setting, Weights
 from probekit.probes.scaling import Scaling
 from probekit.probes.source import Rows, Source
+from probekit.probes.tracker import Tracker
 
 _MAX_ITERATIONS = {"liblinear": 1000, "lbfgs": 10_000, "saga": 10_000}
 
@@ -24,25 +25,28 @@ class ReferenceSolver:
     ) -> None:
         self._source, self._scaling, self._labels, self._softmax = source, scaling, labels, softmax
 
-    @staticmethod
-    def least_memory(source: Source) -> int:
-        """Return the bytes that one fit takes. liblinear alone holds each value in up to 32."""
-        return 40 * source.length * source.dim
-
     def fit(
-        self, rows: Rows, series: Series, start: Weights, on_pass: Callable[[int], object]
-    ) -> Fits:
+        self, subsets: Sequence[Rows], series: Series, starts: Sequence[Weights], tracker: Tracker
+    ) -> list[Fits]:
+        return [self._fit(rows, series, tracker.within(n)) for n, rows in enumerate(subsets)]
+
+    def _fit(self, rows: Rows, series: Series, tracker: Tracker) -> Fits:
         features, labels = self._scaling.apply_(self._source.take(rows)).numpy(), self._labels[rows]
         fit = _multinomial if self._softmax and len(np.unique(labels)) > 2 else _one_vs_rest
-        weights, converged = [], []
+        found = []
         for setting in series.settings:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)  # Fits.converged reports it
-                models, found = fit(setting, features, labels)
-            weights.append(found)
-            converged.append(all(model.n_iter_.max() < model.max_iter for model in models))
-            on_pass(len(found))
-        return Fits(np.array(weights), np.array(converged))
+            if saved := tracker.within(setting).load():
+                tracker.skip(len(saved["weights"]))
+            else:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", ConvergenceWarning)  # Fits reports it
+                    models, weights = fit(setting, features, labels)
+                converged = all(model.n_iter_.max() < model.max_iter for model in models)
+                saved = {"weights": weights, "converged": np.array(converged)}
+                tracker.within(setting).save(saved)
+                tracker.advance(len(weights))
+            found.append(saved)
+        return Fits(*(np.array([saved[name] for saved in found]) for name in Fits._fields))
 
 
 def _one_vs_rest(

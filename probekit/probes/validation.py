@@ -32,7 +32,7 @@ class CrossValidation:
         scaling: Scaling,
         labels: NDArray[np.intp],
         folds: Sequence[Fold],
-        solve: Callable[[Rows, Series, Weights], Fits],
+        solve: Callable[[Sequence[Rows], Series, Sequence[Weights]], list[Fits]],
     ) -> None:
         self._source, self._scaling, self._labels = source, scaling, labels
         self._folds, self._solve = folds, solve
@@ -46,8 +46,8 @@ class CrossValidation:
 
     def evaluate(self, grid: Sequence[Series]) -> dict[Setting, Trial]:
         settings = [setting for series in grid for setting in series.settings]
-        for fold, models in enumerate(self._models):
-            fits = [self._fit(fold, series) for series in grid]
+        by_fold = zip(*map(self._fit, grid), strict=True)
+        for fold, (models, fits) in enumerate(zip(self._models, by_fold, strict=True)):
             weights, converged = map(np.concatenate, zip(*fits, strict=True))
             found = map(_Model, weights, self._accuracies(fold, weights), converged)
             models.update(zip(settings, found, strict=True))
@@ -67,20 +67,27 @@ class CrossValidation:
             start[modelled(classes)] += models[setting].weights / len(self._folds)
         series = Series(setting.penalty, (setting.C,), (setting.class_weight,))
         rows = np.arange(len(self._labels))
-        return self._solve(rows, series, start[None, modelled(np.unique(self._labels))])
+        return self._solve([rows], series, [start[None, modelled(np.unique(self._labels))]])[0]
 
-    def _fit(self, fold: int, series: Series) -> Fits:
-        models, count = self._models[fold], len(series.settings)
-        shape = len(modelled(self._classes[fold])), self._source.dim + 1
-        if not shape[0]:
-            return Fits(np.empty((count, *shape)), np.ones(count, dtype=bool))
-        start = np.zeros((len(series.class_weights), *shape))
+    def _fit(self, series: Series) -> list[Fits]:
+        """Fit each fold. One that has a single class has nothing to fit."""
+        folds = [fold for fold, classes in enumerate(self._classes) if len(classes) > 1]
+        subsets = [self._folds[fold][0] for fold in folds]
+        starts = [self._start(fold, series) for fold in folds]
+        fits = dict(zip(folds, self._solve(subsets, series, starts) if folds else [], strict=True))
+        count = len(series.settings)
+        nothing = Fits(np.empty((count, 0, self._source.dim + 1)), np.ones(count, dtype=bool))
+        return [fits.get(fold, nothing) for fold in range(len(self._folds))]
+
+    def _start(self, fold: int, series: Series) -> Weights:
+        models, outputs = self._models[fold], len(modelled(self._classes[fold]))
+        start = np.zeros((len(series.class_weights), outputs, self._source.dim + 1))
         for place, weight in enumerate(series.class_weights):
             alike = [s for s in models if (s.penalty, s.class_weight) == (series.penalty, weight)]
             if alike:
                 nearest = min(alike, key=lambda s: abs(math.log(s.C / series.Cs[0])))
                 start[place] = models[nearest].weights
-        return self._solve(self._folds[fold][0], series, start)
+        return start
 
     def _accuracies(self, fold: int, weights: Weights) -> NDArray[np.float64]:
         """Score all settings' weights in one pass over the held-out rows."""

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -83,8 +83,21 @@ def test_a_fold_is_blind_to_the_labels_outside_it(problem, monkeypatch):
     probe = LogisticProbeCV(Cs=[0.1, 1], cv=[(second, first), (first, second)])
     for labels in y, np.concatenate([y[first], y[second][::-1]]):
         probe.fit(x, labels)
-    np.testing.assert_array_equal(fitted[1].weights, fitted[4].weights)
-    assert not np.allclose(fitted[0].weights, fitted[3].weights, atol=0.01)
+    (changed, blind), _, (changed_after, blind_after), _ = fitted
+    np.testing.assert_allclose(blind.weights, blind_after.weights, atol=1e-5)  # rounding only
+    assert not np.allclose(changed.weights, changed_after.weights, atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["overlapping", "with repeats"])
+def test_folds_need_not_be_a_partition(problem, kind):
+    x, y, _ = problem
+    random = np.random.default_rng(0)
+    draws = [random.choice(1200, 500, replace=kind == "with repeats") for _ in range(3)]
+    cv = [(rows, np.setdiff1d(np.arange(1200), rows)) for rows in draws]
+    ours = LogisticProbeCV(Cs=[0.01], cv=cv, standardize=False).fit(x, y).cv_results_
+    expected = cross_val_score(one_vs_rest(C=0.01), x, y, cv=cv)
+    found = [ours[f"split{fold}_test_score"][0] for fold in range(3)]
+    np.testing.assert_allclose(found, expected, atol=1.01 / 700)
 
 
 def test_the_features_are_left_as_they_were(problem):

@@ -1,17 +1,18 @@
 """The batched solver, against scikit-learn and against the definition of its objective."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
-import torch
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
-from probekit.memory import MemoryLimit
 from probekit.probes import batched
 from probekit.probes.fits import Series, Setting
-from probekit.probes.scaling import Scaling
 from probekit.probes.solver import stopping
 from probekit.probes.source import Source
+from probekit.probes.tracker import Tracker
+from support import batched_solver
 
 KINDS = ["plain", "separable", "correlated", "badly scaled", "tiny", "degenerate", "wide"]
 WEIGHTS = None, "balanced"
@@ -59,23 +60,17 @@ def liblinear(x, positive, setting):
     return np.append(model.coef_, model.intercept_)
 
 
-def solve(x, labels, series, rows=None, *, softmax=False, on_pass=int):
-    """Return each setting's weights, having checked that all converged."""
-    rows = np.arange(len(x)) if rows is None else rows
-    source = Source.of_array(x[:, :-1])
-    solver = batched.BatchedSolver(
-        source,
-        Scaling.fit(source, standardize=False),
-        labels,
-        penalties=[series.penalty],
-        softmax=softmax,
-        device=torch.device("cpu"),
-        memory=MemoryLimit.of(None),
-    )
-    start = np.zeros((len(series.class_weights), len(set(labels[rows])), x.shape[1]))
-    weights, converged = solver.fit(rows, series, start, on_pass)
-    assert converged.all()
-    return dict(zip(series.settings, weights, strict=True))
+def solve_folds(x, labels, series, folds, *, softmax=False, bar=None):
+    """Return each fold's weights for each setting, having checked that all converged."""
+    solver = batched_solver(Source.of_array(x[:, :-1]), labels, series.penalty, softmax=softmax)
+    starts = [np.zeros((len(series.class_weights), len(set(labels[f])), x.shape[1])) for f in folds]
+    fits = solver.fit(folds, series, starts, Tracker(bar or Mock(total=0)))
+    assert all(fit.converged.all() for fit in fits)
+    return [dict(zip(series.settings, fit.weights, strict=True)) for fit in fits]
+
+
+def solve(x, labels, series, **options):
+    return solve_folds(x, labels, series, [np.arange(len(x))], **options)[0]
 
 
 def newton(x, labels, setting):
@@ -94,8 +89,9 @@ def newton(x, labels, setting):
 def test_objective_is_as_low_as_liblinears(kind, penalty):
     x, labels = problem(kind)
     series = Series(penalty, (0.05, 1.0, 1.2), WEIGHTS)
-    for rows in np.arange(0, len(x), 2), np.arange(len(x)):  # the first lacks class 5
-        for setting, weights in solve(x, labels, series, rows).items():
+    folds = [np.flatnonzero(np.arange(len(x)) % 3 != n) for n in range(3)]  # one lacks class 5
+    for rows, fits in zip(folds, solve_folds(x, labels, series, folds), strict=True):
+        for setting, weights in fits.items():
             for label, w in zip(np.unique(labels[rows]), weights, strict=True):
                 case = x[rows], labels[rows] == label, setting
                 assert objective(w, *case) <= objective(liblinear(*case), *case) * (1 + 1e-3)
@@ -159,18 +155,16 @@ def test_chains_split_over_several_batches_have_the_same_solution(monkeypatch):
     x, labels = problem("plain")
     series = Series("l2", (0.01, 0.1), WEIGHTS)
     together = solve(x, labels, series)
-    monkeypatch.setattr(batched, "_MOST_CHAINS", 5)
+    monkeypatch.setattr(batched, "MOST_CHAINS", 5)
     for setting, weights in solve(x, labels, series).items():
         np.testing.assert_allclose(weights, together[setting], atol=2e-3)
 
 
 @pytest.mark.parametrize("softmax", [False, True])
 def test_progress_counts_each_output_once(softmax):
-    counts = []
-    solve(
-        *problem("plain"), Series("l2", (0.1, 1), WEIGHTS), softmax=softmax, on_pass=counts.append
-    )
-    assert sum(counts) == 6 * 2 * 2
+    bar = Mock(total=0)
+    solve(*problem("plain"), Series("l2", (0.1, 1), WEIGHTS), softmax=softmax, bar=bar)
+    assert sum(call.args[0] for call in bar.update.call_args_list) == 6 * 2 * 2 + bar.total
 
 
 def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum():

@@ -1,21 +1,24 @@
 """Each part of the solver against its definition."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
-from probekit.memory import MemoryLimit
 from probekit.probes import source as sources
-from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Series
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver import design as designs
 from probekit.probes.solver import product
-from probekit.probes.solver.history import STEPS_KEPT, History
-from probekit.probes.solver.losses import OneVsRest, Softmax, evaluate
+from probekit.probes.solver.history import History
+from probekit.probes.solver.losses import OneVsRest, Softmax
 from probekit.probes.solver.penalties import PENALTIES
+from probekit.probes.solver.problem import Group, Problem, group_rows
 from probekit.probes.source import Part, Source
+from probekit.probes.tracker import Tracker
+from support import batched_solver
 
 CPU, ROWS = torch.device("cpu"), np.arange(300)
 LABELS = torch.from_numpy(ROWS % 3)
@@ -61,8 +64,23 @@ def test_a_sweep_is_two_products_and_the_same_whatever_is_kept(with_kinds):
     torch.testing.assert_close(found[0], ((w @ x.T).tanh() * factors) @ x)
 
 
+def evaluate(loss, w):
+    """Evaluate on all rows, as two groups."""
+    source = word_vectors(with_kinds=False)
+    groups = [Group(load(source, rows)[0], LABELS[rows]) for rows in (ROWS[:90], ROWS[90:])]
+    return Problem(loss, groups, np.ones((2, len(w)), dtype=bool)).evaluate(w)
+
+
+def test_three_folds_share_three_groups():
+    folds = [ROWS[n != ROWS % 3] for n in range(3)]
+    groups, members = group_rows(folds, 310)
+    assert [len(rows) for rows in groups] == [100] * 3
+    for rows, has in zip(folds, members.T, strict=True):
+        assert sorted(np.array(groups)[has].ravel()) == list(rows)
+
+
 def assert_same_as_autograd(loss, w, plain):
-    value, gradient, _ = evaluate(loss, w)
+    value, gradient, _ = evaluate(loss, w).parts()
     expected = plain(w.requires_grad_())
     torch.testing.assert_close(value[:, 0], expected)
     torch.testing.assert_close(gradient, *torch.autograd.grad(expected.sum(), w), atol=1e-6, rtol=0)
@@ -70,7 +88,7 @@ def assert_same_as_autograd(loss, w, plain):
 
 @pytest.mark.parametrize("size", [0.1, 30])
 def test_the_binary_loss(size):
-    design, x = load(word_vectors(with_kinds=False))
+    _, x = load(word_vectors(with_kinds=False))
     up, down = randn(2, 3, 1).exp()
     positive = torch.arange(3)[:, None] == LABELS
     columns = (t.double().view(3, 1, 1) for t in (torch.arange(3), up, down))
@@ -79,12 +97,12 @@ def test_the_binary_loss(size):
         losses = binary_cross_entropy_with_logits(w @ x.T, positive.double(), reduction="none")
         return (losses * torch.where(positive, up, down)).sum(1)
 
-    assert_same_as_autograd(OneVsRest(design, LABELS.double(), *columns), size * randn(3, 9), plain)
+    assert_same_as_autograd(OneVsRest(*columns), size * randn(3, 9), plain)
 
 
 @pytest.mark.parametrize("size", [0.1, 30])
 def test_the_softmax_loss(size):
-    design, x = load(word_vectors(with_kinds=False))
+    _, x = load(word_vectors(with_kinds=False))
     weights = randn(2, 3).exp()
 
     def plain(w):
@@ -93,14 +111,13 @@ def test_the_softmax_loss(size):
             [cross_entropy(x @ v.T, LABELS, by, reduction="sum") for v, by in chains]
         )
 
-    assert_same_as_autograd(Softmax(design, LABELS, weights[:, None]), size * randn(2, 27), plain)
+    assert_same_as_autograd(Softmax(torch.arange(3), weights[:, None]), size * randn(2, 27), plain)
 
 
 @pytest.mark.parametrize("name", PENALTIES)
 def test_no_point_is_lower_than_the_gap_allows(name):
-    design, _ = load(word_vectors(with_kinds=False))
     ones = torch.ones((200, 1, 1), dtype=torch.float64)
-    loss, penalty = OneVsRest(design, LABELS.double(), ones, ones, ones), PENALTIES[name]
+    loss, penalty = OneVsRest(ones, ones, ones), PENALTIES[name]
     w, strength = randn(200, 9) * torch.logspace(-3, 0, 200)[:, None], 20 * ones[:, 0]
     at = evaluate(loss, w)
     objectives = at.value + strength * penalty.value(w)
@@ -110,13 +127,13 @@ def test_no_point_is_lower_than_the_gap_allows(name):
 
 def test_the_history_is_the_bfgs_update_of_its_latest_steps():
     dim, root = 12, randn(12, 12)
-    history, pairs = History(randn(1, dim)), []
-    for number in range(STEPS_KEPT + 4):
+    history, pairs = History(randn(1, dim), 10), []
+    for number in range(14):
         step = randn(1, dim) * (number != 8)  # an empty step must have no say
         history.remember(step, secant := step @ root @ root.T)
         pairs.append((step, secant))
     inverse = identity = torch.eye(dim, dtype=torch.float64)
-    for s, y in pairs[-STEPS_KEPT:]:
+    for s, y in pairs[-10:]:
         if s.any():
             turn = identity - s.T @ y / (s @ y.T)
             inverse = turn @ inverse @ turn.T + s.T @ s / (s @ y.T)
@@ -129,19 +146,19 @@ def test_the_history_is_the_bfgs_update_of_its_latest_steps():
 def test_every_tensor_is_made_on_the_chosen_device(with_kinds, softmax):
     """A tensor made without naming its device lands on ``meta``, and fails as it would on a GPU."""
     source = word_vectors(with_kinds=with_kinds)
-    options = {"penalties": ["l1"], "softmax": softmax, "memory": MemoryLimit.of(None)}
-    scaling = Scaling.fit(source, standardize=True)
+    solver = batched_solver(source, LABELS.numpy(), "l1", softmax=softmax)
+    series, tracker = Series("l1", (0.5, 1, 2), (None,)), Tracker(Mock(total=0))
     with torch.device("meta"):
-        solver = BatchedSolver(source, scaling, LABELS.numpy(), device=CPU, **options)
-        fits = solver.fit(ROWS, Series("l1", (0.5, 1, 2), (None,)), np.zeros((1, 3, 9)), int)
-    assert fits.converged.all()
+        fits = solver.fit([ROWS[:200], ROWS[100:]], series, np.zeros((2, 1, 3, 9)), tracker)
+    assert all(fit.converged.all() for fit in fits)
 
 
-def test_the_product_is_right_for_strided_operands():
-    a, b = torch.randn(2, 700, 800)
+def test_the_product_is_right_for_strided_operands(monkeypatch):
+    monkeypatch.setattr(product, "_LARGE", 1)
+    a, b = torch.randn(2, 40, 50)
     for left, right in [(a, b), (a.T, b.T), (a[:1], b[3:]), (a[:, 5:9], b[:4].T)]:
         expected = left.double().numpy() @ right.double().numpy().T
-        np.testing.assert_allclose(product.inner_products(left, right), expected, atol=1e-3)
+        np.testing.assert_allclose(product.inner_products(left, right), expected, atol=1e-4)
 
 
 def test_the_product_falls_back_where_onednn_is_missing(monkeypatch):

@@ -18,6 +18,7 @@ Respond = Callable[[Tensor, slice], Tensor]
 
 class Design(Protocol):
     dim: int  # with the constant column, which comes last
+    nbytes: int  # what it keeps in memory
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
         """Return ``respond(w @ X.T) @ X``. It responds to a block of rows at a time, in cache."""
@@ -35,7 +36,7 @@ def load_design(
 
 class Dense:
     def __init__(self, table: Table) -> None:
-        self._table, self.dim = table, table.dim + 1
+        self._table, self.dim, self.nbytes = table, table.dim + 1, table.nbytes
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
         weights, intercepts = w[:, :-1].contiguous(), w[:, -1:]
@@ -69,6 +70,7 @@ class Repeated:
             self._tables.append((columns, self._kinds, table))
             numbers.append(self._kinds + np.argsort(order)[number])
             self._kinds, room = self._kinds + len(table), room - table.nbytes
+        self.nbytes = sum(table.nbytes for *_, table in self._tables)
         self._numbers = torch.as_tensor(np.column_stack(numbers), device=device)
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:

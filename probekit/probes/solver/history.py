@@ -12,19 +12,22 @@ from torch.nn.functional import threshold
 
 from probekit.probes.solver.product import dot
 
-STEPS_KEPT = 10
+
+def steps_kept(rows: int) -> int:
+    """A longer history saves passes, so keep one that costs under a tenth of a pass."""
+    return min(24, max(10, rows // 600))
 
 
 class History:
     """A ring of steps s and secants y for each chain. An empty place is all zeros."""
 
-    def __init__(self, like: Tensor) -> None:
+    def __init__(self, like: Tensor, size: int) -> None:
         chains, dim = like.shape
-        self._steps = like.new_zeros((chains, STEPS_KEPT, dim))
+        self._steps = like.new_zeros((chains, size, dim))
         self._secants = torch.zeros_like(self._steps)
-        self._curvatures = like.new_zeros((chains, 1, STEPS_KEPT))
+        self._curvatures = like.new_zeros((chains, 1, size))
         # The inverse of the triangle that holds s[i] @ y[j] wherever j is no older than i.
-        self._inverse = like.new_zeros((chains, STEPS_KEPT, STEPS_KEPT))
+        self._inverse = like.new_zeros((chains, size, size))
         self._oldest = 0
 
     def newton_step(self, slope: Tensor, initial: Callable[[Tensor], Tensor]) -> Tensor:
@@ -38,7 +41,7 @@ class History:
         """Replace the oldest step, and return the new one's curvature. With none, it has no say."""
         curvature = dot(step, secant)
         rho = threshold(curvature, 1e-20, torch.inf).reciprocal_()
-        place, self._oldest = self._oldest, (self._oldest + 1) % STEPS_KEPT
+        place, self._oldest = self._oldest, (self._oldest + 1) % self._steps.shape[1]
         self._steps[:, place], self._secants[:, place] = step, secant
         self._curvatures[:, :, place] = curvature
         self._inverse[:, place] = self._inverse[:, :, place] = 0

@@ -13,10 +13,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from probekit.probes.solver.history import History
-from probekit.probes.solver.losses import Evaluation, Loss, evaluate
+from probekit.probes.solver.history import History, steps_kept
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
+from probekit.probes.solver.problem import Evaluation, Problem
 from probekit.probes.solver.product import dot
 
 Numbers = NDArray[np.float64]
@@ -32,17 +32,17 @@ class Search:
     """``aim`` proposes the next points, and ``step`` moves to those that prove to be lower."""
 
     def __init__(
-        self, loss: Loss, penalty: Penalty, preconditioner: Preconditioner, start: Tensor
+        self, problem: Problem, penalty: Penalty, preconditioner: Preconditioner, start: Tensor
     ) -> None:
-        self._loss, self._penalty, self._preconditioner = loss, penalty, preconditioner
-        self.at = evaluate(loss, start)
+        self.problem, self._penalty, self._preconditioner = problem, penalty, preconditioner
+        self.at = problem.evaluate(start)
         # Softmax ignores what all classes have in common, so under L2 that part is zero.
         self._centred = penalty.smooth and self.at.mass.shape[1] > 1
         self.w = self._centre(start)
         self.rounding = 2 * torch.finfo(start.dtype).eps  # the relative noise in an objective
         self._size = _numbers(penalty.value(self.w))
         self._length, self._scale = np.ones((2, len(start)))
-        self._history = History(start)
+        self.history = History(start, steps_kept(problem.rows))
 
     def aim(self, strength: Numbers) -> tuple[Tensor, Outlook]:
         w, at, penalty, pull = self.w, self.at, self._penalty, self._column(strength)
@@ -50,7 +50,7 @@ class Search:
         orthant = penalty.orthant(w, slope)
         self._free = orthant.abs()
         self._stiffness = self._preconditioner.stiffness(at.mass, penalty.ridge(w, at.mass, pull))
-        newton = self._history.newton_step(slope, self._initial_inverse)
+        newton = self.history.newton_step(slope, self._initial_inverse)
         proposal = penalty.confine(w.addcmul(self._column(-self._length), newton), orthant)
         promised, gap = dot(newton, slope).abs_(), penalty.gap(w, at, slope, pull)
         objective = _numbers(at.value) + strength * self._size
@@ -58,7 +58,7 @@ class Search:
 
     def step(self, trial: Tensor, strength: Numbers, *, guessed: NDArray[np.bool_]) -> None:
         """Try the points. Those that are ``guessed`` did not come from ``aim``."""
-        there, step = evaluate(self._loss, trial), trial - self.w
+        there, step = self.problem.evaluate(trial), trial - self.w
         self._learn(step, there.gradient - self.at.gradient, strength, guessed)
 
         size = _numbers(self._penalty.value(trial))
@@ -74,15 +74,15 @@ class Search:
 
         if not taken.all():
             failed = self._positions(~taken)
-            for new, old in zip((trial, *there), (self.w, *self.at), strict=True):
+            for new, old in zip((trial, *there.parts()), (self.w, *self.at.parts()), strict=True):
                 new[failed] = old[failed]
         self.w, self.at = trial, there
 
     def keep(self, chains: NDArray[np.bool_]) -> None:
         kept = self._positions(chains)
-        self._loss = self._loss.select(kept)
-        self._history.keep(kept)
-        self.w, self.at = self.w[kept], Evaluation(*(part[kept] for part in self.at))
+        self.problem = self.problem.select(np.flatnonzero(chains))
+        self.history.keep(kept)
+        self.w, self.at = self.w[kept], Evaluation(*(part[kept] for part in self.at.parts()))
         self._slope, self._free = self._slope[kept], self._free[kept]
         self._stiffness, self._size = self._stiffness[kept], self._size[chains]
         self._length, self._scale = self._length[chains], self._scale[chains]
@@ -92,7 +92,7 @@ class Search:
     ) -> None:
         """The loss is convex, so a failed step tells its curvature as well as any other."""
         secant = self._penalty.secant(step, change, self._column(strength))
-        curvature = _numbers(self._history.remember(step, secant))
+        curvature = _numbers(self.history.remember(step, secant))
         expected = _numbers(self._preconditioner.squared_norm(secant, self._stiffness))
         usable = (curvature > 0) & (expected > 0) & np.isfinite(expected) & ~guessed
         # The usual scale of L-BFGS, averaged with the last one so that it does not jump about.

@@ -4,87 +4,113 @@ A chain moves on to its next C as soon as it is solved, without waiting for the 
 its L-BFGS history along, and its first step there is a guess at the new solution.
 """
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from probekit.probes.solver.losses import Evaluation, Loss
-from probekit.probes.solver.owlqn import Numbers, Search
+from probekit.probes.solver import snapshot
+from probekit.probes.solver.owlqn import Search
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
+from probekit.probes.solver.problem import Problem
 from probekit.probes.solver.stopping import Mask, Stopping
+from probekit.probes.tracker import Tracker
 
+SAVE_EVERY = 30.0  # seconds
 _GROWTH = 0.3  # how fast the weights of a nearly separable class grow with log C
 
 
 @torch.inference_mode()
 def minimise(
-    loss: Loss,
+    problem: Problem,
     penalty: Penalty,
     preconditioner: Preconditioner,
     start: Tensor,
     Cs: Sequence[float],
-    on_pass: Callable[[int], object],
+    tracker: Tracker,
 ) -> tuple[Tensor, Mask]:
-    """Return the solutions (chains, len(Cs), dim), and which of them converged.
-
-    ``on_pass`` is told, before each pass over the rows, how many more models are finished.
-    """
-    solutions, solved = _follow(loss, penalty, preconditioner, start, np.array(Cs), on_pass)
+    """Return the solutions (chains, len(Cs), dim), and which of them converged."""
+    solutions, solved = _Paths(problem, penalty, preconditioner, start, Cs).follow(tracker)
     if start.dtype == torch.float32 and not start.is_mps:
         # With large weights, rounding in the scores can hide a real gain.
-        for stage in np.flatnonzero(~solved.all(0)):
-            rest = torch.as_tensor(np.flatnonzero(~solved[:, stage]), device=start.device)
-            problem = loss.select(rest), penalty, preconditioner.double()
-            again = solutions[rest, stage].double(), np.array([Cs[stage]])
-            finer, done = _follow(*problem, *again, lambda _: on_pass(0))
-            solutions[rest, stage], solved[~solved[:, stage], stage] = (
-                finer[:, 0].float(),
-                done[:, 0],
-            )
+        for stage in np.flatnonzero(~solved.all(0)).tolist():
+            rest = np.flatnonzero(~solved[:, stage])
+            places = torch.as_tensor(rest, device=start.device), stage
+            again = problem.select(rest), penalty, preconditioner.double()
+            paths = _Paths(*again, solutions[places].double(), [Cs[stage]])
+            tracker.extend(len(rest) * paths.outputs)
+            finer, done = paths.follow(tracker.within(stage, "float64"))
+            solutions[places], solved[rest, stage] = finer[:, 0].float(), done[:, 0]
     return solutions, solved
 
 
-def _follow(
-    loss: Loss,
-    penalty: Penalty,
-    preconditioner: Preconditioner,
-    start: Tensor,
-    Cs: Numbers,
-    on_pass: Callable[[int], object],
-) -> tuple[Tensor, Mask]:
-    solutions = start.new_zeros((len(start), len(Cs), start.shape[1]))
-    converged = np.zeros(solutions.shape[:2], dtype=bool)
-    search = Search(loss, penalty, preconditioner, start)
-    stopping = Stopping(penalty, len(start), search.rounding)
-    chains, stages = np.arange(len(start)), np.zeros(len(start), dtype=int)
-    while True:
-        trial, outlook = search.aim(1 / Cs[stages])
-        solved, over = stopping.judge(outlook)
-        on_pass(int(over.sum()))
-        for row in np.flatnonzero(over):
-            chain, stage = chains[row], stages[row]
-            solutions[chain, stage], converged[chain, stage] = search.w[row], solved[row]
-            if stage + 1 < len(Cs):
-                guess = _guess(solutions[chain, : stage + 1], np.log(Cs), search.at, row)
-                trial[row] = penalty.confine(guess, search.w[row].sign())
-        stages = stages + over
-        if not (left := stages < len(Cs)).any():
-            return solutions, converged
-        if not left.all():
+class _Paths:
+    def __init__(
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        preconditioner: Preconditioner,
+        start: Tensor,
+        Cs: Sequence[float],
+    ) -> None:
+        self._penalty, self._Cs = penalty, np.array(Cs)
+        self._search = Search(problem, penalty, preconditioner, start)
+        self._stopping = Stopping(penalty, len(start), self._search.rounding)
+        self._solutions = start.new_zeros((len(start), len(Cs), start.shape[1]))
+        self._converged = np.zeros((len(start), len(Cs)), dtype=bool)
+        self._chains = np.arange(len(start))  # the unfinished ones
+        self._stages = np.zeros_like(self._chains)  # and the C that each is at
+        self.outputs, self._finished = self._search.at.mass.shape[1], 0
+
+    def follow(self, tracker: Tracker) -> tuple[Tensor, Mask]:
+        search = self._search
+        if saved := tracker.load():
+            snapshot.put_back(saved, *self._owners(), device=search.w.device)
+            search.problem = search.problem.select(self._chains)
+            tracker.skip(self._finished * self.outputs)
+        due = time.monotonic() + SAVE_EVERY
+        while len(self._chains):
+            tracker.advance(self._iterate() * self.outputs)
+            if time.monotonic() >= due and len(self._chains):
+                tracker.save(snapshot.take(*self._owners()))
+                due = time.monotonic() + SAVE_EVERY
+        return self._solutions, self._converged
+
+    def _owners(self) -> tuple[object, ...]:
+        return self, self._search, self._search.at, self._search.history, self._stopping
+
+    def _iterate(self) -> int:
+        """Make at most one pass over the rows, and return how many models were finished."""
+        search = self._search
+        trial, outlook = search.aim(1 / self._Cs[self._stages])
+        solved, over = self._stopping.judge(outlook)
+        finished = np.flatnonzero(over)
+        for row in finished:
+            place = self._chains[row], self._stages[row]
+            self._solutions[place], self._converged[place] = search.w[row], solved[row]
+            if self._stages[row] + 1 < len(self._Cs):
+                trial[row] = self._guess(row)
+        self._finished += len(finished)
+        self._stages += over
+        if not (left := self._stages < len(self._Cs)).all():
             search.keep(left)
-            stopping.keep(left)
-            chains, stages, over = chains[left], stages[left], over[left]
+            self._stopping.keep(left)
+            self._chains, self._stages, over = self._chains[left], self._stages[left], over[left]
             trial = trial[torch.from_numpy(left)]
-        search.step(trial, 1 / Cs[stages], guessed=over)
+        if left.any():
+            search.step(trial, 1 / self._Cs[self._stages], guessed=over)
+        return len(finished)
 
-
-def _guess(solutions: Tensor, log_Cs: Numbers, at: Evaluation, row: int) -> Tensor:
-    """Extend the line through a chain's last two solutions. With only one, scale it up."""
-    w, steps = solutions[-1], np.diff(log_Cs[: len(solutions) + 1])
-    if len(solutions) > 1:
-        return w.add(w - solutions[-2], alpha=steps[-1] / steps[-2])
-    separable = min(1.0, max(0.0, -float(w @ at.gradient[row] / at.value[row])))
-    return w * (1 + _GROWTH * separable * float(steps[0]))
+    def _guess(self, row: int) -> Tensor:
+        """Extend the line through a chain's last two solutions. With only one, scale it up."""
+        w, at, stage = self._search.w[row], self._search.at, self._stages[row]
+        steps = np.diff(np.log(self._Cs)).tolist()
+        if stage:
+            before = self._solutions[self._chains[row], stage - 1]
+            guess = w.add(w - before, alpha=steps[stage] / steps[stage - 1])
+            return self._penalty.confine(guess, w.sign())
+        separable = min(1.0, max(0.0, -float(w @ at.gradient[row] / at.value[row])))
+        return w * (1 + _GROWTH * separable * steps[0])

@@ -5,7 +5,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from probekit.probes.solver.losses import Evaluation
+from probekit.probes.solver.problem import Evaluation
 from probekit.probes.solver.product import dot
 
 

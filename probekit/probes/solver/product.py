@@ -6,6 +6,9 @@ from functools import cache
 import torch
 from torch import Tensor
 
+# The multiply-adds from which oneDNN makes up for its slow start. It gains most with AVX-512.
+_LARGE = 2**22 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 2**26
+
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
     """Return the row-wise dot products, as a column."""
@@ -14,8 +17,7 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 
 def inner_products(a: Tensor, b: Tensor) -> Tensor:
     """Return ``a @ b.T``, for shapes (m, k) and (n, k)."""
-    large = b.numel() >= 2**19 or len(a) * b.numel() >= 2**24  # oneDNN is slow to start
-    if large and a.is_cpu and a.dtype == torch.float32:
+    if len(a) * b.numel() >= _LARGE and a.is_cpu and a.dtype == torch.float32:
         return _fastest_cpu_product()(a, b)
     return _plain(a, b)
 

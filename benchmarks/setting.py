@@ -1,0 +1,76 @@
+"""What the benchmarks of the probe share: two cores, real states, and the machine's own rate."""
+
+import gzip
+import multiprocessing
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import torch
+from sklearn.model_selection import GroupKFold
+from sklearn.preprocessing import StandardScaler
+
+import probekit
+from probekit.probes.presets import FOLDS
+from probekit.probes.solver.product import inner_products
+from probekit.registry import load_task
+
+CORES = 2
+MINILM, MINILM_LAYER = "hf:sentence-transformers/all-MiniLM-L6-v2", "3"
+torch.set_num_threads(CORES)
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    result = function(*arguments, **options)
+    return time.perf_counter() - start, result
+
+
+def load_labels(states, task, words=None):
+    """Return the first words' rows in the file, their labels as numbers, and folds by sentence."""
+    examples = load_task(task).examples(states)
+    rows, y = examples.rows[:words], np.unique(examples.labels[:words], return_inverse=True)[1]
+    sentences = np.searchsorted(states.offsets, rows, side="right")
+    return rows, y, list(GroupKFold(FOLDS).split(rows, y, sentences))
+
+
+def load_problem(path, layer, task, words=None, *, raw=False):
+    states = probekit.States(path)
+    rows, y, folds = load_labels(states, task, words)
+    x = states.layer(layer)[rows]
+    return x if raw else StandardScaler().fit_transform(x), y, folds
+
+
+def first_words(treebank, words, path):
+    """Write a treebank's first sentences to ``path``, until they have so many words."""
+    with (
+        gzip.open(treebank, "rt", encoding="utf-8") as source,
+        path.open("w", encoding="utf-8") as out,
+    ):
+        for line in source:
+            out.write(line)
+            words -= line.split("\t")[0].isdigit()
+            if words <= 0 and not line.strip():
+                break
+    return path
+
+
+def in_new_process(function, *arguments):
+    """Return the function's result, and the peak memory of a process that did nothing else."""
+    # A spawned child would inherit this process's peak; one from the fork server does not.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, function, *arguments).result()
+
+
+def _with_peak(function, *arguments):
+    result, unit = function(*arguments), 1 if sys.platform == "darwin" else 1024
+    return result, unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def matrix_rate():
+    """Return the best float32 operations a second, of either library, on a large square product."""
+    a, b = torch.randn(2, 3072, 3072)
+    products = [torch.matmul, inner_products] * 4
+    return 2 * len(a) ** 3 / min(timed(product, a, b)[0] for product in products)

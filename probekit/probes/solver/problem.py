@@ -1,0 +1,90 @@
+"""A batch of chains, each of which is fitted on some of the groups of rows.
+
+With three folds there are three groups, and each serves the chains of two folds. One pass over
+the rows therefore advances every fold, and no product is spent on a row that a fold holds out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from probekit.probes.solver.design import Design
+from probekit.probes.solver.losses import Loss
+from probekit.probes.source import Rows
+
+
+class Group(NamedTuple):
+    design: Design
+    labels: Tensor
+
+
+@dataclass
+class Evaluation:
+    value: Tensor  # (chains, 1)
+    gradient: Tensor  # (chains, outputs * dim)
+    mass: Tensor  # (chains, outputs): roughly, the rows' second derivatives added up
+
+    def parts(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.value, self.gradient, self.mass
+
+
+def group_rows(subsets: Sequence[Rows], length: int) -> tuple[list[Rows], NDArray[np.bool_]]:
+    """Return groups of rows, and which subsets have each, as (groups, subsets)."""
+    counts = np.column_stack([np.bincount(rows, minlength=length) for rows in subsets])
+    used = np.flatnonzero(counts.any(1))
+    patterns, numbers = np.unique(counts[used], axis=0, return_inverse=True)
+    if counts.max() > 1 or len(patterns) > len(subsets):  # not the folds of one partition
+        return list(subsets), np.eye(len(subsets), dtype=bool)
+    return [used[numbers.ravel() == number] for number in range(len(patterns))], patterns > 0
+
+
+class Problem:
+    def __init__(self, loss: Loss, groups: Sequence[Group], members: NDArray[np.bool_]) -> None:
+        """``members`` (groups, chains) says which chains are fitted on each group."""
+        self._loss, self._groups, self._members = loss, groups, members
+        self.rows = sum(len(group.labels) for group in groups)
+        self._shares = []
+        for group, mask in zip(groups, members, strict=True):
+            if mask.any():
+                chains = self._tensor(np.flatnonzero(mask))
+                self._shares.append((group, chains, loss.select(chains)))
+
+    def select(self, chains: NDArray[np.intp]) -> "Problem":
+        loss = self._loss.select(self._tensor(chains))
+        return Problem(loss, self._groups, self._members[:, chains])
+
+    def evaluate(self, w: Tensor) -> Evaluation:
+        """Make one pass over the rows. A row of w holds the weights of all a chain's outputs."""
+        total = _zeros(w, self._groups[0].design.dim)
+        for group, chains, loss in self._shares:
+            share = _evaluate(loss, group, w.index_select(0, chains))
+            for whole, part in zip(total.parts(), share.parts(), strict=True):
+                whole.index_add_(0, chains, part)
+        return total
+
+    def _tensor(self, chains: NDArray[np.intp]) -> Tensor:
+        return torch.as_tensor(chains, device=self._groups[0].labels.device)
+
+
+def _zeros(w: Tensor, dim: int) -> Evaluation:
+    # Late steps change the loss in its seventh digit, so blocks are added up in float64.
+    value = w.new_zeros((len(w), 1), dtype=torch.float32 if w.is_mps else torch.float64)
+    return Evaluation(value, torch.zeros_like(w), w.new_zeros((len(w), w.shape[1] // dim)))
+
+
+def _evaluate(loss: Loss, group: Group, w: Tensor) -> Evaluation:
+    at = _zeros(w, group.design.dim)
+
+    def respond(scores: Tensor, rows: slice) -> Tensor:
+        value, slopes, mass = loss.respond(scores.view(*at.mass.shape, -1), group.labels[rows])
+        at.value += value
+        at.mass += mass
+        return slopes.view_as(scores)
+
+    at.gradient = group.design.sweep(w.view(-1, group.design.dim), respond).view_as(w)
+    return at
