@@ -110,10 +110,11 @@ class Experiment:
         train, test = self._sources(feature_set)
         classes, labels = np.unique(self._train.labels, return_inverse=True)
         fitted = fitter.fit(train, labels, self._folds, f"{self.name} on {feature_set}")
+        scores = linear_scores(test, fitted.coef, fitted.intercept)
         self._record(
             feature_set,
             fitter.probe,
-            classes[winners(linear_scores(test, fitted.coef, fitted.intercept))],
+            classes[np.concatenate(list(map(winners, scores)))],
             fitted.best.mean,
             fitted.best.std,
             best_params=asdict(fitted.best.setting),

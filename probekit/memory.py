@@ -50,7 +50,7 @@ class MemoryLimit:
 
 
 def resident() -> int:
-    return psutil.Process().memory_info().rss
+    return int(psutil.Process().memory_info().rss)
 
 
 def _group_limits() -> list[int]:

@@ -83,8 +83,8 @@ def test_too_little_memory_is_refused_before_any_fit(planted, fits, run):
 
 def test_a_file_replaced_while_in_use_is_noticed(treebank, tmp_path):
     states = probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5")
-    probekit.extract(PlantedEncoder(name="other"), treebank, tmp_path / "s.h5", force=True)
-    with pytest.raises(InputError, match="replaced while in use"):
+    probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5", force=True)
+    with pytest.raises(InputError, match="changed while in use"):
         states.layer("word")
 
 
@@ -97,6 +97,15 @@ def test_a_stopped_run_resumes_and_ends_as_if_it_never_stopped(planted, tmp_path
     assert "Resuming" in capsys.readouterr().err
     assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
     assert not list(tmp_path.glob(".*"))
+
+
+def test_another_run_in_the_folder_leaves_a_stopped_one_its_fits(planted, tmp_path, fits):
+    probekit.probe(planted, **ONE)
+    stop(fits, fits.made - 2, planted, output=tmp_path, **ONE)
+    probekit.probe(planted, output=tmp_path, tasks=["dep"], features=["oracle"])
+    fits.made = 0
+    probekit.probe(planted, output=tmp_path, force=True, **ONE)
+    assert fits.made == 2
 
 
 @pytest.mark.parametrize("options", [{"preset": "broere2018"}, {"probe": "softmax"}])
@@ -128,7 +137,7 @@ def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fit
             file["layers/word"][5, 0] += 1e-3
         if change == "a label":
             file["words/pos"][:40] = ["NOUN"] * 40
-    for saved in tmp_path.glob("out/.*/*.npz") if change == "damage" else ():
+    for saved in tmp_path.glob("out/.*/*/*.npz") if change == "damage" else ():
         content = bytearray(saved.read_bytes())
         content[len(content) // 2] ^= 1
         saved.write_bytes(content)

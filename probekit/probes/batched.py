@@ -48,7 +48,7 @@ class BatchedSolver:
         self._penalties, self._softmax = penalties, softmax
         self._device, self._memory = device, memory
         self._reserved, self._classes = reserved, int(labels.max()) + 1
-        self._dtype = torch.float32 if device.type == "mps" else source.dtype
+        self._dtype = source.dtype_on(device)
         self._loaded: tuple[Sequence[Rows], list[Group], NDArray[np.bool_]] | None = None
 
     def fit(
@@ -71,7 +71,7 @@ class BatchedSolver:
         tracker: Tracker,
     ) -> list[Fits]:
         """Fit the subsets numbered in ``folds``. The chains are by fold, class weight and class."""
-        penalty = PENALTIES[series.penalty], self._preconditioners[series.penalty]
+        penalty, preconditioner = PENALTIES[series.penalty], self._preconditioners[series.penalty]
         groups, members = self._groups(subsets)
         counts = [np.bincount(self._labels[subsets[f]], minlength=self._classes) for f in folds]
         outputs = starts[0].shape[1] if self._softmax else 1  # of each chain
@@ -82,8 +82,10 @@ class BatchedSolver:
 
         found, converged = [], []
         for chains in np.array_split(np.arange(len(start)), math.ceil(len(start) / MOST_CHAINS)):
-            batch = start[chains[0] : chains[-1] + 1], series.Cs, tracker.within(chains)
-            solutions, solved = minimise(problem.select(chains), *penalty, *batch)
+            batch, first = problem.select(chains), start[chains[0] : chains[-1] + 1]
+            solutions, solved = minimise(
+                batch, penalty, preconditioner, first, series.Cs, tracker.within(chains)
+            )
             found.append(solutions.cpu().numpy())
             converged.append(solved)
         parts = (np.split(np.concatenate(p), np.cumsum(sizes)[:-1]) for p in (found, converged))
@@ -101,11 +103,8 @@ class BatchedSolver:
         """Load the rows, unless they are the ones that the last series had."""
         if self._loaded is None or not _same(self._loaded[0], subsets):
             self._loaded = None
-            (parts, members), room, groups = (
-                group_rows(subsets, len(self._labels)),
-                self._room(),
-                [],
-            )
+            parts, members = group_rows(subsets, len(self._labels))
+            room, groups = self._room(), []
             for rows in parts:
                 design = load_design(self._source, self._scaling, rows, self._device, room)
                 labels = torch.as_tensor(self._labels[rows], device=self._device)

@@ -1,6 +1,6 @@
 """A whole probe: search the grid, and refit the best setting on all rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -14,7 +14,7 @@ from probekit.memory import MemoryLimit
 from probekit.probes import footprint, grid
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelled
-from probekit.probes.journal import Journal
+from probekit.probes.journal import Journal, digest
 from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
 from probekit.probes.source import Rows, Source
@@ -53,7 +53,7 @@ class Fitter:
     def least_memory(self, source: Source, classes: int, folds: int) -> int:
         """Return the bytes that a fit needs if it keeps no rows."""
         if self.solver == "sklearn":
-            return footprint.for_scikit_learn(source)
+            return footprint.for_scikit_learn(source, classes)
         bases = len(self.penalties) * source.dtype.itemsize * source.dim**2
         searching = bases + self._search_memory(source, classes, folds)
         return max(footprint.to_precondition(source), searching)
@@ -64,10 +64,11 @@ class Fitter:
         """The labels are numbered from 0, with none left out. ``name`` heads the progress bar."""
         scaling = Scaling.fit(source, standardize=self.standardize)
         solver = self._solver(source, scaling, labels, len(folds))
-        inputs = source.fingerprint, labels, self.standardize, self.probe, self.solver, self.device
+        method = self.penalties, self.standardize, self.probe, self.solver, self.device
+        subject = digest(source.fingerprint, labels, *chain(*folds), *method)
         refitted = len(modelled(np.unique(labels)))
         with progress_bar(name, unit="fits", total=refitted, show=self.verbose, even=False) as bar:
-            tracker = Tracker(bar, self.journal, inputs)
+            tracker = Tracker(bar, self.journal, (subject,))
             solve = partial(_solve_once, solver, tracker)
             validation = CrossValidation(source, scaling, labels, folds, solve)
 
@@ -82,9 +83,9 @@ class Fitter:
         return Fitted(trials, best, *scaling.unscale(weights), converged)
 
     def _search_memory(self, source: Source, classes: int, folds: int) -> int:
-        outputs = folds * classes * len(self.class_weights)
+        outputs, softmax = classes * len(self.class_weights), self.probe == "softmax"
         Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
-        return footprint.to_search(source, outputs, len(Cs), softmax=self.probe == "softmax")
+        return footprint.to_search(source, outputs, folds, len(Cs), softmax=softmax)
 
     def _solver(
         self, source: Source, scaling: Scaling, labels: NDArray[np.intp], folds: int
@@ -124,6 +125,6 @@ def _solve_once(
 
 def linear_scores(
     source: Source, coef: NDArray[Any], intercept: NDArray[Any]
-) -> NDArray[np.float64]:
-    """Return (rows, outputs), in float64."""
-    return np.concatenate([block @ coef.T + intercept for block in source.blocks()])
+) -> Iterator[NDArray[np.float64]]:
+    """Yield blocks (rows, outputs), in float64."""
+    return (block @ coef.T + intercept for block in source.blocks())

@@ -1,5 +1,7 @@
 """Generous counts of the bytes that a fit works in, beside any rows that it keeps."""
 
+import os
+
 from probekit.probes.batched import MOST_CHAINS
 from probekit.probes.solver.history import steps_kept
 from probekit.probes.source import BLOCK_VALUES, Source
@@ -10,20 +12,21 @@ def to_precondition(source: Source) -> int:
     return 44 * source.dim**2 + _blocks(source)
 
 
-def to_search(source: Source, outputs: int, Cs: int, *, softmax: bool) -> int:
-    """``outputs`` is that of all the chains of a series, each of which has so many ``Cs``."""
-    batch = outputs if softmax else min(outputs, MOST_CHAINS)
+def to_search(source: Source, outputs: int, folds: int, Cs: int, *, softmax: bool) -> int:
+    """``outputs`` is that of a fold's chains in a series, each of which has so many ``Cs``."""
+    batch = outputs if softmax else min(folds * outputs, MOST_CHAINS)
     kinds = sum(int(part.kinds.max()) + 1 for part in source.parts if part.kinds is not None)
-    block = source.slices(source.length)[0].stop
+    block: int = source.slices(source.length)[0].stop
     each = (4 * steps_kept(source.length) + 24) * source.dim + 8 * block + 3 * kinds
-    solutions = 8 * outputs * Cs * source.dim
+    solutions = 8 * folds * outputs * Cs * source.dim
     values = batch * each + solutions + 2 * source.dim**2  # the last for a basis in float64
     return source.dtype.itemsize * values + _blocks(source)
 
 
-def for_scikit_learn(source: Source) -> int:
-    """It takes all rows, and liblinear alone holds each value in up to 32 bytes."""
-    return 40 * source.length * source.dim
+def for_scikit_learn(source: Source, classes: int) -> int:
+    """It takes all rows, and in each process liblinear holds a value in up to 32 bytes."""
+    processes = min(classes, os.cpu_count() or 1)
+    return (8 + 32 * processes) * source.length * source.dim
 
 
 def _blocks(source: Source) -> int:

@@ -4,6 +4,8 @@ import hashlib
 import shutil
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +20,14 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Journal:
-    """A file is named by the hash of all that its content depends on, so a stale one is never read."""
+    """A file is named by a hash of all that it depends on, so a stale one is never read.
+
+    The first of those inputs is its subject: the probe that it is a part of.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._announced = folder, False
+        self._subjects: set[str] = set()
 
     def get(self, inputs: Sequence[object]) -> Arrays | None:
         try:
@@ -39,11 +45,27 @@ class Journal:
             np.savez(file, **arrays)  # type: ignore[arg-type]
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        """Remove the work on this run's subjects. That of another stopped run stays."""
+        for subject in self._subjects:
+            shutil.rmtree(self._folder / subject, ignore_errors=True)
+        with suppress(OSError):
+            self._folder.rmdir()
 
     def _path(self, inputs: Sequence[object]) -> Path:
-        digest = hashlib.sha256()
-        for value in __version__, *inputs:
-            content = value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
-            digest.update(hashlib.sha256(content).digest())
-        return self._folder / f"{digest.hexdigest()}.npz"
+        self._subjects.add(subject := digest(inputs[0]))
+        return self._folder / subject / f"{digest(_solver_code(), *inputs)}.npz"
+
+
+def digest(*values: object) -> str:
+    whole = hashlib.sha256()
+    for value in values:
+        content = value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
+        whole.update(hashlib.sha256(content).digest())
+    return whole.hexdigest()[:32]
+
+
+@cache
+def _solver_code() -> str:
+    """A fit depends on the code that made it, which can change while the version does not."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return digest(__version__, *(file.read_bytes() for file in files))

@@ -142,7 +142,8 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self)
         features = validate_data(self, X, dtype=_FLOATS, reset=False)
-        return linear_scores(Source.of_array(features), self.coef_, self.intercept_)
+        blocks = linear_scores(Source.of_array(features), self.coef_, self.intercept_)
+        return np.concatenate(list(blocks))
 
     def _split(
         self, features: ArrayLike, targets: NDArray[Any], groups: ArrayLike | None

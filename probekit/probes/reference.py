@@ -38,10 +38,7 @@ class ReferenceSolver:
             if saved := tracker.within(setting).load():
                 tracker.skip(len(saved["weights"]))
             else:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore", ConvergenceWarning)  # Fits reports it
-                    models, weights = fit(setting, features, labels)
-                converged = all(model.n_iter_.max() < model.max_iter for model in models)
+                weights, converged = fit(setting, features, labels)
                 saved = {"weights": weights, "converged": np.array(converged)}
                 tracker.within(setting).save(saved)
                 tracker.advance(len(weights))
@@ -51,19 +48,24 @@ class ReferenceSolver:
 
 def _one_vs_rest(
     setting: Setting, features: Weights, labels: NDArray[np.intp]
-) -> tuple[list[LogisticRegression], Weights]:
-    model = OneVsRestClassifier(_model(setting, "liblinear"), n_jobs=-1).fit(features, labels)
-    parts = model.estimators_
-    return parts, np.array([np.append(part.coef_, part.intercept_) for part in parts])
+) -> tuple[Weights, bool]:
+    model = OneVsRestClassifier(_model(setting, "liblinear"), n_jobs=-1)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        parts = model.fit(features, labels).estimators_
+    converged = all(part.n_iter_.max() < part.max_iter for part in parts)
+    return np.array([np.append(part.coef_, part.intercept_) for part in parts]), converged
 
 
 def _multinomial(
     setting: Setting, features: Weights, labels: NDArray[np.intp]
-) -> tuple[list[LogisticRegression], Weights]:
+) -> tuple[Weights, bool]:
     model = _model(setting, "saga" if setting.penalty == "l1" else "lbfgs")
     # Only liblinear penalises its own intercept, so the others are given a constant column.
     model.set_params(fit_intercept=False, tol=1e-6)
-    return [model], model.fit(np.column_stack([features, np.ones(len(features))]), labels).coef_
+    # A warning is the only sign of a line search that failed.
+    with warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as seen:
+        model.fit(np.column_stack([features, np.ones(len(features))]), labels)
+    return model.coef_, all(warning.category is not ConvergenceWarning for warning in seen)
 
 
 def _model(setting: Setting, solver: str) -> LogisticRegression:

@@ -39,6 +39,9 @@ class Source:
     def dim(self) -> int:
         return sum(part.dim for part in self.parts)
 
+    def dtype_on(self, device: torch.device) -> torch.dtype:
+        return torch.float32 if device.type == "mps" else self.dtype  # which has no float64
+
     def take(self, rows: Rows) -> Tensor:
         """Return a new tensor (len(rows), dim)."""
         parts = [torch.from_numpy(part.read(rows)).to(self.dtype) for part in self.parts]

@@ -100,6 +100,7 @@ class CrossValidation:
         for block in self._source.slices(len(held_out)):
             rows = held_out[block]
             features = self._scaling.apply_(self._source.take(rows))
-            scores = inner_products(features, coef).add_(intercept).unflatten(1, weights.shape[:2])
-            right += (classes[winners(scores.numpy())] == self._labels[rows, None]).sum(0)
+            scores = inner_products(features, coef).add_(intercept).numpy()
+            predicted = classes[winners(scores.reshape(-1, *weights.shape[:2]))]
+            right += (predicted == self._labels[rows, None]).sum(0)
         return right / len(held_out)

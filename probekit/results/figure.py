@@ -24,7 +24,7 @@ def per_tag_figure(view: TaskView, encoder: str, min_support: int) -> Figure:
     tags = sorted(view.tags(min_support), key=first_reduction, reverse=True)
     size = (1.8 + 2.9 * len(view.baselines), 1.9 + 0.24 * (len(tags) + 1))
     figure = Figure(figsize=size, layout="constrained")
-    panels = figure.subplots(1, len(view.baselines), sharey=True)
+    panels = figure.subplots(1, len(view.baselines), sharey=True, squeeze=False)[0]
     for axes, baseline in zip(panels, view.baselines, strict=True):
         _draw_panel(axes, view, baseline, [None, *tags])
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SLAB_VALUES = 2**20
+_GAP_BYTES = 2**17  # reading through a shorter gap is faster than starting another read
 
 Values = NDArray[np.floating[Any]]
 
@@ -36,7 +37,7 @@ class StoredRows:
         seen: dict[bytes, int] = {}
         for start, values in self._slabs():
             check(values, start)
-            digest.update(values)
+            digest.update(values.data)
             if repetitive:
                 kinds += [
                     seen.setdefault(hashlib.sha256(row).digest(), len(seen)) for row in values
@@ -48,8 +49,8 @@ class StoredRows:
         """Return (len(rows), dim), in the stored type. Row -1 is all zeros."""
         values = np.zeros((len(rows), self.dim), self._dtype)
         order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
-        # One read of a span is far faster than asking HDF5 for its rows one by one.
-        groups = np.split(order, np.flatnonzero(np.diff(rows[order] // self._slab)) + 1)
+        far = np.diff(rows[order]) * self.dim * self._dtype.itemsize > _GAP_BYTES
+        groups = np.split(order, np.flatnonzero(far | (np.diff(rows[order] // self._slab) > 0)) + 1)
         with self._open() as file:
             dataset = file[self._name]
             for places in filter(len, groups):

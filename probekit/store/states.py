@@ -38,12 +38,11 @@ class States:
     def __init__(self, path: PathLike) -> None:
         self.path = as_path(path)
         require_file(self.path)
-        self._stamp: str | None = None
+        self._stamp = self._identify()
         self._matrices: dict[str, StoredRows] = {}
         with self._open() as file:
             self._check_format(file)
-            self._stamp = stamp = file.attrs["provenance"]
-            self.provenance: dict[str, Any] = json.loads(stamp)
+            self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
             self.offsets: NDArray[np.int64] = file["sentences/offsets"][:]
             self._check_parts(file)
             self.layers: dict[str, int] = {k: v.shape[1] for k, v in file["layers"].items()}
@@ -105,14 +104,18 @@ class States:
     def _open(self) -> Iterator[h5py.File]:
         try:
             with h5py.File(self.path, "r", rdcc_nbytes=0) as file:
-                if self._stamp not in (None, file.attrs.get("provenance")):
-                    raise InputError(f"{self.path} was replaced while in use. Open it again.")
+                if self._identify() != self._stamp:
+                    raise InputError(f"{self.path} was changed while in use. Open it again.")
                 yield file
         except BlockingIOError as error:
             raise InputError(f"{self.path} is locked. Close the program that has it.") from error
         except (OSError, LookupError, RuntimeError, json.JSONDecodeError) as error:
             cause = f"is damaged ({error})" if h5py.is_hdf5(self.path) else "is not an HDF5 file"
             raise InputError(f"{self.path} {cause}. {_REMEDY}") from error
+
+    def _identify(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
 
     def _check_format(self, file: h5py.File) -> None:
         if file.attrs.get("format") != FORMAT:

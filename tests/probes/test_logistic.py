@@ -172,3 +172,12 @@ def test_a_fit_that_did_not_converge_says_so(problem, monkeypatch):
 def test_a_bad_option_is_named(problem, options):
     with pytest.raises(InputError, match=next(iter(options))):
         LogisticProbeCV(**options).fit(*problem)
+
+
+def test_values_of_c_that_differ_only_by_rounding_give_the_same_scores(problem):
+    x, y, groups = problem
+    probe = LogisticProbeCV(Cs=[0.01, 0.1**2, 0.3, 0.1 * 3, 1]).fit(x, y, groups=groups)
+    plain = LogisticProbeCV(Cs=[0.01, 0.3, 1]).fit(x, y, groups=groups)
+    expected = plain.cv_results_["mean_test_score"][[0, 0, 1, 1, 2]]
+    assert probe.converged_
+    np.testing.assert_allclose(probe.cv_results_["mean_test_score"], expected, atol=2e-3)

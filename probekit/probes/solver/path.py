@@ -21,6 +21,7 @@ from probekit.probes.tracker import Tracker
 
 SAVE_EVERY = 30.0  # seconds
 _GROWTH = 0.3  # how fast the weights of a nearly separable class grow with log C
+_LONGEST_REACH = 10  # how far a line is extended, in lengths of itself
 
 
 @torch.inference_mode()
@@ -34,16 +35,21 @@ def minimise(
 ) -> tuple[Tensor, Mask]:
     """Return the solutions (chains, len(Cs), dim), and which of them converged."""
     solutions, solved = _Paths(problem, penalty, preconditioner, start, Cs).follow(tracker)
-    if start.dtype == torch.float32 and not start.is_mps:
-        # With large weights, rounding in the scores can hide a real gain.
-        for stage in np.flatnonzero(~solved.all(0)).tolist():
-            rest = np.flatnonzero(~solved[:, stage])
+    if solved.all() or start.dtype == torch.float64 or start.is_mps:
+        return solutions, solved
+    # With large weights, rounding in the scores can hide a real gain. So go on in float64, with
+    # half as many chains at a time, which then take the same memory.
+    preconditioner, most = preconditioner.double(), max(1, len(start) // 2)
+    for stage, C in enumerate(Cs):
+        unsolved = np.flatnonzero(~solved[:, stage])
+        for rest in (unsolved[first : first + most] for first in range(0, len(unsolved), most)):
             places = torch.as_tensor(rest, device=start.device), stage
-            again = problem.select(rest), penalty, preconditioner.double()
-            paths = _Paths(*again, solutions[places].double(), [Cs[stage]])
+            again = problem.select(rest), penalty, preconditioner
+            paths = _Paths(*again, solutions[places].double(), [C])
             tracker.extend(len(rest) * paths.outputs)
-            finer, done = paths.follow(tracker.within(stage, "float64"))
+            finer, done = paths.follow(tracker.within(stage, rest, "float64"))
             solutions[places], solved[rest, stage] = finer[:, 0].float(), done[:, 0]
+            del paths
     return solutions, solved
 
 
@@ -88,7 +94,7 @@ class _Paths:
         trial, outlook = search.aim(1 / self._Cs[self._stages])
         solved, over = self._stopping.judge(outlook)
         finished = np.flatnonzero(over)
-        for row in finished:
+        for row in finished.tolist():
             place = self._chains[row], self._stages[row]
             self._solutions[place], self._converged[place] = search.w[row], solved[row]
             if self._stages[row] + 1 < len(self._Cs):
@@ -105,12 +111,12 @@ class _Paths:
         return len(finished)
 
     def _guess(self, row: int) -> Tensor:
-        """Extend the line through a chain's last two solutions. With only one, scale it up."""
+        """Extend the line through a chain's last two solutions. Failing that, scale it up."""
         w, at, stage = self._search.w[row], self._search.at, self._stages[row]
         steps = np.diff(np.log(self._Cs)).tolist()
-        if stage:
+        if stage and steps[stage] < _LONGEST_REACH * steps[stage - 1]:
             before = self._solutions[self._chains[row], stage - 1]
             guess = w.add(w - before, alpha=steps[stage] / steps[stage - 1])
             return self._penalty.confine(guess, w.sign())
         separable = min(1.0, max(0.0, -float(w @ at.gradient[row] / at.value[row])))
-        return w * (1 + _GROWTH * separable * steps[0])
+        return w.mul(1 + _GROWTH * separable * steps[stage])

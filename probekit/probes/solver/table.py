@@ -17,7 +17,7 @@ class Table:
     ) -> None:
         self._source, self._scaling, self._rows = source, scaling, rows
         self.dim, self.device = source.dim, device
-        self.dtype = torch.float32 if device.type == "mps" else source.dtype
+        self.dtype = source.dtype_on(device)
         self._slices = source.slices(len(rows))
         size = self.dim * self.dtype.itemsize
         kept = [block for block in self._slices if block.stop * size <= room]
