@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from functools import partial
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -43,28 +44,54 @@ def encode_blocks(
     on_batch: Callable[[int], object],
 ) -> Iterator[tuple[list[Sentence], Encoding]]:
     """Yield runs of sentences with their states, in the order of the input."""
-    widths: dict[str, int] = {}
+    if isinstance(encoder, _BatchesItself):
+        encode = encoder._encode_block
+    else:
+        encode = partial(_in_batches, encoder, {})
     for block in _blocks(sentences):
-        lengths = [len(sentence) for sentence in block]
-        offsets = np.cumsum([0, *lengths])
-        arrays: dict[str, Matrix] = {}
-        trees: dict[int, InputTree] = {}
-        unknown = 0
-        for batch in batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=batch_size):
-            encoding = encoder.encode([block[index] for index in batch])
-            words = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in batch])
-            parts = [(name, encoding.layers.get(name, 0), words, offsets[-1]) for name in layers]
-            parts.append(("sentence", encoding.sentences, np.array(batch), len(block)))
-            for name, values, rows, total in parts:
-                _check_shape(encoder, name, np.shape(values), len(rows), widths)
-                if name not in arrays:
-                    arrays[name] = np.empty((total, widths[name]), dtype=np.float32)
-                arrays[name][rows] = values
-            unknown += int(encoding.unknown_words)
-            trees.update(zip(batch, encoding._trees, strict=False))
-            on_batch(len(batch))
-        vectors, given = arrays.pop("sentence"), [trees[index] for index in sorted(trees)]
-        yield block, Encoding(layers=arrays, sentences=vectors, unknown_words=unknown, _trees=given)
+        yield block, encode(block, layers, batch_size, on_batch)
+
+
+@runtime_checkable
+class _BatchesItself(Protocol):
+    def _encode_block(
+        self,
+        sentences: Sequence[Sentence],
+        layers: Sequence[str],
+        batch_size: int,
+        on_batch: Callable[[int], object],
+    ) -> Encoding: ...
+
+
+def _in_batches(
+    encoder: Encoder,
+    widths: dict[str, int],
+    sentences: Sequence[Sentence],
+    layers: Sequence[str],
+    batch_size: int,
+    on_batch: Callable[[int], object],
+) -> Encoding:
+    """``widths`` learns each layer's dimension, which later blocks must keep to."""
+    lengths = [len(sentence) for sentence in sentences]
+    offsets = np.cumsum([0, *lengths])
+    arrays: dict[str, Matrix] = {}
+    trees: dict[int, InputTree] = {}
+    unknown = 0
+    for batch in batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=batch_size):
+        encoding = encoder.encode([sentences[index] for index in batch])
+        words = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in batch])
+        parts = [(name, encoding.layers.get(name, 0), words, offsets[-1]) for name in layers]
+        parts.append(("sentence", encoding.sentences, np.array(batch), len(sentences)))
+        for name, values, rows, total in parts:
+            _check_shape(encoder, name, np.shape(values), len(rows), widths)
+            if name not in arrays:
+                arrays[name] = np.empty((total, widths[name]), dtype=np.float32)
+            arrays[name][rows] = values
+        unknown += int(encoding.unknown_words)
+        trees.update(zip(batch, encoding._trees, strict=False))
+        on_batch(len(batch))
+    vectors, given = arrays.pop("sentence"), [trees[index] for index in sorted(trees)]
+    return Encoding(layers=arrays, sentences=vectors, unknown_words=unknown, _trees=given)
 
 
 def _blocks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:

@@ -1,15 +1,16 @@
 """A transformer's hidden states, pooled to one vector for each word."""
 
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Sequence
+from itertools import chain, pairwise
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 from torch.nn.utils.rnn import pad_sequence
 
 from probekit.batching import batches_by_length
-from probekit.encoder import EncoderInfo, Encoding, mean_by_sentence
+from probekit.encoder import EncoderInfo, Encoding, Matrix, mean_by_sentence
 from probekit.encoders.hf.checkpoint import Checkpoint
 from probekit.encoders.hf.pieces import Pieces
 from probekit.encoders.hf.windows import Window, cover
@@ -40,41 +41,58 @@ class Transformer:
             weights_hash=checkpoint.weights_hash,
         )
 
-    @torch.inference_mode()
     def encode(self, sentences: Sequence[Sentence]) -> Encoding:
-        lengths = [len(sentence) for sentence in sentences]
+        return self._encode_block(sentences, self.info.layers, len(sentences), lambda _: None)
+
+    @torch.inference_mode()
+    def _encode_block(
+        self,
+        sentences: Sequence[Sentence],
+        layers: Sequence[str],
+        batch_size: int,
+        on_batch: Callable[[int], object],
+    ) -> Encoding:
+        """Only the encoder knows a sentence's length in pieces, so it makes its own batches."""
+        lengths, last = [len(sentence) for sentence in sentences], self.info.layers[-1]
         pieces, unknown = self._pieces.split([word for s in sentences for word in s.words])
-        word_starts = [0, *accumulate(map(len, pieces))]
-        sentence_starts = [word_starts[word] for word in [0, *accumulate(lengths)]]
-        states = self._piece_states([id for word in pieces for id in word], sentence_starts)
-        bounds = torch.tensor(word_starts, device=self._device)
-        pooled = [self._pool(layer, bounds).cpu().numpy() for layer in states]
+        ids, sizes = list(chain(*pieces)), np.array(list(map(len, pieces)))
+        ends = np.cumsum(sizes)[np.cumsum(lengths) - 1].tolist()
+        windows = [
+            Window(*(range(start + r.start, start + r.stop) for r in window))
+            for start, stop in pairwise([0, *ends])
+            for window in cover(stop - start, self._room, causal=self._causal)
+        ]
+        words, shares = map(torch.from_numpy, _pooling_shares(sizes, self._pooling))
+        states = {
+            name: np.zeros((len(sizes), width), np.float32)
+            for name, width in zip(self.info.layers, self._widths, strict=True)
+            if name in (*layers, last)
+        }
+        spans, finals = [len(window.read) for window in windows], set(ends)
+        for batch in batches_by_length(spans, max_tokens=_BATCH_TOKENS, max_items=batch_size):
+            chosen = [windows[index] for index in batch]
+            outputs = self._forward([ids[w.read.start : w.read.stop] for w in chosen])
+            kept, tokens = self._kept(chosen, outputs[0].shape[1])
+            for name, output in zip(self.info.layers, outputs, strict=True):
+                if name in states:
+                    parts = output.flatten(0, 1).index_select(0, tokens).cpu().mul_(shares[kept])
+                    torch.from_numpy(states[name]).index_add_(0, words[kept], parts)
+            on_batch(sum(window.keep.stop in finals for window in chosen))
         return Encoding(
-            layers=dict(zip(self.info.layers, pooled, strict=True)),
-            sentences=mean_by_sentence(pooled[-1], lengths),
+            layers={name: states[name] for name in layers},
+            sentences=mean_by_sentence(states[last], lengths),
             unknown_words=unknown,
         )
 
-    def _piece_states(self, ids: list[int], sentence_starts: list[int]) -> list[Tensor]:
-        """Return (pieces, dim) for each layer."""
-        windows = [
-            Window(*(range(start + r.start, start + r.stop) for r in window))
-            for start, stop in pairwise(sentence_starts)
-            for window in cover(stop - start, self._room, causal=self._causal)
+    def _kept(self, windows: Sequence[Window], padded: int) -> tuple[Tensor, Tensor]:
+        """Return the pieces whose states a batch gives, and their places among all its tokens."""
+        kept = [
+            (piece, row * padded + len(self._pieces.opening) + piece - window.read.start)
+            for row, window in enumerate(windows)
+            for piece in window.keep
         ]
-        states = [torch.empty(len(ids), width, device=self._device) for width in self._widths]
-        for batch in batches_by_length([len(w.read) for w in windows], max_tokens=_BATCH_TOKENS):
-            chosen = [windows[index] for index in batch]
-            outputs = self._forward([ids[w.read.start : w.read.stop] for w in chosen])
-            kept = [
-                (piece, row, len(self._pieces.opening) + piece - window.read.start)
-                for row, window in enumerate(chosen)
-                for piece in window.keep
-            ]
-            pieces, rows, columns = torch.tensor(kept, device=self._device).T
-            for layer, output in zip(states, outputs, strict=True):
-                layer[pieces] = output[rows, columns]
-        return states
+        pieces, tokens = torch.tensor(kept).T
+        return pieces, tokens.to(self._device)
 
     def _forward(self, inputs: list[list[int]]) -> list[Tensor]:
         """Return the input embeddings and each hidden layer, as (inputs, tokens, dim)."""
@@ -83,12 +101,6 @@ class Transformer:
         mask = pad_sequence(list(map(torch.ones_like, rows)), batch_first=True).to(self._device)
         output = self._model(input_ids=ids, attention_mask=mask, output_hidden_states=True)
         return [self._model.get_input_embeddings()(ids), *output.hidden_states]
-
-    def _pool(self, states: Tensor, bounds: Tensor) -> Tensor:
-        if self._pooling == "mean":
-            pieces = torch.arange(len(states), device=self._device)
-            return embedding_bag(pieces, states, bounds[:-1], mode="mean")
-        return states[bounds[:-1] if self._pooling == "first" else bounds[1:] - 1]
 
     @torch.inference_mode()
     def _try_out(self, name: str) -> tuple[list[int], bool]:
@@ -104,3 +116,13 @@ class Transformer:
         first, second = outputs[-1][:, len(self._pieces.opening)]
         causal = torch.allclose(first, second, rtol=1e-5, atol=1e-6)
         return [output.shape[2] for output in outputs], causal
+
+
+def _pooling_shares(sizes: NDArray[np.intp], pooling: str) -> tuple[NDArray[np.intp], Matrix]:
+    """From each word's number of pieces, find each piece's word and (as a column) its share."""
+    words, ends = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes)
+    if pooling == "mean":
+        shares = 1 / sizes[words]
+    else:
+        shares = np.arange(len(words)) == (ends - sizes if pooling == "first" else ends - 1)[words]
+    return words, shares.astype(np.float32)[:, None]

@@ -43,6 +43,11 @@ class Pieces:
 
     def _encode(self, texts: list[str]) -> list[list[int]]:
         encoded = self._tokenizer(
-            texts, add_special_tokens=False, split_special_tokens=True, verbose=False
+            texts,
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
         )
         return list(encoded["input_ids"])
