@@ -6,12 +6,23 @@ The states are those of an untrained combine-skip. They take 3 GB in FOLDER, whe
 finds them. The exit code is 1 if a fit does not converge or the memory misses its target.
 """
 
+import argparse
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
 import torch
-from setting import first_words
+from setting import first_words, in_new_process, load_labels, matrix_rate, timed
 
 import probekit
+from probekit.features import feature_source
+from probekit.memory import MemoryLimit
+from probekit.probes.fitter import Fitter
+from probekit.probes.presets import PRESETS
+from probekit.probes.solver.design import Dense
 
-WORDS, WORD_DIM, FEATURES = 131_200, 620, "uni+bi"
+WORDS, WORD_DIM, DIM, FEATURES = 131_200, 620, 4800, "uni+bi"
+TARGET_MEMORY = 1.5 * (4 * WORDS * DIM) + 1.5e9
 
 
 def extract_untrained(treebank, path):
@@ -28,3 +39,50 @@ def extract_untrained(treebank, path):
     vocabulary = {form: row for row, form in enumerate(forms)}
     encoder = SkipThoughts("combine-skip", vocabulary, parts, torch.device("cpu"), untrained=True)
     probekit.extract(encoder, corpus, path)
+
+
+def fit(path, task):
+    """Return the time, the fit, and the operations in the solver's passes over the rows."""
+    states, operations, sweep = probekit.States(path), [], Dense.sweep
+    rows, y, folds = load_labels(states, task, WORDS)
+    how = {"probe": "ovr", "solver": "batched", "device": torch.device("cpu"), "verbose": True}
+    fitter = Fitter(**PRESETS["broere2018"], **how, memory=MemoryLimit.of(None))
+
+    def sweep_and_count(design, w, respond):
+        operations.append(4 * len(w) * len(design._table) * DIM)
+        return sweep(design, w, respond)
+
+    def read_and_fit():
+        return fitter.fit(feature_source(states, FEATURES, "word", rows), y, folds, task)
+
+    with patch.object(Dense, "sweep", sweep_and_count):
+        return *timed(read_and_fit), sum(operations)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("treebank", type=Path)
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+
+    path, missed = arguments.folder / "combine-skip.h5", False
+    if not path.exists():
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        in_new_process(extract_untrained, arguments.treebank, path)
+    for task in "pos", "dep":
+        before = matrix_rate()
+        (seconds, fitted, operations), peak = in_new_process(fit, path, task)
+        best, rate = max(before, matrix_rate()), operations / seconds
+        print(
+            f"{task}: {len(fitted.coef)} tags in {seconds:.0f} s, converged {fitted.converged}, "
+            f"best {fitted.best.setting} with accuracy {fitted.best.mean:.4f}\n"
+            f"  peak memory {peak / 1e9:.2f} GB (target {TARGET_MEMORY / 1e9:.2f})\n"
+            f"  {rate / 1e9:.0f} of the machine's {best / 1e9:.0f} GFLOPS: {rate / best:.0%}",
+            flush=True,
+        )
+        missed |= peak > TARGET_MEMORY or not fitted.converged
+    sys.exit(int(missed))
+
+
+if __name__ == "__main__":
+    main()

@@ -7,14 +7,12 @@ same matrix and folds and two cores, and both refit their best setting. The exit
 speed-up or an objective misses its target.
 """
 
-import argparse
 import sys
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import peers
-from setting import load_problem, timed
+from setting import load_problem, problem_parser, timed
 
 import probekit
 from probekit.probes.batched import BatchedSolver
@@ -61,18 +59,11 @@ def relative_excess(our_weights, their_weights, x, y, folds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("states", type=Path)
-    parser.add_argument("layer")
-    parser.add_argument("--task", default="pos")
-    parser.add_argument("--words", type=int, help="use only the first so many")
-    parser.add_argument("--raw", action="store_true", help="do not standardise the states")
+    parser = problem_parser(__doc__)
     parser.add_argument("--peer", choices=TARGETS, default="liblinear")
     arguments = parser.parse_args()
 
-    x, y, folds = load_problem(
-        arguments.states, arguments.layer, arguments.task, arguments.words, raw=arguments.raw
-    )
+    x, y, folds = load_problem(arguments, arguments.words)
     grid = PRESETS["broere2018"] | ({"penalties": ["l2"]} if arguments.peer == "lbfgs" else {})
     print(f"{len(x):,} words x {x.shape[1]}, {y.max() + 1} tags", flush=True)
     results = []

@@ -1,11 +1,13 @@
 """What the benchmarks of the probe share: two cores, real states, and the machine's own rate."""
 
+import argparse
 import gzip
 import multiprocessing
 import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -18,7 +20,6 @@ from probekit.probes.solver.product import inner_products
 from probekit.registry import load_task
 
 CORES = 2
-MINILM, MINILM_LAYER = "hf:sentence-transformers/all-MiniLM-L6-v2", "3"
 torch.set_num_threads(CORES)
 
 
@@ -36,11 +37,21 @@ def load_labels(states, task, words=None):
     return rows, y, list(GroupKFold(FOLDS).split(rows, y, sentences))
 
 
-def load_problem(path, layer, task, words=None, *, raw=False):
-    states = probekit.States(path)
-    rows, y, folds = load_labels(states, task, words)
-    x = states.layer(layer)[rows]
-    return x if raw else StandardScaler().fit_transform(x), y, folds
+def problem_parser(usage):
+    parser = argparse.ArgumentParser(description=usage.splitlines()[0])
+    parser.add_argument("states", type=Path)
+    parser.add_argument("layer")
+    parser.add_argument("--task", default="pos")
+    parser.add_argument("--words", type=int, help="use only the first so many")
+    parser.add_argument("--raw", action="store_true", help="do not standardise the states")
+    return parser
+
+
+def load_problem(arguments, words):
+    states = probekit.States(arguments.states)
+    rows, y, folds = load_labels(states, arguments.task, words)
+    x = states.layer(arguments.layer)[rows]
+    return x if arguments.raw else StandardScaler().fit_transform(x), y, folds
 
 
 def first_words(treebank, words, path):
