@@ -3,6 +3,7 @@
 import os
 
 from probekit.probes.batched import MOST_CHAINS
+from probekit.probes.solver.hessians import passes_between
 from probekit.probes.solver.history import steps_kept
 from probekit.probes.source import BLOCK_VALUES, Source
 
@@ -18,6 +19,8 @@ def to_search(source: Source, outputs: int, folds: int, Cs: int, *, softmax: boo
     kinds = sum(int(part.kinds.max()) + 1 for part in source.parts if part.kinds is not None)
     block: int = source.slices(source.length)[0].stop
     each = (4 * steps_kept(source.length) + 24) * source.dim + 8 * block + 3 * kinds
+    if not softmax and passes_between(source.length, source.dim + 1):
+        each += 2 * source.dim**2
     solutions = 8 * folds * outputs * Cs * source.dim
     values = batch * each + solutions + 2 * source.dim**2  # the last for a basis in float64
     return source.dtype.itemsize * values + _blocks(source)

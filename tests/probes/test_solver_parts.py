@@ -5,13 +5,14 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
+from sklearn.linear_model import Lasso
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
 from probekit.probes import source as sources
 from probekit.probes.fits import Series
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver import design as designs
-from probekit.probes.solver import product
+from probekit.probes.solver import hessians, product
 from probekit.probes.solver.history import History
 from probekit.probes.solver.losses import OneVsRest, Softmax
 from probekit.probes.solver.penalties import PENALTIES
@@ -123,6 +124,40 @@ def test_no_point_is_lower_than_the_gap_allows(name):
     objectives = at.value + strength * penalty.value(w)
     floors = objectives - penalty.gap(w, at, penalty.slope(w, at.gradient, strength), strength)
     assert 0.3 * objectives.min() < floors.max() <= objectives.min()
+
+
+@pytest.mark.parametrize("with_kinds", [False, True])
+def test_a_hessian_from_every_row_is_exact(with_kinds, monkeypatch):
+    monkeypatch.setattr("probekit.probes.solver.problem.ROWS_PER_DIM", 10**6)
+    _, (_, source) = word_vectors(with_kinds=with_kinds).split()
+    (design, x), w, positive = load(source), randn(1, 5), (LABELS == 1).double()
+    loss = OneVsRest(*torch.tensor([1, 3, 0.5]).double().view(3, 1, 1, 1))
+    found = Problem(loss, [Group(design, LABELS)], np.ones((1, 1), dtype=bool)).hessians(w)
+
+    def plain(v):
+        weights = 0.5 + 2.5 * positive
+        return binary_cross_entropy_with_logits(x @ v, positive, weights, reduction="sum")
+
+    torch.testing.assert_close(found[0], torch.autograd.functional.hessian(plain, w[0]))
+
+
+def test_a_sample_of_the_rows_stands_for_all_of_them():
+    x, curvatures = randn(20_000, 4), (3 * randn(1, 20_000)).exp()
+    found, design = torch.zeros(5, 5).double(), pad(x, (0, 1), value=1)
+    hessians.add_sample([found], x, curvatures, 1000)
+    ratios = torch.linalg.eigvals(torch.linalg.solve(curvatures * design.T @ design, found)).real
+    assert 0 < (ratios - 1).abs().max() < 0.1
+
+
+def test_repeated_proximal_steps_reach_the_lasso():
+    x, y, w, own = randn(60, 8), randn(60), randn(1, 8), hessians.Hessians(randn(1, 8))
+    own.renew((x.T @ x)[None], torch.zeros_like(w), 0.1)
+    for _ in range(20):
+        w = own.lasso(w, (w @ x.T - y) @ x, torch.tensor([[6.0]]))
+    expected = Lasso(6 / 60, fit_intercept=False, tol=1e-12).fit(x.numpy(), y.numpy()).coef_
+    assert 0 < np.count_nonzero(expected) < 8
+    np.testing.assert_array_equal(w[0] == 0, expected == 0)
+    np.testing.assert_allclose(w[0], expected, atol=1e-8)
 
 
 def test_the_history_is_the_bfgs_update_of_its_latest_steps():

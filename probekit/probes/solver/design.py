@@ -1,6 +1,6 @@
-"""The design matrix, of which the solver asks one thing: a pass of two products."""
+"""The design matrix, which the solver sees only in passes over its rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -19,9 +19,13 @@ Respond = Callable[[Tensor, slice], Tensor]
 class Design(Protocol):
     dim: int  # with the constant column, which comes last
     nbytes: int  # what it keeps in memory
+    distinct: int | None  # how many rows ``weigh`` yields; None if it cannot
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
         """Return ``respond(w @ X.T) @ X``. It responds to a block of rows at a time, in cache."""
+
+    def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield blocks of distinct rows, and ``respond(w @ X.T)`` added up over equal ones."""
 
 
 def load_design(
@@ -37,6 +41,11 @@ def load_design(
 class Dense:
     def __init__(self, table: Table) -> None:
         self._table, self.dim, self.nbytes = table, table.dim + 1, table.nbytes
+        self.distinct: int | None = len(table)
+
+    def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
+        for rows, x in self._table.blocks(w.dtype):
+            yield x, respond(inner_products(w[:, :-1], x).add_(w[:, -1:]), rows)
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
         weights, intercepts = w[:, :-1].contiguous(), w[:, -1:]
@@ -72,25 +81,36 @@ class Repeated:
             self._kinds, room = self._kinds + len(table), room - table.nbytes
         self.nbytes = sum(table.nbytes for *_, table in self._tables)
         self._numbers = torch.as_tensor(np.column_stack(numbers), device=device)
+        self.distinct = self._kinds if len(self._tables) == 1 else None
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
+        gradient = torch.zeros_like(w)
+        summed, gradient[:, -1] = self._by_kind(w, respond)
+        for columns, first, table in self._tables:
+            for kinds, x in table.blocks(w.dtype):
+                gradient[:, columns] += inner_products(summed[first:][kinds].T, x.T)
+        return gradient
+
+    def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
+        ((*_, table),), (summed, _) = self._tables, self._by_kind(w, respond)
+        for kinds, x in table.blocks(w.dtype):
+            yield x, summed[kinds].T
+
+    def _by_kind(self, w: Tensor, respond: Respond) -> tuple[Tensor, Tensor]:
+        """Return the responses added up for each kind (kinds, outputs), and for all rows."""
         scores = w.new_empty((self._kinds, len(w)))
         for columns, first, table in self._tables:
             for kinds, x in table.blocks(w.dtype):
                 scores[first:][kinds] = inner_products(x, w[:, columns])
 
-        summed, gradient = torch.zeros_like(scores), torch.zeros_like(w)
+        summed, total = torch.zeros_like(scores), w.new_zeros(len(w))
         for start in range(0, len(self._numbers), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             numbers = self._numbers[rows]
             block = embedding_bag(numbers, scores, mode="sum").T.contiguous()
             slopes = respond(block.add_(w[:, -1:]), rows)
-            gradient[:, -1] += slopes.sum(1)
+            total += slopes.sum(1)
             by_row = slopes.T.contiguous()
             for number in numbers.T:
                 summed.index_add_(0, number, by_row)
-
-        for columns, first, table in self._tables:
-            for kinds, x in table.blocks(w.dtype):
-                gradient[:, columns] += inner_products(summed[first:][kinds].T, x.T)
-        return gradient
+        return summed, total

@@ -43,6 +43,12 @@ class OneVsRest:
         value = softplus(misfit).mul_(signed).abs_().sum(2)
         return value, misfit.sigmoid_().mul_(signed), value / 2
 
+    def curvatures(self, scores: Tensor, labels: Tensor) -> Tensor:
+        """Return each row's second derivative. The scores (chains, rows) are overwritten."""
+        weights = torch.where(labels == self.classes, self.up, self.down)[:, 0]
+        doubt = scores.abs_().clamp_max_(_LARGEST_MARGIN).neg_().sigmoid_()
+        return doubt.addcmul_(doubt, doubt, value=-1).mul_(weights)
+
 
 @dataclass(frozen=True)
 class Softmax:

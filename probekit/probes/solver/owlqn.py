@@ -2,6 +2,7 @@
 
 Each step evaluates every chain once, in one pass over the rows. There is no inner line search to
 hold the batch up: a chain whose step fails stays put, and tries a shorter one in the next pass.
+Once the chains have their own Hessians, those precondition L2, and give L1 proximal Newton steps.
 
 What has one number for each chain is kept in NumPy, whose small operations cost far less.
 """
@@ -13,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from probekit.probes.solver.hessians import Hessians, passes_between
 from probekit.probes.solver.history import History, steps_kept
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
@@ -43,6 +45,7 @@ class Search:
         self._size = _numbers(penalty.value(self.w))
         self._length, self._scale = np.ones((2, len(start)))
         self.history = History(start, steps_kept(problem.rows))
+        self.hessians, self._passes = Hessians(start), 0
 
     def aim(self, strength: Numbers) -> tuple[Tensor, Outlook]:
         w, at, penalty, pull = self.w, self.at, self._penalty, self._column(strength)
@@ -50,8 +53,14 @@ class Search:
         orthant = penalty.orthant(w, slope)
         self._free = orthant.abs()
         self._stiffness = self._preconditioner.stiffness(at.mass, penalty.ridge(w, at.mass, pull))
-        newton = self.history.newton_step(slope, self._initial_inverse)
-        proposal = penalty.confine(w.addcmul(self._column(-self._length), newton), orthant)
+        self._renew_hessians(pull)
+        length = self._column(self._length)
+        if self._proximal:
+            proposal = self.hessians.lasso(w, at.gradient * length, pull * length)
+            newton = (w - proposal) / length
+        else:
+            newton = self.history.newton_step(slope, self._initial_inverse)
+            proposal = penalty.confine(w.addcmul(length, newton, value=-1), orthant)
         promised, gap = dot(newton, slope).abs_(), penalty.gap(w, at, slope, pull)
         objective = _numbers(at.value) + strength * self._size
         return proposal, Outlook(objective, _numbers(promised), _numbers(gap))
@@ -59,7 +68,8 @@ class Search:
     def step(self, trial: Tensor, strength: Numbers, *, guessed: NDArray[np.bool_]) -> None:
         """Try the points. Those that are ``guessed`` did not come from ``aim``."""
         there, step = self.problem.evaluate(trial), trial - self.w
-        self._learn(step, there.gradient - self.at.gradient, strength, guessed)
+        if not self._proximal:
+            self._learn(step, there.gradient - self.at.gradient, strength, guessed)
 
         size = _numbers(self._penalty.value(trial))
         objective = _numbers(self.at.value) + strength * self._size
@@ -82,10 +92,28 @@ class Search:
         kept = self._positions(chains)
         self.problem = self.problem.select(np.flatnonzero(chains))
         self.history.keep(kept)
+        self.hessians.keep(kept)
         self.w, self.at = self.w[kept], Evaluation(*(part[kept] for part in self.at.parts()))
         self._slope, self._free = self._slope[kept], self._free[kept]
         self._stiffness, self._size = self._stiffness[kept], self._size[chains]
         self._length, self._scale = self._length[chains], self._scale[chains]
+
+    @property
+    def _proximal(self) -> bool:
+        return bool(self.hessians) and not self._penalty.smooth
+
+    def _renew_hessians(self, pull: Tensor) -> None:
+        self._passes += 1
+        every = passes_between(self.problem.rows, self.w.shape[1])
+        if not every or not self.problem.has_hessians or self._passes % every:
+            return
+        if self._penalty.smooth:
+            ridges, share = pull.expand_as(self.w), 1e-5  # which rounding cannot undo
+            self.history = History(self.w, steps_kept(self.problem.rows))
+        else:  # the sample may have missed a rare feature, whose ridge must not be zero
+            ridges, share = 1e-3 * self.at.mass * self._preconditioner.units, 0.1
+        self.hessians.renew(self.problem.hessians(self.w), ridges, share)
+        self._scale[:] = 1
 
     def _learn(
         self, step: Tensor, change: Tensor, strength: Numbers, guessed: NDArray[np.bool_]
@@ -93,13 +121,18 @@ class Search:
         """The loss is convex, so a failed step tells its curvature as well as any other."""
         secant = self._penalty.secant(step, change, self._column(strength))
         curvature = _numbers(self.history.remember(step, secant))
-        expected = _numbers(self._preconditioner.squared_norm(secant, self._stiffness))
+        if self.hessians:
+            expected = _numbers(dot(secant, self.hessians.solve(secant)))
+        else:
+            expected = _numbers(self._preconditioner.squared_norm(secant, self._stiffness))
         usable = (curvature > 0) & (expected > 0) & np.isfinite(expected) & ~guessed
         # The usual scale of L-BFGS, averaged with the last one so that it does not jump about.
         self._scale[usable] = np.sqrt(self._scale[usable] * curvature[usable] / expected[usable])
 
     def _initial_inverse(self, v: Tensor) -> Tensor:
         """Apply the preconditioner, within the coordinates that may move."""
+        if self.hessians:
+            return self.hessians.solve(v).mul_(self._column(self._scale))
         solved = self._preconditioner.solve(self._centre(v * self._free), self._stiffness)
         return self._centre(solved.mul_(self._free * self._column(self._scale)))
 

@@ -86,7 +86,8 @@ class _Paths:
         return self._solutions, self._converged
 
     def _owners(self) -> tuple[object, ...]:
-        return self, self._search, self._search.at, self._search.history, self._stopping
+        search = self._search
+        return self, search, search.at, search.history, search.hessians, self._stopping
 
     def _iterate(self) -> int:
         """Make at most one pass over the rows, and return how many models were finished."""

@@ -37,6 +37,7 @@ def second_moments(table: Table) -> Tensor:
 class Preconditioner:
     eigenvalues: Tensor  # (dim,)
     basis: Tensor  # (dim, dim), one vector a row
+    units: Tensor  # (dim,): what a ridge of 1 adds to the diagonal
 
     @classmethod
     def of(cls, moments: Tensor, penalty: Penalty) -> "Preconditioner":
@@ -48,10 +49,11 @@ class Preconditioner:
             scale = torch.where(scale > 1e-12 * scale.max(), scale, scale.max())
         eigenvalues, vectors = torch.linalg.eigh(matrix.div_(scale).div_(scale[:, None]))
         # A negative eigenvalue is rounding error, and so tells how small one can be trusted to be.
-        return cls(eigenvalues.abs().to(moments), vectors.T.div_(scale).to(moments).contiguous())
+        parts = eigenvalues.abs(), vectors.T.div_(scale), scale.square()
+        return cls(*(part.to(moments).contiguous() for part in parts))
 
     def double(self) -> "Preconditioner":
-        return Preconditioner(self.eigenvalues.double(), self.basis.double())
+        return Preconditioner(self.eigenvalues.double(), self.basis.double(), self.units.double())
 
     def stiffness(self, mass: Tensor, ridge: Tensor) -> Tensor:
         """Return the eigenvalues of ``mass * moments + ridge``, as (chains, outputs, dim)."""

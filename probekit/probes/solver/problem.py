@@ -6,7 +6,8 @@ the rows therefore advances every fold, and no product is spent on a row that a 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from probekit.probes.solver.design import Design
-from probekit.probes.solver.losses import Loss
+from probekit.probes.solver.hessians import ROWS_PER_DIM, add_sample
+from probekit.probes.solver.losses import Loss, OneVsRest
 from probekit.probes.source import Rows
 
 
@@ -48,6 +50,7 @@ class Problem:
         """``members`` (groups, chains) says which chains are fitted on each group."""
         self._loss, self._groups, self._members = loss, groups, members
         self.rows = sum(len(group.labels) for group in groups)
+        self.has_hessians = isinstance(loss, OneVsRest) and all(g.design.distinct for g in groups)
         self._shares = []
         for group, mask in zip(groups, members, strict=True):
             if mask.any():
@@ -67,8 +70,24 @@ class Problem:
                 whole.index_add_(0, chains, part)
         return total
 
+    def hessians(self, w: Tensor) -> Tensor:
+        """Estimate each chain's Hessian of the loss, as (chains, dim, dim)."""
+        hessians = w.new_zeros((*w.shape, w.shape[1]))
+        distinct = sum(group.design.distinct or 0 for group in self._groups)
+        share = ROWS_PER_DIM * w.shape[1] / distinct
+        for group, chains, loss in self._shares:
+            own = [hessians[chain] for chain in chains.tolist()]
+            respond = partial(_curvatures, cast(OneVsRest, loss), group.labels)
+            for x, curvatures in group.design.weigh(w[chains], respond):
+                add_sample(own, x, curvatures, share * len(x))
+        return hessians
+
     def _tensor(self, chains: NDArray[np.intp]) -> Tensor:
         return torch.as_tensor(chains, device=self._groups[0].labels.device)
+
+
+def _curvatures(loss: OneVsRest, labels: Tensor, scores: Tensor, rows: slice) -> Tensor:
+    return loss.curvatures(scores, labels[rows])
 
 
 def _zeros(w: Tensor, dim: int) -> Evaluation:
