@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit import __version__
 from probekit.outputs import atomic_file
 from probekit.progress import report
 
@@ -66,6 +65,6 @@ def digest(*values: object) -> str:
 
 @cache
 def _solver_code() -> str:
-    """A fit depends on the code that made it, which can change while the version does not."""
+    """A fit depends on the code that made it, which can change while the version stays."""
     files = sorted(Path(__file__).parent.rglob("*.py"))
-    return digest(__version__, *(file.read_bytes() for file in files))
+    return digest(*(file.read_bytes() for file in files))
