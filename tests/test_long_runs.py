@@ -67,11 +67,15 @@ def test_streamed_states_give_the_very_same_results(treebank, tmp_path, monkeypa
     assert max(reads) <= 400
 
 
-def test_stored_rows_come_in_the_order_asked_for(planted, monkeypatch):
+@pytest.mark.parametrize(("layer", "kept"), [("noise", 10**9), ("word", 10**9), ("word", 500)])
+def test_stored_rows_come_in_the_order_asked_for(planted, monkeypatch, layer, kept):
+    monkeypatch.setattr(rows, "_KEPT_BYTES", kept)
+    monkeypatch.setattr(rows, "_GAP_BYTES", 24 * 4 * 10)
     monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 50)
     wanted = np.array([700, 3, -1, 49, 50, 3, 699, -1])
-    expected = planted.layer("noise")[wanted] * (wanted >= 0)[:, None]
-    np.testing.assert_array_equal(States(planted.path)._rows("layers/noise").read(wanted), expected)
+    expected = planted.layer(layer)[wanted] * (wanted >= 0)[:, None]
+    found = States(planted.path)._rows(f"layers/{layer}").read(wanted)
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_too_little_memory_is_refused_before_any_fit(planted, fits, run):

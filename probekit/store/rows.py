@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SLAB_VALUES = 2**20
+_KEPT_BYTES = 2**27
 _GAP_BYTES = 2**17  # reading through a shorter gap is faster than starting another read
 
 Values = NDArray[np.floating[Any]]
@@ -18,7 +19,8 @@ Values = NDArray[np.floating[Any]]
 class StoredRows:
     """Making one reads the matrix through once, to check it and to take its fingerprint.
 
-    If it is ``repetitive``, that also numbers the rows, so that only equal ones share a ``kind``.
+    If it is ``repetitive``, that also numbers the rows, so that only equal ones share a ``kind``,
+    and keeps one row of each kind if those take little memory.
     """
 
     def __init__(
@@ -33,20 +35,28 @@ class StoredRows:
         with open_file() as file:
             (self._length, self.dim), self._dtype = file[name].shape, file[name].dtype
         self._slab = max(1, _SLAB_VALUES // self.dim)
-        digest, kinds = hashlib.sha256(), []
+        digest, kinds, distinct = hashlib.sha256(), [], bytearray()
         seen: dict[bytes, int] = {}
         for start, values in self._slabs():
             check(values, start)
             digest.update(values.data)
             if repetitive:
-                kinds += [
-                    seen.setdefault(hashlib.sha256(row).digest(), len(seen)) for row in values
-                ]
+                for row in values:
+                    key = hashlib.sha256(row).digest()
+                    if key not in seen and len(distinct) <= _KEPT_BYTES:
+                        distinct += row.tobytes()
+                    kinds.append(seen.setdefault(key, len(seen)))
         self.fingerprint = f"{self.dim}:{digest.hexdigest()}"
         self.kinds = np.array(kinds, dtype=np.intp) if repetitive else None
+        kept = distinct if len(distinct) <= _KEPT_BYTES else b""
+        self._distinct = np.frombuffer(kept, self._dtype).reshape(-1, self.dim)
 
     def read(self, rows: NDArray[np.intp]) -> Values:
         """Return (len(rows), dim), in the stored type. Row -1 is all zeros."""
+        if self.kinds is not None and len(self._distinct):
+            values: Values = self._distinct[self.kinds[rows]]
+            values[rows < 0] = 0
+            return values
         values = np.zeros((len(rows), self.dim), self._dtype)
         order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
         far = np.diff(rows[order]) * self.dim * self._dtype.itemsize > _GAP_BYTES
