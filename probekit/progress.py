@@ -23,7 +23,7 @@ def progress_bar(
     style: dict[str, Any] = {"delay": 1, "mininterval": 0.2, "dynamic_ncols": True}
     if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         style = {"delay": 10, "mininterval": 10, "ncols": 0, "file": _Log()}
-    return tqdm(
+    return (tqdm if even else _Uneven)(
         desc=description,
         total=total,
         initial=done,
@@ -34,6 +34,14 @@ def progress_bar(
         smoothing=0.3 if even else 0,
         **style,
     )
+
+
+class _Uneven(tqdm):  # type: ignore[misc]
+    @property
+    def format_dict(self) -> dict[str, Any]:
+        """The first tenth is far slower than the rest, so it gives no estimate."""
+        early = self.n - self.initial < (self.total - self.initial) / 10
+        return {**super().format_dict, **({"rate": 0} if early else {})}
 
 
 def report(line: str) -> None:

@@ -22,7 +22,7 @@ def to_search(source: Source, outputs: int, folds: int, Cs: int, *, softmax: boo
     if not softmax and passes_between(source.length, source.dim + 1):
         each += 2 * source.dim**2
     solutions = 8 * folds * outputs * Cs * source.dim
-    values = batch * each + solutions + 2 * source.dim**2  # the last for a basis in float64
+    values = batch * each + solutions + 6 * source.dim**2  # a basis and Hessians, in float64
     return source.dtype.itemsize * values + _blocks(source)
 
 

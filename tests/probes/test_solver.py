@@ -19,9 +19,14 @@ WEIGHTS = None, "balanced"
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-@pytest.fixture(params=[None, 10], ids=["shared preconditioner", "own Hessians"])
-def _either_way(request, monkeypatch):
-    monkeypatch.setattr(owlqn, "passes_between", lambda *_: request.param)
+@pytest.fixture(params=["shared preconditioner", "own Hessians", "narrow Hessians"])
+def _any_way(request, monkeypatch):
+    def width(rows, dim, chains, nonzeros):
+        return min(dim, nonzeros + 2) if request.param == "narrow Hessians" else None
+
+    monkeypatch.setattr(owlqn, "passes_between", lambda *_: 10 * (request.param == "own Hessians"))
+    monkeypatch.setattr(owlqn, "narrow_width", width)
+    monkeypatch.setattr(owlqn, "_WARM_UP", 0)
 
 
 def problem(kind):
@@ -91,7 +96,7 @@ def newton(x, labels, setting):
 
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.usefixtures("_either_way")
+@pytest.mark.usefixtures("_any_way")
 def test_objective_is_as_low_as_liblinears(kind, penalty):
     x, labels = problem(kind)
     series = Series(penalty, (0.05, 1.0, 1.2), WEIGHTS)
@@ -111,7 +116,7 @@ def test_the_objective_check_can_fail():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.usefixtures("_either_way")
+@pytest.mark.usefixtures("_any_way")
 def test_under_l2_the_proven_bound_holds(kind):
     x, labels = problem(kind)
     for setting, weights in solve(x, labels, Series("l2", (0.01, 1.0, 100.0), WEIGHTS)).items():
@@ -150,7 +155,7 @@ def test_softmax_under_l1_is_as_low_as_saga(kind):
         assert softmax_objective(w, *case) <= theirs * (1 + 1e-3)
 
 
-@pytest.mark.usefixtures("_either_way")
+@pytest.mark.usefixtures("_any_way")
 def test_l1_gives_the_same_exact_zeros_as_liblinear():
     x, labels = problem("plain")
     for setting, weights in solve(x, labels, Series("l1", (0.01, 0.015, 0.02), (None,))).items():
@@ -175,7 +180,7 @@ def test_progress_counts_each_output_once(softmax):
     assert sum(call.args[0] for call in bar.update.call_args_list) == 6 * 2 * 2 + bar.total
 
 
-@pytest.mark.usefixtures("_either_way")
+@pytest.mark.usefixtures("_any_way")
 def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum():
     """Here the weights grow so large that float32 margins hide the last gains."""
     random = np.random.default_rng(0)

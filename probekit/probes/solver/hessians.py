@@ -1,11 +1,13 @@
-"""Each chain's own Hessian, for problems in which the rows far outnumber the dimensions.
+"""Each chain's own Hessian, from a sample of the rows that is drawn by their curvature.
 
-With more rows the penalty counts for less, and the shared preconditioner needs more passes. But
-then a Hessian from a sample of the rows, drawn by their curvature, costs only a few passes.
+It pays in two cases. Where the rows far outnumber the dimensions, the shared preconditioner needs
+many passes, and a Hessian costs only a few. And the last chains under L1 can take thousands of
+passes, but are sparse, so that a Hessian of the few columns that matter will do.
 """
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -13,7 +15,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 ROWS_PER_DIM = 12  # the size of the sample
-_ROUNDS, _RELAXATION = 25, 1.7
+NARROW_EVERY = 8  # passes
+_ROUNDS, _NARROW_ROUNDS, _RELAXATION = 25, 200, 1.7
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -23,7 +26,23 @@ def passes_between(rows: int, dim: int) -> int | None:
     return 12 + int(3 * cost) if cost <= 4 else None
 
 
-def add_sample(hessians: Sequence[Tensor], x: Tensor, curvatures: Tensor, quota: float) -> None:
+def narrow_width(rows: int, dim: int, chains: int, nonzeros: int) -> int | None:
+    """Return how many columns to give each chain, if enough of them cost less than a pass."""
+    budget = 4 * rows * dim * max(chains, 10) - 1e9  # operations; a narrower pass is no faster
+    for width in (min(dim, int(room * nonzeros) + 64) for room in (2, 1.5, 1.2)):
+        cost = chains * width**2 * (2 * ROWS_PER_DIM * width / NARROW_EVERY + 8 * _NARROW_ROUNDS)
+        if cost <= budget and chains * width**2 <= dim**2:
+            return width
+    return None
+
+
+def add_sample(
+    hessians: Sequence[Tensor],
+    x: Tensor,
+    curvatures: Tensor,
+    quota: float,
+    columns: Tensor | None = None,
+) -> None:
     """Add about ``quota`` of the rows to each Hessian, weighted to stand for all of them.
 
     A row's chance goes with its curvature (chains, rows), up to the level at which it is certain.
@@ -36,9 +55,10 @@ def add_sample(hessians: Sequence[Tensor], x: Tensor, curvatures: Tensor, quota:
     chains, rows = (curvatures > level * lots).nonzero().T
     roots = torch.maximum(curvatures[chains, rows], level[chains, 0]).sqrt_()[:, None]
     ends, x = chains.bincount(minlength=len(level)).cumsum(0).tolist(), pad(x, (0, 1), value=1.0)
-    for hessian, start, end in zip(hessians, [0, *ends], ends, strict=False):
-        sample = x.index_select(0, rows[start:end]).mul_(roots[start:end])
-        hessian.addmm_(sample.T, sample)
+    for chain, (start, end) in enumerate(pairwise([0, *ends])):
+        sample = x.index_select(0, rows[start:end])
+        sample = sample if columns is None else sample.index_select(1, columns[chain])
+        hessians[chain].addmm_(sample.mul_(roots[start:end]).T, sample)
 
 
 class Hessians:
@@ -46,12 +66,17 @@ class Hessians:
 
     def __init__(self, like: Tensor) -> None:
         self._inverses = self._ridges = like.new_empty((len(like), 0))
+        self._columns = self._ridges.long()  # each chain's, unless it has all
 
     def __bool__(self) -> bool:
         return bool(self._inverses.numel())
 
-    def renew(self, hessians: Tensor, ridges: Tensor, share: float) -> None:
+    def renew(
+        self, hessians: Tensor, ridges: Tensor, share: float, columns: Tensor | None = None
+    ) -> None:
         """The ridges (chains, dim) grow by a ``share`` of the diagonal. This takes ``hessians``."""
+        if columns is not None:
+            self._columns, ridges = columns, ridges.gather(1, columns)
         self._ridges = ridges.add(hessians.diagonal(dim1=1, dim2=2), alpha=share)
         for hessian, ridge in zip(hessians, self._ridges, strict=True):
             diagonal = hessian.diagonal().add_(ridge)
@@ -63,20 +88,33 @@ class Hessians:
         return (v[:, None] @ self._inverses)[:, 0]
 
     def lasso(self, w: Tensor, gradient: Tensor, strength: Tensor) -> Tensor:
-        """Return the point that minimises the loss's quadratic model at w, plus the L1 penalty.
+        """Return the point that minimises the loss's quadratic model at w, plus the L1 penalty."""
+        if not (columns := self._columns).numel():
+            return self._admm(w, gradient, strength, _ROUNDS)
+        own = w.gather(1, columns), gradient.gather(1, columns)
+        return w.scatter(1, columns, self._admm(*own, strength, _NARROW_ROUNDS))
 
-        This is ADMM (Boyd et al. 2011), with the ridges as its weights. It starts where it would
-        end if w were the minimum, so a few rounds do: the next pass goes on from their result.
+    def overlooks(self, slope: Tensor) -> Tensor:
+        """Tell which chains have a slope outside their columns."""
+        outside = slope.scatter(1, self._columns, 0.0) if self._columns.numel() else slope[:, :0]
+        return outside.any(1, keepdim=True)
+
+    def keep(self, chains: Tensor) -> None:
+        self._inverses, self._ridges = self._inverses[chains], self._ridges[chains]
+        self._columns = self._columns[chains]
+
+    def _admm(self, w: Tensor, gradient: Tensor, strength: Tensor, rounds: int) -> Tensor:
+        """ADMM (Boyd et al. 2011), with the ridges as its weights.
+
+        It starts where it would end if w were the minimum, so a few rounds do: the next pass goes
+        on from their result.
         """
         bound = strength / self._ridges
         dual = torch.where(w != 0, bound * w.sign(), -gradient / self._ridges).clamp(-bound, bound)
         sparse = w
-        for _ in range(_ROUNDS):
+        for _ in range(rounds):
             smooth = w + self.solve(self._ridges * (sparse - dual - w) - gradient)
             both = sparse.lerp(smooth, _RELAXATION).add_(dual)
             dual = both.clamp(-bound, bound)
             sparse = both - dual
         return sparse
-
-    def keep(self, chains: Tensor) -> None:
-        self._inverses, self._ridges = self._inverses[chains], self._ridges[chains]

@@ -14,12 +14,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from probekit.probes.solver.hessians import Hessians, passes_between
+from probekit.probes.solver.hessians import NARROW_EVERY, Hessians, narrow_width, passes_between
 from probekit.probes.solver.history import History, steps_kept
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
 from probekit.probes.solver.problem import Evaluation, Problem
 from probekit.probes.solver.product import dot
+
+_WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
 
 Numbers = NDArray[np.float64]
 
@@ -62,6 +64,7 @@ class Search:
             newton = self.history.newton_step(slope, self._initial_inverse)
             proposal = penalty.confine(w.addcmul(length, newton, value=-1), orthant)
         promised, gap = dot(newton, slope).abs_(), penalty.gap(w, at, slope, pull)
+        promised.masked_fill_(self.hessians.overlooks(slope), torch.inf)
         objective = _numbers(at.value) + strength * self._size
         return proposal, Outlook(objective, _numbers(promised), _numbers(gap))
 
@@ -104,15 +107,35 @@ class Search:
 
     def _renew_hessians(self, pull: Tensor) -> None:
         self._passes += 1
-        every = passes_between(self.problem.rows, self.w.shape[1])
-        if not every or not self.problem.has_hessians or self._passes % every:
+        tall = passes_between(self.problem.rows, self.w.shape[1])
+        if not self.problem.has_hessians or self._passes % (tall or NARROW_EVERY):
             return
-        if self._penalty.smooth:
-            ridges, share = pull.expand_as(self.w), 1e-5  # which rounding cannot undo
-            self.history = History(self.w, steps_kept(self.problem.rows))
-        else:  # the sample may have missed a rare feature, whose ridge must not be zero
-            ridges, share = 1e-3 * self.at.mass * self._preconditioner.units, 0.1
-        self.hessians.renew(self.problem.hessians(self.w), ridges, share)
+        if self._penalty.smooth and tall:
+            # The small share of the diagonal keeps rounding from making a Hessian indefinite.
+            self._forget()
+            self.hessians.renew(self.problem.hessians(self.w), pull.expand_as(self.w), 1e-5)
+        elif not self._penalty.smooth:
+            columns = None if tall else self._columns_that_matter()
+            if tall or columns is not None or self.hessians:
+                self._forget()
+            if tall or columns is not None:
+                # The sample may miss a rare feature, whose ridge must not be zero.
+                floor = 1e-3 * self.at.mass * self._preconditioner.units
+                self.hessians.renew(self.problem.hessians(self.w, columns), floor, 0.1, columns)
+
+    def _columns_that_matter(self) -> Tensor | None:
+        """Take the weights that are not zero, and then the zeros that are nearest to moving."""
+        (chains, dim), nonzero = self.w.shape, self.w != 0
+        width = narrow_width(self.problem.rows, dim, chains, int(nonzero.sum(1).max()))
+        if not width or self._passes < _WARM_UP:
+            return None
+        return self.at.gradient.abs().masked_fill_(nonzero, torch.inf).topk(width).indices
+
+    def _forget(self) -> None:
+        self.history, self.hessians = (
+            History(self.w, steps_kept(self.problem.rows)),
+            Hessians(self.w),
+        )
         self._scale[:] = 1
 
     def _learn(

@@ -70,16 +70,17 @@ class Problem:
                 whole.index_add_(0, chains, part)
         return total
 
-    def hessians(self, w: Tensor) -> Tensor:
-        """Estimate each chain's Hessian of the loss, as (chains, dim, dim)."""
-        hessians = w.new_zeros((*w.shape, w.shape[1]))
-        distinct = sum(group.design.distinct or 0 for group in self._groups)
-        share = ROWS_PER_DIM * w.shape[1] / distinct
+    def hessians(self, w: Tensor, columns: Tensor | None = None) -> Tensor:
+        """Estimate each chain's Hessian of the loss, in all columns or in those of its own."""
+        width = (w if columns is None else columns).shape[1]
+        hessians = w.new_zeros((len(w), width, width))
+        share = ROWS_PER_DIM * width / sum(group.design.distinct or 0 for group in self._groups)
         for group, chains, loss in self._shares:
             own = [hessians[chain] for chain in chains.tolist()]
+            chosen = None if columns is None else columns[chains]
             respond = partial(_curvatures, cast(OneVsRest, loss), group.labels)
             for x, curvatures in group.design.weigh(w[chains], respond):
-                add_sample(own, x, curvatures, share * len(x))
+                add_sample(own, x, curvatures, share * len(x), chosen)
         return hessians
 
     def _tensor(self, chains: NDArray[np.intp]) -> Tensor:
