@@ -191,3 +191,16 @@ def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum():
     for label, w in enumerate(weights):
         case = x, labels == label, setting
         assert objective(w, *case) == pytest.approx(objective(newton(*case), *case), rel=1e-3)
+
+
+@pytest.mark.usefixtures("_any_way")
+def test_a_start_where_the_loss_is_straight_comes_back_in_few_passes(monkeypatch):
+    monkeypatch.setattr(stopping, "MAX_ITERATIONS", 150)
+    x, labels = problem("tiny")
+    positive, series, start = labels == 5, Series("l1", (0.8,), (None,)), np.zeros((1, 1, 31))
+    start[..., -1] = -5000
+    solver = batched_solver(Source.of_array(x[:, :-1]), positive * 1, "l1", softmax=False)
+    ((weights, converged),) = solver.fit([np.arange(900)], series, [start], Tracker(Mock(total=0)))
+    case = x, positive, series.settings[0]
+    assert converged.all()
+    assert objective(weights[0, 0], *case) <= objective(liblinear(*case), *case) * (1 + 1e-3)

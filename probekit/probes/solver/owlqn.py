@@ -46,6 +46,7 @@ class Search:
         self.rounding = 2 * torch.finfo(start.dtype).eps  # the relative noise in an objective
         self._size = _numbers(penalty.value(self.w))
         self._length, self._scale = np.ones((2, len(start)))
+        self._straight = np.zeros(len(start), dtype=bool)
         self.history = History(start, steps_kept(problem.rows))
         self.hessians, self._passes = Hessians(start), 0
 
@@ -66,7 +67,8 @@ class Search:
         promised, gap = dot(newton, slope).abs_(), penalty.gap(w, at, slope, pull)
         promised.masked_fill_(self.hessians.overlooks(slope), torch.inf)
         objective = _numbers(at.value) + strength * self._size
-        return proposal, Outlook(objective, _numbers(promised), _numbers(gap))
+        promise = np.where(self._straight, np.inf, _numbers(promised))
+        return proposal, Outlook(objective, promise, _numbers(gap))
 
     def step(self, trial: Tensor, strength: Numbers, *, guessed: NDArray[np.bool_]) -> None:
         """Try the points. Those that are ``guessed`` did not come from ``aim``."""
@@ -100,6 +102,7 @@ class Search:
         self._slope, self._free = self._slope[kept], self._free[kept]
         self._stiffness, self._size = self._stiffness[kept], self._size[chains]
         self._length, self._scale = self._length[chains], self._scale[chains]
+        self._straight = self._straight[chains]
 
     @property
     def _proximal(self) -> bool:
@@ -136,7 +139,7 @@ class Search:
             History(self.w, steps_kept(self.problem.rows)),
             Hessians(self.w),
         )
-        self._scale[:] = 1
+        self._scale[:], self._straight[:] = 1, False
 
     def _learn(
         self, step: Tensor, change: Tensor, strength: Numbers, guessed: NDArray[np.bool_]
@@ -151,6 +154,9 @@ class Search:
         usable = (curvature > 0) & (expected > 0) & np.isfinite(expected) & ~guessed
         # The usual scale of L-BFGS, averaged with the last one so that it does not jump about.
         self._scale[usable] = np.sqrt(self._scale[usable] * curvature[usable] / expected[usable])
+        # Far out, the loss is a straight line, which gives no scale. Then the steps must grow.
+        self._straight = (curvature <= 0) & ~guessed
+        self._scale[self._straight] = np.minimum(4 * self._scale[self._straight], 1e12)
 
     def _initial_inverse(self, v: Tensor) -> Tensor:
         """Apply the preconditioner, within the coordinates that may move."""
