@@ -3,7 +3,7 @@
     python benchmarks/extraction.py en_ewt-ud-dev.conllu.gz
 
 The bare passes get their batches ready-made: tokenised, sorted by length and padded, in whichever
-size is fastest. Neither side's time includes loading the model. The exit code is 1 if the ratio
+size is fastest. Neither side's time includes loading the model. The exit code is 1 if a ratio
 misses its target.
 """
 
@@ -15,14 +15,12 @@ from pathlib import Path
 from statistics import median
 
 import torch
-from setting import timed
+from setting import read_sentences, timed
 from transformers import AutoModel, AutoTokenizer
 
 import probekit
 from probekit.batching import batches_by_length
-from probekit.corpus.stream import Corpus
 from probekit.loading import load_encoder
-from probekit.spacy_models import DEFAULT_MODEL
 
 TARGET, ROUNDS, BATCH_TOKENS = 1.2, 3, (512, 1024, 2048)
 
@@ -48,24 +46,24 @@ def main():
     arguments = parser.parse_args()
 
     name = arguments.encoder.removeprefix("hf:")
-    sentences = list(Corpus(arguments.treebank, None, DEFAULT_MODEL))
+    sentences = read_sentences(arguments.treebank)
     model, tokenizer = AutoModel.from_pretrained(name).eval(), AutoTokenizer.from_pretrained(name)
     encoder = load_encoder(arguments.encoder, device=torch.device("cpu"), seed=0, options={})
     with tempfile.TemporaryDirectory() as scratch:
         files = arguments.treebank, Path(scratch, "states.h5")
-        runs = {"extract": partial(probekit.extract, encoder, *files, force=True)}
+        extract = partial(probekit.extract, encoder, *files, force=True)
+        runs = {"extract, all layers": extract, "extract, layer 3": partial(extract, layers=["3"])}
         for size in BATCH_TOKENS:
             batches = sorted_batches(tokenizer, sentences, size)
             runs[f"bare, {size} tokens"] = partial(forward, model, batches)
         rounds = [[timed(run)[0] for run in runs.values()] for _ in range(ROUNDS)]
     seconds = [median(times) for times in zip(*rounds, strict=True)]
 
-    print(f"{sum(map(len, sentences)):,} words, {len(encoder.info.layers)} layers written")
+    print(f"{sum(map(len, sentences)):,} words; the target is {TARGET}")
+    bare = min(seconds[2:])
     for name, time in zip(runs, seconds, strict=True):
-        print(f"{name:<22}{time:6.2f} s")
-    ratio = seconds[0] / min(seconds[1:])
-    print(f"ratio {ratio:.2f} (target {TARGET})")
-    sys.exit(int(ratio > TARGET))
+        print(f"{name:<22}{time:6.2f} s, ratio {time / bare:.2f}")
+    sys.exit(int(max(seconds[:2]) > TARGET * bare))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 import torch
-from setting import first_words, in_new_process, load_labels, matrix_rate, timed
+from setting import (
+    first_words,
+    full_size_skip_thoughts,
+    in_new_process,
+    load_labels,
+    matrix_rate,
+    timed,
+)
 
 import probekit
 from probekit.features import feature_source
@@ -21,24 +28,13 @@ from probekit.probes.fitter import Fitter
 from probekit.probes.presets import PRESETS
 from probekit.probes.solver.design import Dense
 
-WORDS, WORD_DIM, DIM, FEATURES = 131_200, 620, 4800, "uni+bi"
+WORDS, DIM, FEATURES = 131_200, 4800, "uni+bi"
 TARGET_MEMORY = 1.5 * (4 * WORDS * DIM) + 1.5e9
 
 
 def extract_untrained(treebank, path):
-    from probekit.encoders.skipthoughts.model import UNKNOWN, Skip, SkipThoughts
-
     corpus = first_words(treebank, WORDS, path.with_suffix(".conllu"))
-    lines = corpus.read_text(encoding="utf-8").split("\n")
-    forms = sorted({UNKNOWN, *(line.split("\t")[1] for line in lines if line[:1].isdigit())})
-    generator, parts = torch.Generator().manual_seed(0), {}
-    for name, hidden in ("uni", 2400), ("bi", 1200):
-        table = torch.empty(len(forms), WORD_DIM).uniform_(-0.1, 0.1, generator=generator)
-        parts[name] = Skip(table, hidden, bidirectional=name == "bi")
-        parts[name].randomise(generator)
-    vocabulary = {form: row for row, form in enumerate(forms)}
-    encoder = SkipThoughts("combine-skip", vocabulary, parts, torch.device("cpu"), untrained=True)
-    probekit.extract(encoder, corpus, path)
+    probekit.extract(full_size_skip_thoughts(corpus), corpus, path)
 
 
 def fit(path, task):

@@ -15,9 +15,13 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 import probekit
+from probekit.corpus.stream import Corpus
+from probekit.encoders.skipthoughts.encoder import SkipThoughts
+from probekit.encoders.skipthoughts.model import random_model
 from probekit.probes.presets import FOLDS
 from probekit.probes.solver.product import inner_products
 from probekit.registry import load_task
+from probekit.spacy_models import DEFAULT_MODEL
 
 CORES = 2
 torch.set_num_threads(CORES)
@@ -66,6 +70,17 @@ def first_words(treebank, words, path):
             if words <= 0 and not line.strip():
                 break
     return path
+
+
+def read_sentences(treebank):
+    return list(Corpus(treebank, None, DEFAULT_MODEL))
+
+
+def full_size_skip_thoughts(treebank):
+    """Return an untrained combine-skip of the paper's sizes, which knows the treebank's words."""
+    words = sorted({word for sentence in read_sentences(treebank) for word in sentence.words})
+    model = random_model(words, 620, 2400, spread=0.1, seed=0)
+    return SkipThoughts("combine-skip", model, torch.device("cpu"), 0, untrained=True)
 
 
 def in_new_process(function, *arguments):

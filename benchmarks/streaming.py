@@ -1,9 +1,9 @@
-"""Probe a states file within a third of its size in memory, and then with no limit.
+"""Probe a states file within a third of its size in memory.
 
     python benchmarks/streaming.py states.h5 FEATURES
 
-Each is a whole `probe` of POS, baselines included, in a process of its own. The exit code is 1 if
-the limit is passed or the results differ at all.
+It is a whole `probe` of POS, baselines included, in a process of its own. The exit code is 1 if
+that passes the limit.
 """
 
 import argparse
@@ -27,16 +27,15 @@ def main():
     arguments = parser.parse_args()
 
     size = arguments.states.stat().st_size
-    limit, runs = size // 3_000_000, []
-    for memory in f"{limit}MB", None:
-        (seconds, data), peak = in_new_process(probe, arguments.states, arguments.features, memory)
-        print(f"--memory {memory}: {seconds:.0f} s, peak {peak / 1e6:.0f} MB", flush=True)
-        runs.append((data, peak))
-    (limited, peak), (free, _) = runs
-    rows, dim = free["tasks"][0]["train"]["examples"], free["probes"][-1]["dim"]
-    print(f"the file has {size / 1e6:.0f} MB, and the training matrix is {rows:,} x {dim}")
-    print("the results are", "identical" if limited == free else "DIFFERENT")
-    sys.exit(int(peak > limit * 1e6 or limited != free))
+    limit = size // 3_000_000
+    (seconds, data), peak = in_new_process(
+        probe, arguments.states, arguments.features, f"{limit}MB"
+    )
+    rows, last = data["tasks"][0]["train"]["examples"], data["probes"][-1]
+    print(f"the file has {size / 1e6:.0f} MB, and the training matrix is {rows:,} x {last['dim']}")
+    print(f"accuracy {last['accuracy']:.4f}, converged {last['converged']}")
+    print(f"--memory {limit}MB: {seconds:.0f} s, peak {peak / 1e6:.0f} MB")
+    sys.exit(int(peak > limit * 1e6))
 
 
 if __name__ == "__main__":

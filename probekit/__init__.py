@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from probekit.probing import probe
     from probekit.results.results import Results
     from probekit.sentence import Sentence
+    from probekit.skipthoughts.conversion import convert_skipthoughts
+    from probekit.skipthoughts.training import train_skipthoughts
     from probekit.store.states import States
     from probekit.task import Examples, Task
 
@@ -35,10 +37,12 @@ __all__ = [
     "States",
     "Task",
     "annotate",
+    "convert_skipthoughts",
     "evaluate",
     "extract",
     "probe",
     "train_nli",
+    "train_skipthoughts",
 ]
 
 _MODULES = {
@@ -53,10 +57,12 @@ _MODULES = {
     "States": "store.states",
     "Task": "task",
     "annotate": "annotation",
+    "convert_skipthoughts": "skipthoughts.conversion",
     "evaluate": "nli.evaluation",
     "extract": "extraction",
     "probe": "probing",
     "train_nli": "nli.training",
+    "train_skipthoughts": "skipthoughts.training",
 }
 
 

@@ -14,7 +14,7 @@ from probekit.probes.fitter import Fitter, linear_scores
 from probekit.probes.lookup import most_frequent_tags
 from probekit.probes.presets import FOLDS
 from probekit.probes.source import Source
-from probekit.results import LOOKUP
+from probekit.results import AMBIGUITIES, LOOKUP
 from probekit.splits import Sample, Side
 from probekit.statistics import Labels, PairedBootstrap, per_tag_scores
 from probekit.task import Task
@@ -84,7 +84,10 @@ class Experiment:
 
     def predictions(self) -> Iterator[dict[str, str]]:
         test, states = self._test, self._test.side.states
-        ids = states.sentence_ids()
+        ids, training = states.sentence_ids(), self._train
+        tags_of = Counter(
+            text for text, _ in set(zip(training.texts, training.labels, strict=True))
+        )
         for index, (sentence, text) in enumerate(zip(test.sentences, test.texts, strict=True)):
             positions = np.atleast_1d(test.rows[index]) - states.offsets[sentence] + 1
             yield {
@@ -93,6 +96,7 @@ class Experiment:
                 "sentence_id": ids[sentence],
                 "position": "" if test.unit == "sentence" else " ".join(map(str, positions)),
                 "form": text,
+                "ambiguity": AMBIGUITIES[max(0, 2 - tags_of[text])],
                 "gold": str(test.labels[index]),
                 **{f"predicted:{name}": str(tags[index]) for name, tags in self._predicted.items()},
             }

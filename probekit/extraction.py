@@ -43,7 +43,8 @@ def extract(
 
     ``encoder`` is an ``Encoder``, a model folder, or a name such as "hf:NAME",
     "skipthoughts:FOLDER" or "vectors:FILE". The ``options`` go to the named encoder: ``untrained``,
-    ``pooling``, ``variant``. The other arguments are those of ``probekit extract``.
+    ``pooling``, ``variant``, ``eos``, ``norm``, ``backward``. The other arguments are those of
+    ``probekit extract``.
     """
     check_choice("dtype", dtype, DTYPES)
     check_seed(seed)

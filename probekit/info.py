@@ -14,10 +14,15 @@ def holds_model(path: Path) -> bool:
 
 
 def describe_model(path: Path) -> str:
-    from probekit.model_folder import ModelFolder  # imports torch
-    from probekit.nli.metrics import describe_metrics
+    from probekit.model_folder import SKIPTHOUGHTS, ModelFolder  # imports torch
+    from probekit.nli import metrics as nli
+    from probekit.skipthoughts import metrics as skipthoughts
 
-    return describe_metrics(ModelFolder(path).metrics)
+    folder = ModelFolder(path)
+    describe = (
+        skipthoughts.describe_metrics if folder.kind == SKIPTHOUGHTS else nli.describe_metrics
+    )
+    return describe(folder.metrics)
 
 
 def describe(states: States) -> str:

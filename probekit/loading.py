@@ -13,7 +13,7 @@ from probekit.encoders.architecture import NETWORKS
 from probekit.encoders.vectors import VectorsEncoder
 from probekit.encoding import describe_encoder
 from probekit.errors import InputError, flag, unknown_name
-from probekit.model_folder import CONFIG, ModelFolder
+from probekit.model_folder import CONFIG, SKIPTHOUGHTS, ModelFolder
 from probekit.paths import PathLike, absolute_source, as_path
 from probekit.registry import encoder_kinds, load_kind
 from probekit.sentence import Sentence
@@ -126,8 +126,10 @@ def _model_folder(spec: PathLike) -> ModelFolder:
 def _load_folder(
     folder: ModelFolder, device: torch.device, seed: int, options: Mapping[str, Any]
 ) -> Encoder:
+    if folder.kind == SKIPTHOUGHTS:
+        return load_kind(f"skipthoughts:{folder.path}", device, seed, options)
     if unknown := [option for option in options if option != "untrained"]:
-        raise InputError(f"A model folder takes no option {flag(unknown[0])}. Leave it out.")
+        raise InputError(f"{folder.path} takes no option {flag(unknown[0])}. Leave it out.")
     if not folder.frozen:
         from probekit.encoders import trained  # imports spaCy
 

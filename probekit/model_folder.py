@@ -28,11 +28,20 @@ CHECKPOINT = "checkpoint.safetensors"
 FORMAT, FORMAT_VERSION = "probekit-model", 1
 CONFIG, _METRICS, _VOCABULARY = "config.json", "metrics.json", "vocabulary.json"
 _WEIGHTS, _VECTORS = "weights.safetensors", "vectors.safetensors"
-_FILES = (CONFIG, _METRICS, _VOCABULARY, _WEIGHTS, _VECTORS, "learning_curve.png", "confusion.png")
+_FIGURES, _TABLES = ("learning_curve.png", "confusion.png"), ("uni.npy", "bi.npy")
+_FILES = (CONFIG, _METRICS, _VOCABULARY, _WEIGHTS, _VECTORS, *_FIGURES, *_TABLES)
+NLI, SKIPTHOUGHTS = "nli", "skipthoughts"  # the kinds of folder
 _KEYS = {
-    CONFIG: {"frozen", "encoder", "training", "sentence_dim", "stores_vectors"},
-    _METRICS: {"encoder", "mode", "trees", "train_pairs", "test_accuracy"},
+    NLI: {
+        CONFIG: {"frozen", "encoder", "training", "sentence_dim", "stores_vectors"},
+        _METRICS: {"encoder", "mode", "trees", "train_pairs", "test_accuracy"},
+    },
+    SKIPTHOUGHTS: {
+        CONFIG: {"frozen", "encoder", "training"},
+        _METRICS: {"encoder", "vocabulary", "expansion"},
+    },
 }
+_DAMAGE = EOFError, KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError
 
 WordCounts = tuple[NDArray[np.int64], NDArray[np.int64]]  # rows of the table, and how often each
 
@@ -59,9 +68,10 @@ class ModelFolder:
                 f"to {FORMAT_VERSION}. Upgrade probekit."
             )
         self.metrics = self._json(_METRICS)
+        self.kind: str = self.config.get("kind", NLI)
         for name, content in (CONFIG, self.config), (_METRICS, self.metrics):
             with self.reading(name):
-                if missing := _KEYS[name] - set(content):
+                if missing := _KEYS[self.kind][name] - set(content):
                     raise ValueError(f"it lacks {', '.join(sorted(missing))}")
         if (path / CHECKPOINT).exists():
             _log.warning(f"{path} also holds an unfinished run. This is the model from before it.")
@@ -95,12 +105,23 @@ class ModelFolder:
             )
 
     def vectors(self) -> WordVectors:
-        vectors = WordVectors(self._json(_VOCABULARY), self._array("table"))
+        vectors = WordVectors(self.vocabulary(), self._array("table"))
         with self.reading(_VOCABULARY):
             digest = hash_weights([vectors.table], vectors.rows)
             if digest != self.config.get("vectors_hash", digest):
                 raise ValueError(f"with {_VECTORS}, it is not what the model was trained on")
         return vectors
+
+    def vocabulary(self) -> dict[str, int]:
+        return self._json(_VOCABULARY)
+
+    def table(self, name: str, shape: tuple[int, int]) -> NDArray[np.float32]:
+        """Map a table into memory. Only the rows that are used are ever read."""
+        with self.reading(f"{name}.npy"):
+            table = np.asarray(np.load(self.path / f"{name}.npy", mmap_mode="r"))
+            if table.shape != shape or table.dtype != np.float32:
+                raise ValueError(f"it is {table.dtype} {table.shape}, and not float32 {shape}")
+        return table
 
     def word_counts(self) -> WordCounts:
         return self._array("training_rows"), self._array("training_counts")
@@ -118,7 +139,7 @@ class ModelFolder:
         """Blame that file for whatever goes wrong in the block."""
         try:
             yield
-        except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"{self.path / name} is missing or damaged ({error}). "
                 "Copy the whole folder again, or train the model again."
@@ -136,9 +157,11 @@ def write_model_folder(
     config: Mapping[str, Any],
     metrics: Mapping[str, Any],
     weights: Mapping[str, Tensor],
-    vectors: WordVectors | None,
-    word_counts: WordCounts | None,
     figures: Mapping[str, Figure],
+    vocabulary: Mapping[str, int] | None,
+    vectors: NDArray[np.float32] | None = None,
+    word_counts: WordCounts | None = None,
+    tables: Mapping[str, NDArray[np.float32]] | None = None,
 ) -> None:
     """Replace an earlier model's files, and leave any others alone."""
     marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
@@ -149,10 +172,13 @@ def write_model_folder(
         tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
         (scratch / _WEIGHTS).write_bytes(safetensors.torch.save(tensors))
         if vectors is not None:
-            arrays: dict[str, NDArray[Any]] = {"table": vectors.table}
+            arrays: dict[str, NDArray[Any]] = {"table": vectors}
             arrays |= zip(("training_rows", "training_counts"), word_counts or (), strict=False)
             (scratch / _VECTORS).write_bytes(safetensors.numpy.save(arrays))
-            (scratch / _VOCABULARY).write_text(json.dumps(vectors.rows))
+        if vocabulary is not None:
+            (scratch / _VOCABULARY).write_text(json.dumps(vocabulary))
+        for name, table in (tables or {}).items():
+            np.save(scratch / f"{name}.npy", table)
         for name, figure in figures.items():
             figure.savefig(scratch / f"{name}.png", dpi=150)
         publish(scratch, folder, index=CONFIG, replacing=_FILES)

@@ -105,6 +105,7 @@ def probe(
     }
     predictions = [row for experiment in experiments for row in experiment.predictions()]
     results = Results({**data, "notes": notes_on(data)}, predictions)
+    results._sentences = {int(n): testing.texts[n] for n in testing.chosen.nonzero()[0]}
     if folder is not None:
         results.save(folder, force=force)
     if fitter.journal:

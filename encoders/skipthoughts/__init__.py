@@ -1,9 +1,11 @@
-"""``skipthoughts:FOLDER``: the encoders of Kiros et al. (2015), with a state at every word."""
+"""``skipthoughts:FOLDER``: the encoders of Kiros et al. (2015), released or in a model folder."""
 
 import torch
 
-from probekit.encoders.skipthoughts.model import SkipThoughts
+from probekit.encoders.skipthoughts.encoder import SkipThoughts
+from probekit.encoders.skipthoughts.folder import read_model
 from probekit.encoders.skipthoughts.released import read_released
+from probekit.model_folder import CONFIG, ModelFolder
 from probekit.paths import as_path
 
 
@@ -14,10 +16,15 @@ def load(
     seed: int,
     untrained: bool = False,
     variant: str | None = None,
+    eos: bool = False,
+    norm: str = "unit",
+    backward: str = "aligned",
 ) -> SkipThoughts:
-    vocabulary, parts = read_released(as_path(source), variant)
-    if untrained:
-        generator = torch.Generator().manual_seed(seed)
-        for part in parts.values():
-            part.randomise(generator)
-    return SkipThoughts(f"skipthoughts:{source}", vocabulary, parts, device, untrained=untrained)
+    if ((path := as_path(source)) / CONFIG).is_file():
+        model = read_model(ModelFolder(path), variant)
+        name = f"{'untrained ' * untrained}{model.variant}-skip ({path.resolve().name})"
+    else:
+        model, name = read_released(path, variant), f"skipthoughts:{source}"
+    return SkipThoughts(
+        name, model, device, seed, untrained=untrained, eos=eos, norm=norm, backward=backward
+    )

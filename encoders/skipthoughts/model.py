@@ -1,97 +1,101 @@
-"""The skip-thoughts encoders.
-
-With row vectors and h = 0 before the first word, each direction computes
-
-    [r, u] = sigmoid(x W + b + h U)
-    n      = tanh(x Wx + bx + r * (h Ux))
-    h'     = u * h + (1 - u) * n
-
-which is ``torch.nn.GRU`` with no bias on the hidden side. The released weights were trained with
-these equations, which differ from the paper's in the reset and update gates.
-"""
+"""The skip-thoughts encoders of Kiros et al. (2015), and all that makes up one model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import normalize
-from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
-from probekit.encoder import EncoderInfo, Encoding, hash_weights
-from probekit.sentence import Sentence
+from probekit.encoder import hash_weights
+from probekit.encoders.skipthoughts.gru import Gru, Steps
 
-UNKNOWN = "UNK"
+END, UNKNOWN = "<eos>", "UNK"
+VARIANTS = {"uni": ["uni"], "bi": ["bi"], "combine": ["uni", "bi"]}
+
+Table = NDArray[np.float32]  # (words, dim)
 
 
 class Skip(nn.Module):
-    """Uni-skip or bi-skip: a table of word vectors and the GRU that reads them."""
+    """Uni-skip or bi-skip. ``dim`` is that of a whole state, which bi-skip's directions share."""
 
-    def __init__(self, table: Tensor, hidden: int, *, bidirectional: bool) -> None:
+    def __init__(self, part: str, word_dim: int, dim: int) -> None:
         super().__init__()
-        self.table = table  # not a buffer: at 2 GB it stays on the CPU
-        self.gru = nn.GRU(table.shape[1], hidden, bidirectional=bidirectional)
-        self.requires_grad_(False)
-        for parameter in self.parameters():
-            parameter.zero_()
+        self.dim, directions = dim, 2 if part == "bi" else 1
+        self.grus = [Gru(word_dim, dim // directions) for _ in range(directions)]
+        for name, gru in zip(("rightwards", "leftwards"), self.grus, strict=False):
+            self.add_module(name, gru)
 
-    def randomise(self, generator: torch.Generator) -> None:
-        """Set the GRU to where its training starts, and keep the word vectors."""
-        for name, parameter in self.gru.named_parameters():
-            if name.startswith("weight_hh"):
-                for block in parameter.chunk(3):
-                    nn.init.orthogonal_(block, generator=generator)
-            elif name.startswith("weight_ih"):
-                parameter.uniform_(-0.1, 0.1, generator=generator)
-            else:
-                parameter.zero_()
+    def randomise(self, generator: torch.Generator) -> "Skip":
+        """Set the weights to where training starts."""
+        for gru in self.grus:
+            gru.randomise(generator)
+        return self
 
-    def forward(self, rows: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
-        """Return unit-length states (words, dim) and sentence vectors (sentences, dim)."""
-        inputs = self.table[rows].to(next(self.parameters()).device)
-        packed = pack_sequence(list(torch.split(inputs, lengths)), enforce_sorted=False)
-        states, final = self.gru(packed)
-        return normalize(torch.cat(unpack_sequence(states))), normalize(torch.cat(list(final), 1))
+    def forward(self, vectors: Tensor, types: Tensor, steps: Steps) -> tuple[list[Tensor], Tensor]:
+        """Return each direction's states (words, hidden), and the sentence vectors.
+
+        ``types`` has each word's row in ``vectors``.
+        """
+        states, finals = [], []
+        ways = (steps.forward, steps.last), (steps.backward, steps.first)
+        for gru, (order, final) in zip(self.grus, ways, strict=False):
+            stepped = gru(gru.project(vectors).index_select(0, types[order]), steps)
+            states.append(stepped.index_select(0, order.argsort()))
+            finals.append(states[-1].index_select(0, final))
+        return states, torch.cat(finals, dim=1)
 
 
-class SkipThoughts:
-    """The parts are named ``uni`` and ``bi``; both together are combine-skip."""
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """The parts are named ``uni`` and ``bi``, and have a table each; both are combine-skip.
 
-    def __init__(
-        self,
-        name: str,
-        vocabulary: Mapping[str, int],
-        parts: Mapping[str, Skip],
-        device: torch.device,
-        *,
-        untrained: bool,
-    ) -> None:
-        weights = [w.numpy() for part in parts.values() for w in (part.table, *part.parameters())]
-        self.info = EncoderInfo(
-            name=name,
-            layers=["word", *parts],
-            headline=["+".join(parts)],
-            settings={
-                "variant": "combine" if len(parts) == 2 else next(iter(parts)),
-                "untrained": untrained,
-            },
-            weights_hash=hash_weights(weights, vocabulary),
-        )
-        self._vocabulary = vocabulary
-        self._parts = {name: part.to(device) for name, part in parts.items()}
+    A table can take gigabytes, so it stays on the CPU, or on disk, and its hash can be given.
+    """
 
-    @torch.inference_mode()
-    def encode(self, sentences: Sequence[Sentence]) -> Encoding:
-        words = [word for sentence in sentences for word in sentence.words]
-        rows = torch.tensor([self._vocabulary.get(w, self._vocabulary[UNKNOWN]) for w in words])
-        layers = {"word": next(iter(self._parts.values())).table[rows].numpy()}
-        vectors = []
-        for name, part in self._parts.items():
-            states, vector = part(rows, [len(sentence) for sentence in sentences])
-            layers[name] = states.cpu().numpy()
-            vectors.append(vector.cpu().numpy())
-        return Encoding(
-            layers=layers,
-            sentences=np.hstack(vectors),
-            unknown_words=sum(word not in self._vocabulary for word in words),
-        )
+    vocabulary: Mapping[str, int]
+    tables: Mapping[str, Table]
+    parts: Mapping[str, Skip]
+    lowercase: bool = False
+    table_hashes: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, table in self.tables.items():
+            if name not in self.table_hashes:
+                self.table_hashes[name] = hash_weights([table])
+
+    @property
+    def variant(self) -> str:
+        return "combine" if len(self.parts) == 2 else next(iter(self.parts))
+
+    @cached_property
+    def hash(self) -> str:
+        weights = [w.numpy(force=True) for part in self.parts.values() for w in part.parameters()]
+        return hash_weights(weights, self.vocabulary, {n: self.table_hashes[n] for n in self.parts})
+
+    def only(self, names: Sequence[str]) -> "Model":
+        tables, parts = {n: self.tables[n] for n in names}, {n: self.parts[n] for n in names}
+        return replace(self, tables=tables, parts=parts)
+
+    def untrained(self, seed: int) -> "Model":
+        """Return the twin that has the same word vectors, and GRUs as training starts them."""
+        generator = torch.Generator().manual_seed(seed)
+        parts = {
+            name: Skip(name, self.tables[name].shape[1], part.dim).randomise(generator)
+            for name, part in self.parts.items()
+        }
+        return replace(self, parts=parts)
+
+
+def random_model(words: list[str], word_dim: int, dim: int, *, spread: float, seed: int) -> Model:
+    """Return a combine-skip that knows nothing, with word vectors from U(-spread, spread)."""
+    vocabulary = {word: row for row, word in enumerate(dict.fromkeys([END, UNKNOWN, *words]))}
+    names, random = VARIANTS["combine"], np.random.default_rng(seed)
+    size = len(vocabulary), word_dim
+    return Model(
+        vocabulary=vocabulary,
+        tables={name: random.uniform(-spread, spread, size).astype(np.float32) for name in names},
+        parts={name: Skip(name, word_dim, dim) for name in names},
+    ).untrained(seed)

@@ -9,25 +9,24 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from probekit.encoders.skipthoughts.model import UNKNOWN, Skip
+from probekit.encoders.skipthoughts.model import UNKNOWN, VARIANTS, Model, Skip, Table
 from probekit.encoders.skipthoughts.tables import read_table
 from probekit.errors import InputError, check_choice
 from probekit.textfiles import require_file
 
 _FILES = {"uni": ("utable.npy", "uni_skip.npz"), "bi": ("btable.npy", "bi_skip.npz")}
-_VARIANTS = {"uni": ["uni"], "bi": ["bi"], "combine": ["uni", "bi"]}
 
 
-def read_released(folder: Path, variant: str | None) -> tuple[dict[str, int], dict[str, Skip]]:
-    """Return the vocabulary and the parts. Without a variant, load each part that has a file."""
+def read_released(folder: Path, variant: str | None) -> Model:
+    """Without a variant, load each part that has a file."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Name the one that holds dictionary.txt.")
     if variant is None:
         present = [p for p, files in _FILES.items() if any((folder / f).exists() for f in files)]
-        names = present or _VARIANTS["combine"]
+        names = present or VARIANTS["combine"]
     else:
-        check_choice("variant", variant, _VARIANTS)
-        names = _VARIANTS[variant]
+        check_choice("variant", variant, VARIANTS)
+        names = VARIANTS[variant]
     needed = ["dictionary.txt", *(file for name in names for file in _FILES[name])]
     if missing := [file for file in needed if not (folder / file).exists()]:
         raise InputError(
@@ -36,7 +35,10 @@ def read_released(folder: Path, variant: str | None) -> tuple[dict[str, int], di
         )
     words = _read_dictionary(folder / "dictionary.txt")
     vocabulary = {word: row for row, word in enumerate(words)}  # a later duplicate wins
-    return vocabulary, {name: _read_part(folder, name, len(words)) for name in names}
+    tables, parts = {}, {}
+    for name in names:
+        tables[name], parts[name] = _read_part(folder, name, len(words))
+    return Model(vocabulary=vocabulary, tables=tables, parts=parts)
 
 
 def _read_dictionary(path: Path) -> list[str]:
@@ -49,7 +51,7 @@ def _read_dictionary(path: Path) -> list[str]:
     return words
 
 
-def _read_part(folder: Path, name: str, words: int) -> Skip:
+def _read_part(folder: Path, name: str, words: int) -> tuple[Table, Skip]:
     table_path, weights_path = (folder / file for file in _FILES[name])
     arrays = _read_arrays(weights_path)
     table = read_table(table_path)
@@ -67,14 +69,12 @@ def _read_part(folder: Path, name: str, words: int) -> Skip:
         "Ux": (hidden, hidden),
         "bx": (hidden,),
     }
-    part = Skip(torch.from_numpy(table), hidden, bidirectional=name == "bi")
-    directions = [("encoder", "l0"), ("encoder_r", "l0_reverse")]
-    for prefix, suffix in directions if name == "bi" else directions[:1]:
+    part = Skip(name, dim, hidden * (2 if name == "bi" else 1))
+    for prefix, gru in zip(("encoder", "encoder_r"), part.grus, strict=False):
         a = {key: _take(arrays, weights_path, f"{prefix}_{key}", s) for key, s in shapes.items()}
-        for target, key in [("weight_ih", "W"), ("weight_hh", "U"), ("bias_ih", "b")]:
-            joined = np.concatenate([a[key], a[f"{key}x"]], axis=-1).T
-            part.gru.get_parameter(f"{target}_{suffix}").copy_(torch.from_numpy(joined))
-    return part
+        joined = {key: np.concatenate([a[key], a[f"{key}x"]], axis=-1).T for key in "WUb"}
+        gru.load_state_dict({key: torch.from_numpy(array) for key, array in joined.items()})
+    return table, part
 
 
 def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:

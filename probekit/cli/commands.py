@@ -9,12 +9,14 @@ from rich.console import Console
 from typer import Argument, Option
 
 import probekit
-from probekit.cli import nli
+from probekit.cli import analysis, nli, skipthoughts
 from probekit.cli.options import (
     Device,
+    Eos,
     Force,
     Format,
     Inputs,
+    Norm,
     Pooling,
     Seed,
     Spacy,
@@ -34,8 +36,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+nli.train.command()(skipthoughts.skipthoughts)
 app.add_typer(nli.train, name="train")
 app.command()(nli.evaluate)
+app.command()(skipthoughts.convert)
+app.command()(analysis.errors)
 
 
 def _show_version(asked: bool) -> None:
@@ -82,6 +87,14 @@ def extract(
     untrained: Untrained = False,
     pooling: Pooling = None,
     variant: Variant = None,
+    eos: Eos = False,
+    norm: Norm = None,
+    backward: Annotated[
+        str | None,
+        Option(
+            help="For skip-thoughts, the order of backward states: aligned (default) or broere."
+        ),
+    ] = None,
     format: Format = None,
     spacy: Spacy = DEFAULT_MODEL,
     batch_size: Annotated[int, Option(help="The most sentences to encode at once.")] = 128,
@@ -105,6 +118,7 @@ def extract(
         seed=seed,
         force=force,
         **given(untrained=untrained, pooling=pooling, variant=variant),
+        **given(eos=eos, norm=norm, backward=backward),
     )
     print(describe(states))
 

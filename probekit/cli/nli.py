@@ -8,7 +8,19 @@ import typer
 from typer import Argument, Option
 
 import probekit
-from probekit.cli.options import Device, Force, Pooling, Seed, Untrained, Variant, given, split
+from probekit.cli.options import (
+    Device,
+    Eos,
+    Force,
+    ModelOutput,
+    Norm,
+    Pooling,
+    Seed,
+    Untrained,
+    Variant,
+    given,
+    split,
+)
 from probekit.spacy_models import DEFAULT_MODEL
 
 train = typer.Typer(help="Train an encoder.", no_args_is_help=True, rich_markup_mode=None)
@@ -25,7 +37,7 @@ def nli(
     encoder: Annotated[str, Option(help=f"{_ENCODERS}; with --freeze, any that extract takes.")],
     train: Annotated[Path, Option(help="The pairs to train on: zip, jsonl, txt or a table.")],
     dev: Annotated[Path, Option(help="The pairs that choose the checkpoint.")],
-    output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
+    output: ModelOutput,
     test: Annotated[Path | None, Option(help="The pairs to score at the end.")] = None,
     vectors: Annotated[
         str | None, Option(help="A GloVe, word2vec or fastText file, or spacy:MODEL.")
@@ -54,6 +66,8 @@ def nli(
     untrained: Untrained = False,
     pooling: Pooling = None,
     variant: Variant = None,
+    eos: Eos = False,
+    norm: Norm = None,
     epochs: Annotated[int, Option(help="Passes over the training pairs.")] = 15,
     batch_size: Annotated[int, Option(help="Pairs in a step.")] = 64,
     optimizer: Annotated[str, Option(help="rmsprop, adam, adamw or sgd.")] = "rmsprop",
@@ -88,6 +102,8 @@ def nli(
         untrained=untrained,
         pooling=pooling,
         variant=variant,
+        eos=eos,
+        norm=norm,
     )
     metrics = probekit.train_nli(
         encoder,

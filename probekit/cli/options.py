@@ -23,8 +23,13 @@ Pooling = Annotated[
     str | None, Option(help="For hf:, how pieces make a word: mean (default), first or last.")
 ]
 Variant = Annotated[
-    str | None, Option(help="For skipthoughts:, uni, bi or combine. By default, what is there.")
+    str | None, Option(help="For skip-thoughts, uni, bi or combine. By default, all there is.")
 ]
+Eos = Annotated[bool, Option("--eos", help="For skip-thoughts, read <eos> after each sentence.")]
+Norm = Annotated[
+    str | None, Option(help="For skip-thoughts, the length of a state: unit (default) or none.")
+]
+ModelOutput = Annotated[Path, Option("--output", "-o", help="The model folder to write.")]
 
 
 def split(values: list[str] | None) -> list[str]:

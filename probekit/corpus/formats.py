@@ -47,7 +47,7 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
     format = given or _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
     if format in _TABLES:
         return format, None
-    lines = list(islice((line for _, line in read_lines(path) if line.strip()), 300))
+    lines = _first_lines(path)
     if not given and lines and sentence_keys(lines[0].split("\t")):
         return "snli", None  # which is released as .txt
     if table := _table_format(lines):
@@ -60,6 +60,15 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
     doubt = f"{path.name} was read as one raw sentence a line, but looks like {likeness}."
     _log.warning(f"{doubt} If the reading is right, say so with --format lines.")
     return "lines", doubt
+
+
+def table_format(path: Path) -> str | None:
+    """Say what a file looks like, unless that is plain text."""
+    return _TABLES.get(_table_format(_first_lines(path)) or "")
+
+
+def _first_lines(path: Path) -> list[str]:
+    return list(islice((line for _, line in read_lines(path) if line.strip()), 300))
 
 
 def _table_format(lines: list[str]) -> str | None:

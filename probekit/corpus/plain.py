@@ -28,9 +28,13 @@ def read_sentence_lines(path: Path) -> Iterator[RawText]:
 
 
 def read_token_lines(path: Path) -> Iterator[Sentence]:
-    """Split at spaces and tabs only, since a token may hold a no-break space."""
     for line in read_sentence_lines(path):
-        yield Sentence(tuple(re.findall(r"[^ \t]+", line.text)), id=line.id)
+        yield Sentence(tuple(split_tokens(line.text)), id=line.id)
+
+
+def split_tokens(line: str) -> list[str]:
+    """Split at spaces and tabs only, since a token may hold a no-break space."""
+    return re.findall(r"[^ \t]+", line)
 
 
 def read_prose(path: Path) -> Iterator[RawText]:

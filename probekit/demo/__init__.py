@@ -9,7 +9,8 @@ from probekit.corpus.conllu import format_conllu
 from probekit.demo.grammar import generate
 from probekit.demo.networks import run_networks
 from probekit.devices import choose_device
-from probekit.encoders.skipthoughts.model import UNKNOWN, Skip, SkipThoughts
+from probekit.encoders.skipthoughts.encoder import SkipThoughts
+from probekit.encoders.skipthoughts.model import random_model
 from probekit.errors import InputError
 from probekit.extraction import extract
 from probekit.outputs import atomic_file, check_output
@@ -65,14 +66,6 @@ def _run_skip_thoughts(folder: Path, device: str, seed: int, force: bool) -> Res
 
 
 def _random_encoder(words: list[str], device: torch.device, seed: int) -> SkipThoughts:
-    vocabulary = {word: row for row, word in enumerate([UNKNOWN, *words])}
-    generator = torch.Generator().manual_seed(seed)
-    table = torch.randn(len(vocabulary), _WORD_DIM, generator=generator)
-    parts = {
-        "uni": Skip(table, _HIDDEN, bidirectional=False),
-        "bi": Skip(table, _HIDDEN // 2, bidirectional=True),
-    }
-    for part in parts.values():
-        part.randomise(generator)
+    model = random_model(words, _WORD_DIM, _HIDDEN, spread=2, seed=seed)
     name = "random combine-skip on synthetic text"
-    return SkipThoughts(name, vocabulary, parts, device, untrained=True)
+    return SkipThoughts(name, model, device, seed, untrained=True)

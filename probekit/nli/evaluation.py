@@ -12,7 +12,7 @@ from probekit.encoder import Encoder
 from probekit.encoders.trained import restore
 from probekit.errors import InputError
 from probekit.loading import load_frozen
-from probekit.model_folder import ModelFolder
+from probekit.model_folder import SKIPTHOUGHTS, ModelFolder
 from probekit.nli import end_to_end, frozen
 from probekit.nli.data import Pairs
 from probekit.nli.metrics import measure, warn_of_unknown_words
@@ -38,6 +38,11 @@ def evaluate(
     ``encoder`` is needed only for a classifier that was trained over a Python object.
     """
     folder, chosen = ModelFolder(as_path(model)), choose_device(device)
+    if folder.kind == SKIPTHOUGHTS:
+        raise InputError(
+            f"{folder.path} has no classifier to score. Train one with `probekit train nli "
+            f"--encoder {folder.path} --freeze`."
+        )
     path = choose_split(as_path(file), "test")
     with seeded(0):
         classifier = Classifier(folder.config["sentence_dim"], folder.config["training"]["hidden"])

@@ -15,13 +15,15 @@ from probekit.encoders.engine.batch import Indices
 from probekit.errors import InputError
 from probekit.model_folder import CHECKPOINT, write_model_folder
 from probekit.nli.data import Pairs
-from probekit.nli.figures import confusion_figure, learning_curve
 from probekit.nli.metrics import KEYS, OVERLAPS, SPLITS, measure, warn_of_unknown_words
 from probekit.nli.model import Model, Prepared
 from probekit.nli.subjects import Subject
+from probekit.results.confusion import confusion_figure
 from probekit.seeds import seeded
-from probekit.training.checkpoint import Checkpoint, History
+from probekit.training.checkpoint import Checkpoint
+from probekit.training.curve import learning_curve
 from probekit.training.loop import Trainer
+from probekit.training.measure import ACCURACY, Measure
 from probekit.training.recipe import Recipe
 from probekit.trees.given import TreeTally, unfamiliar_kinds
 from probekit.versions import versions
@@ -32,6 +34,7 @@ class _Job:
     model: Model
     train: Prepared
     dev: Prepared
+    measure: Measure = ACCURACY
 
     @property
     def size(self) -> int:
@@ -40,7 +43,7 @@ class _Job:
     def loss(self, examples: Indices) -> Tensor:
         return self.model.loss(self.train, examples)
 
-    def dev_accuracy(self) -> float:
+    def dev_score(self) -> float:
         score = self.model.score(self.dev)
         return math.nan if score is None else score.accuracy
 
@@ -73,40 +76,29 @@ def run(
             )
     with seeded(recipe.seed):
         model = subject.build(data["train"], **classifier).to(device)
-    history = Trainer(_Job(model, data["train"], data["dev"]), recipe, checkpoint).run()
-    if history.kept is None:
-        checkpoint.path.unlink(missing_ok=True)
-        raise _diverged(history, "That was before the first evaluation, so there is no model.")
+    trainer = Trainer(_Job(model, data["train"], data["dev"]), recipe, checkpoint)
+    history = trainer.run()
 
-    metrics = {
-        "encoder": subject.title,
-        "mode": subject.mode,
-        **_measure(model, data),
-        "epochs": recipe.epochs,
-        "kept_epoch": history.kept["epoch"],
-        "diverged_at_step": history.diverged_at_step,
-        "training_seconds": round(history.seconds, 1),
-        "curve": history.curve,
-    }
+    metrics: dict[str, Any] = {"encoder": subject.title, "mode": subject.mode}
+    metrics |= {**_measure(model, data), **trainer.record()}
     last = [*data][-1]
     title = f"{subject.title}, {metrics['mode']}"
     caption = f"{title}\n{metrics[f'{last}_file']}: {metrics[f'{last}_accuracy']:.2%}"
+    counts = np.array(metrics[f"{last}_confusion"])
     write_model_folder(
         folder,
         config={**config, "sentence_dim": model.classifier.dim, "versions": versions()},
         metrics=metrics,
         weights=model.state_dict(),
-        vectors=subject.vectors,
+        vocabulary=subject.vectors.rows if subject.vectors else None,
+        vectors=subject.vectors.table if subject.vectors else None,
         word_counts=subject.word_counts(data["train"]),
         figures={
-            "learning_curve": learning_curve(history, title),
-            "confusion": confusion_figure(np.array(metrics[f"{last}_confusion"]), caption),
+            "learning_curve": learning_curve(history, ACCURACY, title),
+            "confusion": confusion_figure(counts, LABELS, caption, "pair"),
         },
     )
-    checkpoint.path.unlink(missing_ok=True)
-    if history.diverged_at_step:
-        kept = f"epoch {history.kept['epoch']:.3g}, dev accuracy {history.kept['dev_accuracy']:.2%}"
-        raise _diverged(history, f"The {recipe.keep} checkpoint ({kept}) is kept in {folder}.")
+    trainer.finish()
     return metrics
 
 
@@ -132,10 +124,3 @@ def _measure(model: Model, data: Mapping[str, Prepared]) -> dict[str, Any]:
         found = data.get(split)
         metrics[key] = found and found.pairs.count_shared_with(data[other].pairs)
     return {**metrics, "labels": list(LABELS), "trees": TreeTally(data["train"].trees).record()}
-
-
-def _diverged(history: History, outcome: str) -> InputError:
-    return InputError(
-        f"Training diverged at step {history.diverged_at_step:,}: the loss or the weights stopped "
-        f"being finite. {outcome} Train again with a lower --lr."
-    )

@@ -1,45 +1,34 @@
-"""The learning curve and the confusion matrix."""
+"""The figure of a confusion matrix."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from probekit.corpus.snli import LABELS
-from probekit.training.checkpoint import History
-
-_LINE, _KEPT = "#0072b2", "#d55e00"
+_FEW = 5  # labels, whose cells have room for counts
 
 
-def learning_curve(history: History, title: str) -> Figure:
-    figure = Figure(figsize=(8, 3.4), layout="constrained")
-    epochs = [point["epoch"] for point in history.curve]
-    panels = ("loss", 1, "training loss"), ("dev_accuracy", 100, "dev accuracy (%)")
-    for axes, (key, scale, label) in zip(figure.subplots(1, 2), panels, strict=True):
-        axes.plot(epochs, [scale * point[key] for point in history.curve], "o-", color=_LINE, ms=3)
-        axes.set(xlabel="epoch", ylabel=label, xlim=(0, None))
-        axes.grid(color="#ececec")
-        axes.spines[["right", "top"]].set_visible(False)
-    if kept := history.kept:
-        label = f"kept: {kept['dev_accuracy']:.2%}"
-        axes.plot(kept["epoch"], 100 * kept["dev_accuracy"], "D", color=_KEPT, label=label)
-        axes.legend(loc="lower right")
-    figure.suptitle(title, parse_math=False)
-    return figure
-
-
-def confusion_figure(confusion: NDArray[np.int64], title: str) -> Figure:
-    figure = Figure(figsize=(5.4, 4.6), layout="constrained")
-    axes = figure.subplots()
-    shares = confusion / np.maximum(1, confusion.sum(1, keepdims=True))
+def confusion_figure(
+    counts: NDArray[np.int64], labels: Sequence[str], title: str, unit: str
+) -> Figure:
+    """Each row, which is a gold label, is coloured by its own shares."""
+    few, side = len(labels) <= _FEW, max(4.6, 1.9 + 0.24 * len(labels))
+    figure = Figure(figsize=(side + 0.8, side), layout="constrained")
+    axes, totals = figure.subplots(), counts.sum(1)
+    shares = counts / np.maximum(1, totals[:, None])
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), share in np.ndenumerate(shares):
-        text, colour = (
-            f"{confusion[row, column]:,}\n{share:.1%}",
-            "white" if share > 0.6 else "black",
-        )
-        axes.text(column, row, text, ha="center", va="center", color=colour)
-    axes.set_xticks(range(len(LABELS)), LABELS)
-    axes.set_yticks(range(len(LABELS)), LABELS)
-    axes.set(xlabel="predicted (pairs, and share of the row)", ylabel="gold")
+        if few or share >= 0.005:
+            text = f"{counts[row, column]:,}\n{share:.1%}" if few else f"{100 * share:.0f}"
+            colour, size = "white" if share > 0.6 else "black", 10 if few else 7
+            axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
+    rows = labels if few else [f"{name} ({n:,})" for name, n in zip(labels, totals, strict=True)]
+    axes.set_xticks(range(len(labels)), labels, rotation=0 if few else 90, parse_math=False)
+    axes.set_yticks(range(len(labels)), rows, parse_math=False)
+    axes.set_xlabel(
+        f"predicted ({unit}s, and share of the row)" if few else "predicted (% of the row)"
+    )
+    axes.set_ylabel("gold" if few else f"gold ({unit}s)")
     figure.suptitle(title, parse_math=False, fontsize=11, wrap=False)
     return figure

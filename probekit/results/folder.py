@@ -17,15 +17,23 @@ from probekit.results.view import TaskView
 INDEX = "results.json"
 _KEYS = {"encoder", "settings", "train", "test", "tasks", "probes", "comparisons", "notes"}
 _SHEETS = ("probes.csv", "per_tag.csv", "comparisons.csv", "predictions.csv")
+_SENTENCES = "sentences.json"
+
+Sentences = Mapping[int, Sequence[str]]  # the words of the test sentences, by their numbers
 
 
 def check_folder(folder: Path, tasks: Iterable[str], *, force: bool) -> None:
-    for name in (INDEX, *_SHEETS, *map(_figure_name, tasks)):
+    for name in (INDEX, _SENTENCES, *_SHEETS, *map(_figure_name, tasks)):
         check_output(folder / name, force=force)
 
 
 def write_folder(
-    folder: Path, data: Mapping[str, Any], predictions: Sequence[Mapping[str, str]], *, force: bool
+    folder: Path,
+    data: Mapping[str, Any],
+    predictions: Sequence[Mapping[str, str]],
+    sentences: Sentences,
+    *,
+    force: bool,
 ) -> None:
     """Replace an earlier run's files, if forced to, and leave any others alone."""
     views = [TaskView(data, summary["task"]) for summary in data["tasks"]]
@@ -42,21 +50,27 @@ def write_folder(
         for view in views:
             figure = per_tag_figure(view, data["encoder"]["name"], data["settings"]["min_support"])
             figure.savefig(scratch / _figure_name(view.name), dpi=150)
+        (scratch / _SENTENCES).write_text(json.dumps(sentences) + "\n")
         text = json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False)
         (scratch / INDEX).write_text(text + "\n", encoding="utf-8")
         publish(scratch, folder, index=INDEX, replacing=_earlier_figures(folder))
 
 
-def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]]]:
+def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]], Sentences]:
     data = _read_index(folder)
     path = folder / _SHEETS[-1]
     try:
         predictions = read_csv(path)
         if len(predictions) != sum(summary["test"]["examples"] for summary in data["tasks"]):
             raise ValueError(f"its {len(predictions):,} rows are not the test examples")
-    except (OSError, ValueError, csv.Error) as error:
+        path = folder / _SENTENCES
+        stored = dict(json.loads(path.read_bytes())) if path.exists() else {}
+        sentences = {int(number): words for number, words in stored.items()}
+        if sentences and any(int(row["sentence"]) not in sentences for row in predictions):
+            raise ValueError("it does not have the test sentences")
+    except (KeyError, OSError, TypeError, ValueError, csv.Error) as error:
         raise InputError(f"{path} is unreadable ({error}). Run `probekit probe` again.") from error
-    return data, predictions
+    return data, predictions, sentences
 
 
 def _read_index(folder: Path) -> dict[str, Any]:

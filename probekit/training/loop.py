@@ -4,16 +4,19 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from itertools import islice, pairwise
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from probekit.errors import InputError
 from probekit.progress import progress_bar, report
 from probekit.seeds import seeded
 from probekit.training.checkpoint import Checkpoint, History
+from probekit.training.measure import Measure
 from probekit.training.recipe import Recipe
 
 _SAVE_SECONDS = 30
@@ -24,12 +27,15 @@ class Job(Protocol):
     def model(self) -> nn.Module: ...
 
     @property
+    def measure(self) -> Measure: ...
+
+    @property
     def size(self) -> int:
         """The number of training examples."""
 
     def loss(self, examples: NDArray[np.int64]) -> Tensor: ...
 
-    def dev_accuracy(self) -> float:
+    def dev_score(self) -> float:
         """Return NaN if the model's outputs are not finite."""
 
 
@@ -46,7 +52,7 @@ class Trainer:
 
     def run(self) -> History:
         """Train to the end, or until the loss is not finite. The model is left as it is kept."""
-        history, saved = self._history, time.monotonic()
+        history, next_save = self._history, time.monotonic() + _SAVE_SECONDS
         if history.step:
             report(f"Resuming at step {history.step:,} of {self._steps:,}")
         bar = progress_bar("Training", unit="steps", total=self._steps, done=history.step)
@@ -58,20 +64,57 @@ class Trainer:
                     history.diverged_at_step = history.step
                     break
                 history.seconds += time.monotonic() - start
-                if due or time.monotonic() - saved > _SAVE_SECONDS:
-                    self._checkpoint.save(self._job.model, self._optimizer, history, self._kept)
-                    saved = time.monotonic()
+                if due or time.monotonic() > next_save:
+                    next_save = self._save()
                 bar.set_postfix_str(self._status(), refresh=False)
                 bar.update()
-        if self._kept:
-            self._job.model.load_state_dict(self._kept)
+        if not self._kept:
+            self._checkpoint.path.unlink(missing_ok=True)
+            raise self._diverged("That was before the first evaluation, so there is no model.")
+        self._job.model.load_state_dict(self._kept)
         return history
+
+    def record(self) -> dict[str, Any]:
+        """Return what ``metrics.json`` says of the run."""
+        history = self._history
+        return {
+            "epochs": self._recipe.epochs,
+            "kept_epoch": history.kept and history.kept["epoch"],
+            "diverged_at_step": history.diverged_at_step,
+            "training_seconds": round(history.seconds, 1),
+            "curve": history.curve,
+        }
+
+    def finish(self) -> None:
+        """Once the model is stored, remove the checkpoint, and say if the run diverged."""
+        self._checkpoint.path.unlink(missing_ok=True)
+        if self._history.diverged_at_step and (point := self._history.kept):
+            kept = f"epoch {point['epoch']:.3g}, {self._job.measure.show(point)}"
+            folder = self._checkpoint.path.parent
+            raise self._diverged(
+                f"The {self._recipe.keep} checkpoint ({kept}) is kept in {folder}."
+            )
+
+    def _diverged(self, outcome: str) -> InputError:
+        return InputError(
+            f"Training diverged at step {self._history.diverged_at_step:,}: the loss or the "
+            f"weights stopped being finite. {outcome} Train again with a lower --lr."
+        )
+
+    def _save(self) -> float:
+        """Return when to save next. A large model is saved less often, as that takes longer."""
+        start = time.monotonic()
+        self._checkpoint.save(self._job.model, self._optimizer, self._history, self._kept)
+        now = time.monotonic()
+        return now + max(_SAVE_SECONDS, 20 * (now - start))
 
     def _batches(self) -> Iterator[NDArray[np.int64]]:
         first, done = divmod(self._history.step, self._per_epoch)
         for epoch in range(first, self._recipe.epochs):
             order = np.random.default_rng([self._recipe.seed, epoch]).permutation(self._job.size)
-            yield from np.split(order, self._cuts)[done if epoch == first else 0 :]
+            bounds = pairwise([0, *self._cuts, len(order)])
+            for start, stop in islice(bounds, done if epoch == first else 0, None):
+                yield order[start:stop]
 
     def _is_evaluated(self, step: int) -> bool:
         return step % self._per_epoch == 0 or step % self._recipe.eval_every == 0
@@ -89,23 +132,25 @@ class Trainer:
             return False
         self._optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
+        if self._recipe.clip:
+            nn.utils.clip_grad_norm_(self._job.model.parameters(), self._recipe.clip, foreach=True)
         self._optimizer.step()
         history.loss_sum += value
         return True
 
     def _evaluate(self) -> bool:
         history, weights = self._history, self._job.model.state_dict()
-        accuracy = self._job.dev_accuracy()
-        if math.isnan(accuracy) or not all(w.isfinite().all() for w in weights.values()):
+        score, measure = self._job.dev_score(), self._job.measure
+        if not math.isfinite(score) or not all(w.isfinite().all() for w in weights.values()):
             return False
         epoch, loss = history.step / self._per_epoch, self._recent_loss()
-        point = {"step": history.step, "epoch": epoch, "loss": loss, "dev_accuracy": accuracy}
+        point = {"step": history.step, "epoch": epoch, "loss": loss, measure.key: score}
         history.curve.append(point)
         history.loss_sum = 0
-        best = history.kept is None or accuracy > history.kept["dev_accuracy"]
+        best = history.kept is None or measure.sign * (score - history.kept[measure.key]) > 0
         if best or self._recipe.keep == "last":
             history.kept, self._kept = point, {k: w.clone() for k, w in weights.items()}
-        report(f"Epoch {epoch:5.2f}: loss {loss:.4f}, dev accuracy {accuracy:.2%}")
+        report(f"Epoch {epoch:5.2f}: loss {loss:.4f}, {measure.show(point)}")
         return True
 
     def _recent_loss(self) -> float:
@@ -114,7 +159,7 @@ class Trainer:
         return history.loss_sum / steps if steps else history.curve[-1]["loss"]
 
     def _status(self) -> str:
-        dev = [f", dev {point['dev_accuracy']:.2%}" for point in self._history.curve[-1:]]
+        dev = [f", {self._job.measure.show(point)}" for point in self._history.curve[-1:]]
         return f"loss {self._recent_loss():.3f}{''.join(dev)}"
 
 

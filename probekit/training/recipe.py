@@ -27,12 +27,13 @@ class Recipe:
     eval_every: int  # steps; the end of an epoch is always evaluated
     keep: str  # "best" or "last"
     seed: int
+    clip: float | None = None  # the largest norm of a gradient
 
     def __post_init__(self) -> None:
         check_choice("optimizer", self.optimizer, _OPTIMIZERS)
         check_choice("checkpoint to keep", self.keep, ["best", "last"])
         require("epochs", self.epochs, self.epochs >= 1, "at least 1")
-        require("batch-size", self.batch_size, self.batch_size >= 2, "at least 2, for batch norm")
+        require("batch-size", self.batch_size, self.batch_size >= 2, "at least 2")
         require("eval-every", self.eval_every, self.eval_every >= 1, "at least 1")
         require("lr", self.lr, 0 < self.lr < 1e38, "above 0 and finite")
         require("lr-decay", self.lr_decay, 0 < self.lr_decay <= 1, "above 0 and at most 1")

@@ -110,6 +110,37 @@ def test_states_follow_the_equations_in_any_batch(tmp_path, released, order):
     assert encoding.unknown_words == order.count(2)
 
 
+def test_with_eos_the_sentence_is_read_one_word_further(tmp_path, released, monkeypatch):
+    monkeypatch.setitem(ROWS, "<eos>", 0)
+    encoding = open_model(tmp_path, eos=True).encode(SENTENCES)
+    expected = [by_the_equations(released, [*s.words, "<eos>"]) for s in SENTENCES]
+    for name, actual in encoding.layers.items():
+        np.testing.assert_allclose(actual, np.vstack([e[name][:-1] for e in expected]), atol=1e-5)
+    vectors = np.vstack([e["sentence"] for e in expected])
+    np.testing.assert_allclose(encoding.sentences, vectors, atol=1e-5)
+
+
+@pytest.mark.parametrize("norm", ["unit", "none"])
+def test_broeres_backward_states_stay_in_the_order_they_were_made(tmp_path, released, norm):
+    (table, weights), expected = released["bi"], []
+    for s in SENTENCES:
+        x = table[[ROWS.get(word, 1) for word in s.words]]
+        expected.extend(np.hstack([gru(x, weights, "encoder"), gru(x[::-1], weights, "encoder_r")]))
+    actual = open_model(tmp_path, backward="broere", norm=norm).encode(SENTENCES).layers["bi"]
+    np.testing.assert_allclose(actual, unit(expected) if norm == "unit" else expected, atol=1e-5)
+
+
+def test_a_converted_folder_is_the_same_encoder_and_maps_its_tables(tmp_path, released, run):
+    assert run("convert", tmp_path, "-o", "converted")[0] == 0
+    before, after = open_model(tmp_path), open_model(tmp_path / "converted")
+    assert (before.info.weights_hash, before.info.settings) == (
+        after.info.weights_hash,
+        after.info.settings,
+    )
+    np.testing.assert_equal(after.encode(SENTENCES).layers, before.encode(SENTENCES).layers)
+    assert isinstance(after._model.tables["uni"].base, np.memmap)
+
+
 def test_extraction_by_name(tmp_path, released, treebank):
     states = probekit.extract(f"skipthoughts:{tmp_path}", treebank, tmp_path / "s.h5")
     assert states.layers == {"word": 5, "uni": 6, "bi": 6}
@@ -152,6 +183,8 @@ def test_a_table_that_holds_code_is_refused_unrun(tmp_path, released):
     np.save(tmp_path / "utable.npy", np.array([Touch()] * len(LINES)))
     with pytest.raises(InputError, match=r"utable\.npy is not a table.*not run"):
         open_model(tmp_path)
+    with pytest.raises(InputError, match="not run"):
+        probekit.convert_skipthoughts(tmp_path, tmp_path / "converted")
     assert not (tmp_path / "ran").exists()
 
 

@@ -22,7 +22,7 @@ def renamed(results, old, new):
 
 def test_saved_results_open_whole(results, tmp_path):
     results.save(tmp_path)
-    assert names(tmp_path) == {"results.json", "per_tag_pos.png", *SHEETS}
+    assert names(tmp_path) == {"results.json", "sentences.json", "per_tag_pos.png", *SHEETS}
     loaded = Results.load(tmp_path)
     assert (loaded.data, loaded.predictions) == (results.data, results.predictions)
     rers = [
@@ -48,7 +48,13 @@ def test_force_replaces_the_earlier_run_and_nothing_else(results, tmp_path):
     with pytest.raises(InputError, match="--force"):
         results.save(tmp_path)
     renamed(results, "pos", "../a:b").save(tmp_path, force=True)
-    assert names(tmp_path) == {"results.json", "per_tag_..%2Fa+b.png", "mine.png", *SHEETS}
+    assert names(tmp_path) == {
+        "results.json",
+        "sentences.json",
+        "per_tag_..%2Fa+b.png",
+        "mine.png",
+        *SHEETS,
+    }
 
 
 def test_a_failed_save_keeps_the_earlier_run(results, tmp_path, monkeypatch):

@@ -1,0 +1,87 @@
+"""The commands ``train skipthoughts`` and ``convert``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import probekit
+from probekit.cli.options import Device, Force, ModelOutput, Seed
+from probekit.spacy_models import DEFAULT_MODEL
+
+Vectors = Annotated[
+    str | None, Option(help="Expand the vocabulary to these word vectors: a file, or spacy:MODEL.")
+]
+
+
+def skipthoughts(
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Text files, or folders of .txt files.")
+    ],
+    output: ModelOutput,
+    variant: Annotated[str, Option(help="uni, bi or combine.")] = "combine",
+    preset: Annotated[
+        str, Option(help="small, or kiros2015 for the paper's sizes. It sets the next eight.")
+    ] = "small",
+    dim: Annotated[int | None, Option(help="The size of a uni-skip or bi-skip state.")] = None,
+    word_dim: Annotated[int | None, Option(help="The size of a word vector.")] = None,
+    vocabulary: Annotated[int | None, Option(help="The most words to learn.")] = None,
+    max_words: Annotated[int | None, Option(help="Leave out longer sentences.")] = None,
+    epochs: Annotated[int | None, Option(help="Passes over the text.")] = None,
+    batch_size: Annotated[int | None, Option(help="Triples of sentences in a step.")] = None,
+    lr: Annotated[float | None, Option(help="Adam's rate at the start.")] = None,
+    dropout: Annotated[float | None, Option(help="Dropout on the decoders' states.")] = None,
+    eval_every: Annotated[int, Option(help="Steps between dev scores, besides each epoch.")] = 5000,
+    keep_case: Annotated[bool, Option("--keep-case", help="Do not lowercase the words.")] = False,
+    vectors: Vectors = None,
+    format: Annotated[str, Option(help="prose; or lines or tokens, a sentence a line.")] = "prose",
+    spacy: Annotated[str, Option(help="The model that tokenises and splits.")] = DEFAULT_MODEL,
+    device: Device = "auto",
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Train skip-thoughts on running text. The same command resumes an interrupted run."""
+    metrics = probekit.train_skipthoughts(
+        inputs,
+        output,
+        variant=variant,
+        preset=preset,
+        dim=dim,
+        word_dim=word_dim,
+        vocabulary=vocabulary,
+        max_words=max_words,
+        epochs=epochs,
+        batch_size=batch_size,
+        lr=lr,
+        dropout=dropout,
+        eval_every=eval_every,
+        keep_case=keep_case,
+        vectors=vectors,
+        format=format,
+        spacy=spacy,
+        device=device,
+        seed=seed,
+        force=force,
+    )
+    _show(metrics, output)
+
+
+def convert(
+    source: Annotated[
+        Path,
+        Argument(metavar="FOLDER", help="The released files, or a skip-thoughts model folder."),
+    ],
+    output: ModelOutput,
+    vectors: Vectors = None,
+    force: Force = False,
+) -> None:
+    """Make a model folder of the released skip-thoughts, or expand a model's vocabulary."""
+    _show(probekit.convert_skipthoughts(source, output, vectors=vectors, force=force), output)
+
+
+def _show(metrics: dict[str, Any], output: Path) -> None:
+    from probekit.skipthoughts.metrics import describe_metrics
+
+    print(describe_metrics(metrics))
+    print(f"\nThe model is in {output}", file=sys.stderr)

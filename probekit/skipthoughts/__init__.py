@@ -1,0 +1,1 @@
+"""Making model folders of skip-thoughts: by training on running text, or from released files."""

@@ -1,0 +1,81 @@
+"""The error analysis, on a corpus small enough to count."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import confusion_matrix
+
+import probekit
+from probekit import InputError, Results
+from support import PlantedEncoder, sentence, write_conllu
+
+NOUN, VERB = ("DET", "NOUN", "PUNCT"), ("PRON", "VERB", "PUNCT")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """In training, "watch" is mostly a noun. The test has it as a verb, and the unseen "=hum"."""
+    folder = tmp_path_factory.mktemp("analysis")
+    train = [(f"the watch {n}", NOUN) for n in range(12)] + [
+        (f"we watch {n}", VERB) for n in range(4)
+    ]
+    train += [(f"we sing {n}", VERB) for n in range(6)]
+    test = [("the watch 1", NOUN), ("we watch [bold]", VERB), ("we =hum 2", VERB)]
+    files = []
+    for name, texts in ("train", train), ("test", test):
+        sentences = [sentence(text, pos=tags, dep=tags, id=text) for text, tags in texts]
+        corpus = write_conllu(folder / f"{name}.conllu", sentences)
+        files.append(probekit.extract(PlantedEncoder(), corpus, folder / f"{name}.h5"))
+    probekit.probe(*files, tasks=["pos"], features=["oracle"], output=folder / "out")
+    return folder / "out"
+
+
+def test_a_word_that_only_one_probe_gets_right_comes_with_its_sentence(folder):
+    results = Results.load(folder)
+    assert results.contrasts("pos", "VERB")[0] == {
+        "right": "oracle",
+        "form": "watch",
+        "gold": "VERB",
+        "mistaken_for": "NOUN",
+        "ambiguity": "ambiguous",
+        "sentence_id": "we watch [bold]",
+        "positions": [2],
+        "words": ["we", "watch", "[bold]"],
+    }
+    assert not results.contrasts("pos", "NOUN")
+    assert results.contrasts("pos", features="word", baseline="oracle") == results.contrasts("pos")
+
+
+def test_words_are_split_by_their_tags_in_training(folder):
+    records = Results.load(folder).by_ambiguity("pos")
+    lookup = {
+        r["ambiguity"]: (r["support"], r["errors"])
+        for r in records
+        if r["features"] == "most-frequent-tag"
+    }
+    assert lookup == {"ambiguous": (2, 1), "unambiguous": (5, 0), "unseen": (2, 1)}
+    assert {r["accuracy"] for r in records if r["features"] == "oracle"} == {1}
+
+
+def test_the_confusion_matrix_is_scikit_learns(results):
+    found = results.confusion("pos", "word")
+    gold, guess = ([row[key] for row in results.predictions] for key in ("gold", "predicted:word"))
+    expected = confusion_matrix(gold, guess, labels=list(found))
+    assert not np.array_equal(expected, expected.T)
+    assert [list(row.values()) for row in found.values()] == expected.tolist()
+
+
+def test_the_command_marks_the_word_and_draws_the_matrix(folder, run, tmp_path):
+    code, output, _ = run("errors", folder, "--tag", "VERB", "--figure", "c.pdf")
+    assert code == 0
+    assert "we [[watch]] [bold]  (VERB, not NOUN)" in output
+    assert "VERB: 0 that word gets right and oracle wrong" in output
+    assert (tmp_path / "c.pdf").read_bytes().startswith(b"%PDF")
+    assert "already exists" in run("errors", folder, "--figure", "c.pdf")[2]
+    assert "unambiguous" in run("errors", folder)[1]
+
+
+def test_a_mistyped_name_gets_its_nearest(results):
+    with pytest.raises(InputError, match="Did you mean 'VERB'"):
+        results.contrasts("pos", "VERBS")
+    with pytest.raises(InputError, match="unknown baseline 'words'"):
+        results.contrasts("pos", baseline="words")
