@@ -146,6 +146,11 @@ class ModelFolder:
             ) from error
 
 
+def is_model_folder(path: Path) -> bool:
+    """Tell whether training has left something here, be it unfinished."""
+    return (path / CONFIG).is_file() or (path / CHECKPOINT).is_file()
+
+
 def check_model_folder(folder: Path, *, force: bool) -> None:
     for name in _FILES:
         check_output(folder / name, force=force)

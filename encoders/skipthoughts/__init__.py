@@ -5,7 +5,7 @@ import torch
 from probekit.encoders.skipthoughts.encoder import SkipThoughts
 from probekit.encoders.skipthoughts.folder import read_model
 from probekit.encoders.skipthoughts.released import read_released
-from probekit.model_folder import CONFIG, ModelFolder
+from probekit.model_folder import ModelFolder, is_model_folder
 from probekit.paths import as_path
 
 
@@ -20,7 +20,7 @@ def load(
     norm: str = "unit",
     backward: str = "aligned",
 ) -> SkipThoughts:
-    if ((path := as_path(source)) / CONFIG).is_file():
+    if is_model_folder(path := as_path(source)):
         model = read_model(ModelFolder(path), variant)
         name = f"{'untrained ' * untrained}{model.variant}-skip ({path.resolve().name})"
     else:

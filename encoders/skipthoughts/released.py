@@ -30,8 +30,8 @@ def read_released(folder: Path, variant: str | None) -> Model:
     needed = ["dictionary.txt", *(file for name in names for file in _FILES[name])]
     if missing := [file for file in needed if not (folder / file).exists()]:
         raise InputError(
-            f"{folder} lacks {', '.join(missing)}. Add the released files, or use --variant uni "
-            "or --variant bi to load one half."
+            f"{folder} lacks {', '.join(missing)}. Add the released files. To use one half, "
+            "take the other half's two files out of the folder."
         )
     words = _read_dictionary(folder / "dictionary.txt")
     vocabulary = {word: row for row, word in enumerate(words)}  # a later duplicate wins

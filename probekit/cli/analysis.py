@@ -19,7 +19,9 @@ def errors(
     features: Annotated[
         str | None, Option(help="The feature set. By default, the best in cross-validation.")
     ] = None,
-    baseline: Annotated[str, Option(help="The feature set to hold it against.")] = "word",
+    baseline: Annotated[
+        str | None, Option(help="The set to hold it against. By default, word.")
+    ] = None,
     limit: Annotated[int, Option(min=1, help="The most lines in each list.")] = 10,
     figure: Annotated[
         Path | None, Option(help="Draw the confusion matrix in this .png, .pdf or .svg file.")
@@ -32,6 +34,7 @@ def errors(
     results = probekit.Results.load(folder)
     task = task or results.data["tasks"][0]["task"]
     analysis = results._analysis(task, features)
+    baseline = analysis.choose_baseline(baseline)
     text = render_analysis(analysis, results._sentences, baseline=baseline, tag=tag, limit=limit)
     if figure:
         if (kind := figure.suffix[1:].lower()) not in ("png", "pdf", "svg"):

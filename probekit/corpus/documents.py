@@ -30,11 +30,7 @@ class Documents:
         self.format, self.spacy = format, None if format == "tokens" else spacy
         if not self.files:
             raise InputError("No input was given. Name at least one file or folder.")
-        seen = set()
         for file in self.files:
-            if file.resolve() in seen:
-                raise InputError(f"{file} is given twice, so none of it is held out. Name it once.")
-            seen.add(file.resolve())
             if table := table_format(file):
                 raise InputError(f"{file} looks like {table}, not running text. Leave it out.")
 

@@ -66,11 +66,19 @@ class NumberedText:
 
 
 def hash_source(documents: Documents, *, lowercase: bool) -> str:
-    """Return a SHA-256 of the files' content, and of how they are read."""
+    """Return a SHA-256 of the files' content, and of how they are read. Refuse a repeat."""
     digest = hashlib.sha256(repr((documents.format, documents.spacy, lowercase)).encode())
+    seen: dict[bytes, Path] = {}
     for file in documents.files:
         with open_bytes(file) as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
+            content = hashlib.file_digest(stream, "sha256").digest()
+        if content in seen:
+            raise InputError(
+                f"{file} has the same text as {seen[content]}, so its held-out passages would be "
+                "trained on. Leave one of them out."
+            )
+        seen[content] = file
+        digest.update(content)
     return digest.hexdigest()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.errors import InputError, check_choice
-from probekit.results import AMBIGUITIES
+from probekit.results import AMBIGUITIES, LOOKUP
 from probekit.results.view import Record, TaskView
 
 
@@ -29,11 +29,18 @@ class Analysis:
         if not self._rows or "ambiguity" not in self._rows[0]:
             raise InputError("These results lack the words to analyse. Run `probekit probe` again.")
 
+    def choose_baseline(self, name: str | None) -> str:
+        if name is None:
+            return LOOKUP if self.features == "word" else "word"
+        check_choice("baseline", name, self.view.probes)
+        if name == self.features:
+            raise InputError(f"The features and the baseline are both {name}. Name two sets.")
+        return name
+
     def contrasts(
         self, baseline: str, tag: str | None, sentences: Mapping[int, Sequence[str]]
     ) -> list[Record]:
         """Return the examples that just one of the two probes gets right, in the test's order."""
-        check_choice("baseline", baseline, [n for n in self.view.probes if n != self.features])
         if tag is not None:
             check_choice("tag", tag, self.view.tags())
         if not sentences:

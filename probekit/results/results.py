@@ -54,14 +54,15 @@ class Results:
         tag: str | None = None,
         *,
         features: str | int | None = None,
-        baseline: str = "word",
+        baseline: str | None = None,
     ) -> list[dict[str, Any]]:
         """List the test words, of one gold tag or all, that only one of two probes gets right.
 
         ``right`` names that probe, and ``mistaken_for`` is the other's tag. ``words`` is the
-        sentence, in which ``positions`` counts from 1.
+        sentence, in which ``positions`` counts from 1. The baseline is by default ``word``.
         """
-        return self._analysis(task, features).contrasts(baseline, tag, self._sentences)
+        analysis = self._analysis(task, features)
+        return analysis.contrasts(analysis.choose_baseline(baseline), tag, self._sentences)
 
     def by_ambiguity(self, task: str) -> list[dict[str, Any]]:
         """Give each probe's accuracy on ambiguous, unambiguous and unseen words."""

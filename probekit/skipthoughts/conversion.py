@@ -6,7 +6,7 @@ from probekit.encoders.skipthoughts.expansion import Expansion
 from probekit.encoders.skipthoughts.folder import read_model, write_model
 from probekit.encoders.skipthoughts.released import read_released
 from probekit.errors import InputError
-from probekit.model_folder import CONFIG, ModelFolder, check_model_folder
+from probekit.model_folder import ModelFolder, check_model_folder, is_model_folder
 from probekit.paths import PathLike, as_path
 from probekit.skipthoughts.metrics import summarise
 from probekit.wordvectors import load_vectors
@@ -25,7 +25,7 @@ def convert_skipthoughts(
         raise InputError(f"{folder} is both the source and the output. Choose another output.")
     check_model_folder(folder, force=force)
     given = None if vectors is None else load_vectors(str(vectors))
-    if (origin / CONFIG).is_file():
+    if is_model_folder(origin):
         earlier = ModelFolder(origin)
         model, training, metrics = read_model(earlier), earlier.config["training"], earlier.metrics
     else:

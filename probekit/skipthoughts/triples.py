@@ -21,7 +21,8 @@ class Triples:
     """``middles`` has each split's triples, by the number of the sentence in the middle.
 
     Whole passages are held out, so no sentence serves in two splits. The vocabulary is of the
-    training sentences alone, in order of frequency.
+    training sentences alone, in order of frequency. It has no word that occurs once, so that even
+    a short text teaches the model ``UNK``.
     """
 
     def __init__(self, text: NumberedText, *, vocabulary: int, max_words: int) -> None:
@@ -59,9 +60,7 @@ class Triples:
         text, counts = self._text, self._text.counts()
         held_out = np.concatenate(list(map(text.sentence, np.flatnonzero(self._split).tolist())))
         counts -= np.bincount(held_out, minlength=len(counts))
-        ranked = (
-            text.forms[n] for n in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        )
+        ranked = (text.forms[n] for n in np.argsort(-counts, kind="stable")[: (counts > 1).sum()])
         words = list(dict.fromkeys([END, UNKNOWN, *ranked]))[:size]
         self.vocabulary = {word: row for row, word in enumerate(words)}
         unknown = self.vocabulary[UNKNOWN]

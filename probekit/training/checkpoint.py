@@ -48,7 +48,7 @@ class Checkpoint:
         """Load the model and the optimiser, and return the history and the kept weights."""
         if self._saved is None:
             return History(), {}
-        history, tensors = self._saved
+        (history, tensors), self._saved = self._saved, None  # which can take gigabytes
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")

@@ -40,8 +40,9 @@ def test_what_is_not_new_running_text_is_refused(tmp_path, treebank):
     with pytest.raises(InputError, match="looks like CoNLL-U"):
         read(treebank, "prose")
     (tmp_path / "a.txt").write_text("a")
-    with pytest.raises(InputError, match="given twice"):
-        read([tmp_path, tmp_path / "a.txt"], "prose")
+    (tmp_path / "b.txt.gz").write_bytes(gzip.compress(b"a"))
+    with pytest.raises(InputError, match="has the same text as"):
+        hash_source(Documents(tmp_path, "prose", DEFAULT_MODEL), lowercase=True)
 
 
 def test_a_text_is_numbered_once_unless_it_changes_or_is_cut(tmp_path, monkeypatch):

@@ -4,7 +4,8 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from scipy.special import log_softmax
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from probekit.probes import batched
@@ -204,3 +205,24 @@ def test_a_start_where_the_loss_is_straight_comes_back_in_few_passes(monkeypatch
     case = x, positive, series.settings[0]
     assert converged.all()
     assert objective(weights[0, 0], *case) <= objective(liblinear(*case), *case) * (1 + 1e-3)
+
+
+def test_proximal_steps_do_not_settle_early_on_features_with_a_large_mean():
+    x, labels = problem("plain")
+    x[:, :-1] += 30
+    series = Series("l1", (10.0,), (None,))
+    ((setting, weights),) = solve(x, labels % 3, series).items()
+    for label, w in enumerate(weights):
+        case = x.astype(float), labels % 3 == label, setting
+
+        def split_in_two(v, case=case):
+            """The objective is smooth in the positive and negative parts of the weights."""
+            x, positive, _ = case
+            w = v[:31] - v[31:]
+            gradient = 10 * (expit(x @ w) - positive) @ x
+            value = objective(w, *case) - np.abs(w).sum() + v.sum()
+            return value, np.r_[gradient, -gradient] + 1
+
+        start, options = np.r_[w, -w].clip(0), {"ftol": 1e-14, "maxcor": 60, "maxiter": 500}
+        lowest = minimize(split_in_two, start, jac=True, bounds=[(0, None)] * 62, options=options)
+        assert objective(w, *case) <= lowest.fun * (1 + 1e-3)

@@ -153,7 +153,7 @@ def test_repeated_proximal_steps_reach_the_lasso():
     x, y, w, own = randn(60, 8), randn(60), randn(1, 8), hessians.Hessians(randn(1, 8))
     own.renew((x.T @ x)[None], torch.zeros_like(w), 0.1)
     for _ in range(20):
-        w = own.lasso(w, (w @ x.T - y) @ x, torch.tensor([[6.0]]))
+        w = own.lasso(w, (w @ x.T - y) @ x, torch.tensor([[6.0]]), 0)
     expected = Lasso(6 / 60, fit_intercept=False, tol=1e-12).fit(x.numpy(), y.numpy()).coef_
     assert 0 < np.count_nonzero(expected) < 8
     np.testing.assert_array_equal(w[0] == 0, expected == 0)

@@ -72,6 +72,7 @@ def test_the_command_marks_the_word_and_draws_the_matrix(folder, run, tmp_path):
     assert (tmp_path / "c.pdf").read_bytes().startswith(b"%PDF")
     assert "already exists" in run("errors", folder, "--figure", "c.pdf")[2]
     assert "unambiguous" in run("errors", folder)[1]
+    assert "most-frequent-tag wrong" in run("errors", folder, "--features", "word")[1]
 
 
 def test_a_mistyped_name_gets_its_nearest(results):

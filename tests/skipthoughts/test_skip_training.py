@@ -62,7 +62,7 @@ def test_no_triple_crosses_a_document_or_a_split_and_no_held_out_word_is_learnt(
     random, lines, documents = Random(0), [], []
     for document in range(150):
         count = random.randrange(1, 12)
-        lengths = random.choices([1, 2, 6], [5, 5, 1], k=count)
+        lengths = random.choices([2, 3, 6], [5, 5, 1], k=count)
         lines += [f"w{len(documents) + n} " * length for n, length in enumerate(lengths)] + [""]
         documents += [document] * count
     (tmp_path / "a.txt").write_text("\n".join(lines))

@@ -16,7 +16,7 @@ from torch.nn.functional import pad
 
 ROWS_PER_DIM = 12  # the size of the sample
 NARROW_EVERY = 8  # passes
-_ROUNDS, _NARROW_ROUNDS, _RELAXATION = 25, 200, 1.7
+_ROUNDS, _NARROW_ROUNDS, _MOST_ROUNDS, _RELAXATION = 25, 200, 400, 1.7
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -87,12 +87,16 @@ class Hessians:
     def solve(self, v: Tensor) -> Tensor:
         return (v[:, None] @ self._inverses)[:, 0]
 
-    def lasso(self, w: Tensor, gradient: Tensor, strength: Tensor) -> Tensor:
-        """Return the point that minimises the loss's quadratic model at w, plus the L1 penalty."""
+    def lasso(self, w: Tensor, gradient: Tensor, strength: Tensor, passes: int) -> Tensor:
+        """Return the point that minimises the loss's quadratic model at w, plus the L1 penalty.
+
+        A run that has taken many ``passes`` is badly conditioned, and gets more rounds.
+        """
+        rounds = min(max(_ROUNDS, passes - 75), _MOST_ROUNDS)
         if not (columns := self._columns).numel():
-            return self._admm(w, gradient, strength, _ROUNDS)
+            return self._admm(w, gradient, strength, rounds)
         own = w.gather(1, columns), gradient.gather(1, columns)
-        return w.scatter(1, columns, self._admm(*own, strength, _NARROW_ROUNDS))
+        return w.scatter(1, columns, self._admm(*own, strength, max(rounds, _NARROW_ROUNDS)))
 
     def overlooks(self, slope: Tensor) -> Tensor:
         """Tell which chains have a slope outside their columns."""

@@ -59,7 +59,7 @@ class Search:
         self._renew_hessians(pull)
         length = self._column(self._length)
         if self._proximal:
-            proposal = self.hessians.lasso(w, at.gradient * length, pull * length)
+            proposal = self.hessians.lasso(w, at.gradient * length, pull * length, self._passes)
             newton = (w - proposal) / length
         else:
             newton = self.history.newton_step(slope, self._initial_inverse)
