@@ -19,7 +19,7 @@ def confusion_figure(
     shares = counts / np.maximum(1, totals[:, None])
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), share in np.ndenumerate(shares):
-        if few or share >= 0.005:
+        if few or share > 0.005:
             text = f"{counts[row, column]:,}\n{share:.1%}" if few else f"{100 * share:.0f}"
             colour, size = "white" if share > 0.6 else "black", 10 if few else 7
             axes.text(column, row, text, ha="center", va="center", color=colour, size=size)

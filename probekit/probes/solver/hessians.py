@@ -111,14 +111,18 @@ class Hessians:
         """ADMM (Boyd et al. 2011), with the ridges as its weights.
 
         It starts where it would end if w were the minimum, so a few rounds do: the next pass goes
-        on from their result.
+        on from their result. But that must lead downhill, or no shorter step would help.
         """
         bound = strength / self._ridges
         dual = torch.where(w != 0, bound * w.sign(), -gradient / self._ridges).clamp(-bound, bound)
         sparse = w
-        for _ in range(rounds):
+        for done in range(1, rounds + _MOST_ROUNDS):
             smooth = w + self.solve(self._ridges * (sparse - dual - w) - gradient)
             both = sparse.lerp(smooth, _RELAXATION).add_(dual)
             dual = both.clamp(-bound, bound)
             sparse = both - dual
+            if done >= rounds and (done - rounds) % _ROUNDS == 0:
+                change = gradient * (sparse - w) + strength * (sparse.abs() - w.abs())
+                if (change.sum(1) <= 0).all():
+                    break
         return sparse
