@@ -25,7 +25,7 @@ setup: $(VENV)/.packages $(VENV)/.spacy-model
 
 $(VENV)/.packages: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[hf,dev]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[hf,dask,dev]'
 	touch $@
 
 # spaCy's models are not on PyPI. The one on conda-forge is plain files, which any venv can use.

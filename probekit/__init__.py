@@ -9,18 +9,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from probekit.annotation import annotate
+    from probekit.datasets import download
     from probekit.encoder import Encoder, EncoderInfo, Encoding
     from probekit.errors import InputError
     from probekit.extraction import extract
+    from probekit.interchange.arrays import store_states
+    from probekit.interchange.exporting import export_states
+    from probekit.interchange.importing import import_states
     from probekit.nli.evaluation import evaluate
     from probekit.nli.training import train_nli
     from probekit.probes.logistic import LogisticProbeCV
     from probekit.probing import probe
+    from probekit.reporting.report import Report
     from probekit.results.results import Results
     from probekit.sentence import Sentence
     from probekit.skipthoughts.conversion import convert_skipthoughts
     from probekit.skipthoughts.training import train_skipthoughts
     from probekit.store.states import States
+    from probekit.study.running import run_study
     from probekit.task import Examples, Task
 
 __version__ = "0.1.0"
@@ -32,15 +38,21 @@ __all__ = [
     "Examples",
     "InputError",
     "LogisticProbeCV",
+    "Report",
     "Results",
     "Sentence",
     "States",
     "Task",
     "annotate",
     "convert_skipthoughts",
+    "download",
     "evaluate",
+    "export_states",
     "extract",
+    "import_states",
     "probe",
+    "run_study",
+    "store_states",
     "train_nli",
     "train_skipthoughts",
 ]
@@ -52,15 +64,21 @@ _MODULES = {
     "Examples": "task",
     "InputError": "errors",
     "LogisticProbeCV": "probes.logistic",
+    "Report": "reporting.report",
     "Results": "results.results",
     "Sentence": "sentence",
     "States": "store.states",
     "Task": "task",
     "annotate": "annotation",
     "convert_skipthoughts": "skipthoughts.conversion",
+    "download": "datasets",
     "evaluate": "nli.evaluation",
+    "export_states": "interchange.exporting",
     "extract": "extraction",
+    "import_states": "interchange.importing",
     "probe": "probing",
+    "run_study": "study.running",
+    "store_states": "interchange.arrays",
     "train_nli": "nli.training",
     "train_skipthoughts": "skipthoughts.training",
 }

@@ -1,7 +1,7 @@
 """``annotate``: from text to CoNLL-U."""
 
 import gzip
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from probekit.corpus.conllu import format_conllu
@@ -9,6 +9,7 @@ from probekit.corpus.stream import Corpus
 from probekit.outputs import atomic_file, check_output
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
+from probekit.sentence import Sentence
 from probekit.spacy_models import DEFAULT_MODEL
 
 
@@ -28,13 +29,17 @@ def annotate(
     path = as_path(output)
     corpus = Corpus(inputs, format, spacy)
     check_output(path, force=force, inputs=[file.path for file in corpus.files])
+    write_conllu(path, corpus, corpus.size)
+    return path
+
+
+def write_conllu(path: Path, sentences: Iterable[Sentence], count: int | None) -> None:
     opener = gzip.open if path.suffix == ".gz" else open
     with (
         atomic_file(path) as partial,
         opener(partial, "wt", encoding="utf-8", newline="\n") as file,
-        progress_bar("Tagging", unit="sentences", total=corpus.size) as bar,
+        progress_bar("Tagging", unit="sentences", total=count) as bar,
     ):
-        for sentence in corpus:
+        for sentence in sentences:
             file.write(format_conllu(sentence))
             bar.update()
-    return path

@@ -5,9 +5,13 @@ import torch
 from probekit.errors import InputError, check_choice
 
 
+def check_device_name(name: str) -> None:
+    check_choice("device", name, ["auto", "cpu", "cuda", "mps"])
+
+
 def choose_device(name: str) -> torch.device:
     """Resolve a ``--device`` value. ``auto`` passes over MPS, which has no float64."""
-    check_choice("device", name, ["auto", "cpu", "cuda", "mps"])
+    check_device_name(name)
     available = {
         "cuda": torch.cuda.is_available(),
         "cpu": True,

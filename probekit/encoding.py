@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from probekit.batching import batches_by_length
-from probekit.encoder import Encoder, Encoding, Matrix
+from probekit.encoder import Encoder, EncoderInfo, Encoding, Matrix
 from probekit.errors import InputError, check_choice
 from probekit.features import DERIVED
 from probekit.sentence import Sentence
@@ -20,10 +20,19 @@ MANY_UNKNOWN = 0.1  # a share of unknown words that calls for a warning
 _BLOCK_WORDS = 16_384  # sorted by length together, and held in memory until they are written
 _BATCH_WORDS = 4096
 
+T = TypeVar("T")
+
 
 def choose_layers(encoder: Encoder, wanted: Sequence[str] | None) -> list[str]:
     """Return the layers to store, in the encoder's order. The baselines always need ``word``."""
-    name, layers = encoder.info.name, list(encoder.info.layers)
+    check_layer_names(info := encoder.info)
+    for layer in wanted or ():
+        check_choice("layer", layer, info.layers, place=info.name)
+    return [layer for layer in info.layers if not wanted or layer == "word" or layer in wanted]
+
+
+def check_layer_names(info: EncoderInfo) -> None:
+    name, layers = info.name, list(info.layers)
     if "word" not in layers or any(
         n in DERIVED or not re.fullmatch(r"\w[\w.-]*", n) for n in layers
     ):
@@ -31,9 +40,6 @@ def choose_layers(encoder: Encoder, wanted: Sequence[str] | None) -> list[str]:
             f"{name} lists the layers {layers}. They must include 'word', be spelt with letters, "
             f"digits, '_', '.' and '-', and not be named {' or '.join(DERIVED)}."
         )
-    for layer in wanted or ():
-        check_choice("layer", layer, layers, place=name)
-    return [layer for layer in layers if not wanted or layer == "word" or layer in wanted]
 
 
 def encode_blocks(
@@ -48,7 +54,7 @@ def encode_blocks(
         encode = encoder._encode_block
     else:
         encode = partial(_in_batches, encoder, {})
-    for block in _blocks(sentences):
+    for block in blocks(sentences, len):
         yield block, encode(block, layers, batch_size, on_batch)
 
 
@@ -94,12 +100,12 @@ def _in_batches(
     return Encoding(layers=arrays, sentences=vectors, unknown_words=unknown, _trees=given)
 
 
-def _blocks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    block: list[Sentence] = []
+def blocks(sentences: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+    block: list[T] = []
     words = 0
     for sentence in sentences:
         block.append(sentence)
-        words += len(sentence)
+        words += length(sentence)
         if words >= _BLOCK_WORDS:
             yield block
             block, words = [], 0
@@ -120,12 +126,12 @@ def _check_shape(
     )
 
 
-def describe_encoder(encoder: Encoder) -> dict[str, Any]:
+def describe_info(info: EncoderInfo) -> dict[str, Any]:
     try:
-        description: dict[str, Any] = json.loads(json.dumps(asdict(encoder.info), allow_nan=False))
+        description: dict[str, Any] = json.loads(json.dumps(asdict(info), allow_nan=False))
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"The info of {encoder.info.name} cannot be stored ({error}). "
+            f"The info of {info.name} cannot be stored ({error}). "
             "Keep to strings, numbers, lists and dictionaries."
         ) from error
     return description

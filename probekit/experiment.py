@@ -57,7 +57,8 @@ class Experiment:
 
     def comparisons(self) -> list[Record]:
         test = self._test
-        bootstrap = PairedBootstrap(test.labels, self._predicted, test.groups, self._seed)
+        mistakes = {name: tags != test.labels for name, tags in self._predicted.items()}
+        bootstrap = PairedBootstrap(test.labels, mistakes, test.groups, self._seed)
         return [
             {"task": self.name, "features": features, "baseline": baseline, **asdict(reduction)}
             for features in self._candidates

@@ -4,22 +4,19 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-import h5py
-
 from probekit.corpus.stream import Corpus
 from probekit.devices import choose_device
 from probekit.encoder import Encoder
-from probekit.encoding import MANY_UNKNOWN, choose_layers, describe_encoder, encode_blocks
+from probekit.encoding import MANY_UNKNOWN, choose_layers, describe_info, encode_blocks
 from probekit.errors import InputError, check_choice
 from probekit.loading import load_encoder
-from probekit.outputs import atomic_file, check_output
+from probekit.outputs import check_output
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
 from probekit.seeds import check_seed
 from probekit.spacy_models import DEFAULT_MODEL
 from probekit.store.states import States
-from probekit.store.writer import DTYPES, StatesWriter
-from probekit.versions import versions
+from probekit.store.writer import DTYPES, write_states
 
 _log = logging.getLogger(__name__)
 
@@ -60,24 +57,13 @@ def extract(
     wanted = [layers] if isinstance(layers, str | int) else layers or []
     stored = choose_layers(encoder, [str(layer) for layer in wanted])
     provenance = {
-        "encoder": describe_encoder(encoder),
-        "corpus": {
-            "files": [
-                {"name": f.path.name, "format": f.format, "doubt": f.doubt} for f in corpus.files
-            ]
-        },
+        "encoder": describe_info(encoder.info),
+        "corpus": {"files": corpus.describe_files()},
         "seed": seed,
-        "versions": versions(),
     }
-    with (
-        atomic_file(path) as partial,
-        h5py.File(partial, "w") as file,
-        progress_bar("Encoding", unit="sentences", total=corpus.size) as bar,
-    ):
-        writer = StatesWriter(file, dtype)
-        for sentences, encoding in encode_blocks(encoder, corpus, stored, batch_size, bar.update):
-            writer.append(sentences, encoding)
-        writer.finish(provenance)
+    with progress_bar("Encoding", unit="sentences", total=corpus.size) as bar:
+        blocks = encode_blocks(encoder, corpus, stored, batch_size, bar.update)
+        write_states(path, blocks, provenance, dtype)
 
     states = States(path)
     if (rate := states.provenance["unknown_word_rate"]) > MANY_UNKNOWN:

@@ -11,7 +11,7 @@ import torch
 from probekit.encoder import Encoder, EncoderInfo, Encoding, differences
 from probekit.encoders.architecture import NETWORKS
 from probekit.encoders.vectors import VectorsEncoder
-from probekit.encoding import describe_encoder
+from probekit.encoding import describe_info
 from probekit.errors import InputError, flag, unknown_name
 from probekit.model_folder import CONFIG, SKIPTHOUGHTS, ModelFolder
 from probekit.paths import PathLike, absolute_source, as_path
@@ -79,7 +79,7 @@ def load_frozen(
             f"{folder.path} needs the encoder that it froze. If that has moved, correct `spec` in "
             f"the folder's config.json. {error}"
         ) from error
-    if changed := differences(saved["info"], describe_encoder(loaded)):
+    if changed := differences(saved["info"], describe_info(loaded.info)):
         raise InputError(
             f"{folder.path} was trained over another {loaded.info.name}: they differ in "
             f"{' and '.join(changed)}. Restore that encoder, or train the classifier again."

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from probekit.errors import InputError
 
 
@@ -24,6 +26,20 @@ def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Non
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path}: {folder} is not a writable folder. Choose another output.")
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Refuse a folder that another process is writing. The lock ends with its process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".probekit-lock").acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(
+            f"Another probekit is writing {folder}. Wait for it, or choose another output."
+        ) from error
+    with held:
+        yield
 
 
 @contextmanager

@@ -39,6 +39,7 @@ def probe(
     probe: str = "ovr",
     solver: str = "batched",
     memory: str | None = None,
+    cache: PathLike | None = None,
     min_support: int = MIN_SUPPORT,
     device: str = "auto",
     seed: int = 0,
@@ -50,11 +51,10 @@ def probe(
     ``output`` names a folder, and a run that was stopped resumes there. The other arguments are
     those of ``probekit probe``.
     """
-    check_choice("preset", preset, PRESETS)
-    check_choice("probe", probe, PROBES)
-    check_choice("solver", solver, SOLVERS)
+    check_options(preset=preset, probe=probe, solver=solver)
     check_seed(seed)
     folder = None if output is None else as_path(output)
+    journal = None if folder is None else Journal(folder / _JOURNAL)
     fitter = Fitter(
         **PRESETS[preset],
         probe=probe,
@@ -62,9 +62,9 @@ def probe(
         device=choose_device(device),
         memory=MemoryLimit.of(memory),
         verbose=True,
-        journal=None if folder is None else Journal(folder / _JOURNAL),
+        journal=journal if cache is None else Journal(as_path(cache), announce=False),
     )
-    chosen = _load_tasks([tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else tasks)
+    chosen = load_tasks([tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else tasks)
     wanted = [features] if isinstance(features, str | int) else features or []
     training, testing = _sides(train, test, seed)
     experiments = [Experiment(t, training, testing, list(map(str, wanted)), seed) for t in chosen]
@@ -108,12 +108,18 @@ def probe(
     results._sentences = {int(n): testing.texts[n] for n in testing.chosen.nonzero()[0]}
     if folder is not None:
         results.save(folder, force=force)
-    if fitter.journal:
-        fitter.journal.discard()
+    if journal:
+        journal.discard()
     return results
 
 
-def _load_tasks(tasks: Sequence[Any]) -> list[Task]:
+def check_options(**options: Any) -> None:
+    for name, choices in {"preset": PRESETS, "probe": PROBES, "solver": SOLVERS}.items():
+        if name in options:
+            check_choice(name, options[name], choices)
+
+
+def load_tasks(tasks: Sequence[Any]) -> list[Task]:
     loaded = [load_task(task) if isinstance(task, str) else task for task in tasks]
     names = [task.name for task in loaded]
     if not names or len(set(names)) < len(names):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 import torch
@@ -16,11 +16,20 @@ def encoder_kinds() -> list[str]:
     return sorted(entry_points(group="probekit.encoders").names)
 
 
+def encoder_entry(kind: str) -> EntryPoint:
+    return entry_points(group="probekit.encoders")[kind]
+
+
+def task_entry(name: str) -> EntryPoint:
+    entries = entry_points(group="probekit.tasks")
+    check_choice("task", name, sorted(entries.names))
+    return entries[name]
+
+
 def load_kind(spec: str, device: torch.device, seed: int, options: Mapping[str, Any]) -> Encoder:
     """Load ``KIND:SOURCE``. The factory gets ``device`` and ``seed`` if it has such parameters."""
-    factories = entry_points(group="probekit.encoders")
     kind, _, source = spec.partition(":")
-    factory = factories[kind].load()
+    factory = encoder_entry(kind).load()
     signature = inspect.signature(factory)
     context = {
         k: v for k, v in {"device": device, "seed": seed}.items() if k in signature.parameters
@@ -38,10 +47,8 @@ def load_kind(spec: str, device: torch.device, seed: int, options: Mapping[str, 
 
 def load_task(spec: str) -> Task:
     """Load ``NAME`` or ``NAME:ARGUMENT``."""
-    factories = entry_points(group="probekit.tasks")
     name, _, argument = spec.partition(":")
-    check_choice("task", name, sorted(factories.names))
-    factory = factories[name].load()
+    factory = task_entry(name).load()
     arguments = [argument] if argument else []
     if not _accepts(inspect.signature(factory).bind, *arguments):
         remedy = f"Write just {name}" if argument else f"Write {name}:ARGUMENT"

@@ -1,6 +1,6 @@
 """Scores for each tag, and relative error reduction with its bootstrap interval."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,10 @@ BOOTSTRAP_DRAWS = 2000
 _MOST_UNDEFINED = 0.01  # the share of draws that may leave the baseline without an error
 
 Labels = NDArray[np.str_]
+Wrong = NDArray[np.bool_]  # for each example, whether it was got wrong
 
 
-def relative_error_reduction(baseline_errors: int, errors: int) -> float | None:
+def relative_error_reduction(baseline_errors: int, errors: float) -> float | None:
     """Return the percentage of a baseline's errors that is gone, or None if it made none."""
     return 100 * (baseline_errors - errors) / baseline_errors if baseline_errors else None
 
@@ -34,6 +35,15 @@ def per_tag_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, Any]]
     return scores
 
 
+def count_errors(tags: Labels, wrong: Wrong, groups: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return counts (groups, 1 + tags), of all errors and then of those on each tag."""
+    tag_of, group_of = (np.unique(values, return_inverse=True)[1] for values in (tags, groups))
+    errors = np.zeros((1 + group_of.max(), 2 + tag_of.max()))
+    np.add.at(errors, (group_of, 1 + tag_of), wrong)
+    errors[:, 0] = errors.sum(1)
+    return errors
+
+
 @dataclass(frozen=True)
 class Reduction:
     tag: str | None  # None for all tags together
@@ -41,40 +51,44 @@ class Reduction:
     low: float | None
     high: float | None
     baseline_errors: int
-    errors: int
+    errors: float  # a count, or the mean of several runs' counts
 
 
 class PairedBootstrap:
     """Resamples whole groups of examples, with the same draws for every set of predictions."""
 
     def __init__(
-        self, gold: Labels, predictions: Mapping[str, Labels], groups: NDArray[np.intp], seed: int
+        self, tags: Labels, mistakes: Mapping[str, Wrong], groups: NDArray[np.intp], seed: int
     ) -> None:
-        tags, tag_of = np.unique(gold, return_inverse=True)
-        distinct, group_of = np.unique(groups, return_inverse=True)
-        count = len(distinct)
-        errors = np.zeros((count, len(predictions), 1 + len(tags)))
-        for index, predicted in enumerate(predictions.values()):
-            np.add.at(errors[:, index], (group_of, 1 + tag_of), predicted != gold)
-        errors[:, :, 0] = errors.sum(2)
-
-        random = np.random.default_rng(seed)
+        errors = np.stack([count_errors(tags, wrong, groups) for wrong in mistakes.values()], 1)
+        count, random = len(errors), np.random.default_rng(seed)
         blocks = []
         for _ in range(BOOTSTRAP_DRAWS // 100):
             picks = random.integers(count, size=(100, count))
             times = np.array([np.bincount(draw, minlength=count) for draw in picks])
             blocks.append(np.tensordot(times, errors, axes=1))
-        self._tags: list[str | None] = [None, *tags.tolist()]
-        self._observed = dict(zip(predictions, errors.sum(0).astype(int).tolist(), strict=True))
-        self._drawn = dict(zip(predictions, np.concatenate(blocks).transpose(1, 2, 0), strict=True))
+        self._tags: list[str | None] = [None, *np.unique(tags).tolist()]
+        self._observed = dict(zip(mistakes, errors.sum(0).astype(int).tolist(), strict=True))
+        self._drawn = dict(zip(mistakes, np.concatenate(blocks).transpose(1, 2, 0), strict=True))
         self._resamplable = count > 1
 
     def compare(self, name: str, baseline: str) -> list[Reduction]:
         """Return the reduction over all tags and then for each, with 95% percentile intervals."""
+        return self._compare(self._observed[name], self._drawn[name], baseline)
+
+    def compare_mean(self, names: Sequence[str], baseline: str) -> list[Reduction]:
+        """Likewise for the mean of several runs' errors. The draws do not vary the runs."""
+        observed = np.mean([self._observed[name] for name in names], axis=0).tolist()
+        drawn = np.mean([self._drawn[name] for name in names], axis=0)
+        return self._compare(observed, drawn, baseline)
+
+    def _compare(
+        self, observed: Sequence[float], drawn: NDArray[np.float64], baseline: str
+    ) -> list[Reduction]:
         reductions = []
         for index, tag in enumerate(self._tags):
-            before, after = self._observed[baseline][index], self._observed[name][index]
-            low, high = self._interval(self._drawn[baseline][index], self._drawn[name][index])
+            before, after = self._observed[baseline][index], observed[index]
+            low, high = self._interval(self._drawn[baseline][index], drawn[index])
             rer = relative_error_reduction(before, after)
             reductions.append(Reduction(tag, rer, low, high, before, after))
         return reductions

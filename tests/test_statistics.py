@@ -31,7 +31,8 @@ def test_per_tag_scores_agree_with_scikit_learn():
 
 def compare(gold, baseline_wrong, wrong, groups):
     predictions = {"old": np.where(baseline_wrong, "?", gold), "new": np.where(wrong, "?", gold)}
-    reductions = PairedBootstrap(gold, predictions, groups, seed=0).compare("new", "old")
+    mistakes = {name: tags != gold for name, tags in predictions.items()}
+    reductions = PairedBootstrap(gold, mistakes, groups, seed=0).compare("new", "old")
     return {reduction.tag: reduction for reduction in reductions}
 
 

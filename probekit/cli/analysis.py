@@ -30,6 +30,8 @@ def errors(
 ) -> None:
     """Show which words the states get right that a baseline does not, and the reverse."""
     from probekit.results.analysis_text import render_analysis
+    from probekit.results.confusion import confusion_figure
+    from probekit.results.view import display_name
 
     results = probekit.Results.load(folder)
     task = task or results.data["tasks"][0]["task"]
@@ -42,6 +44,8 @@ def errors(
                 f"--figure {figure} has no known format. End it in .png, .pdf or .svg."
             )
         check_output(figure, force=force)
+        (tags, counts), unit = analysis.confusion(), analysis.view.summary["unit"]
+        title = f"{task}: {display_name(analysis.features)}\n{results.data['encoder']['name']}"
         with atomic_file(figure) as partial:
-            results.confusion_figure(task, features).savefig(partial, format=kind, dpi=150)
+            confusion_figure(counts, tags, title, unit).savefig(partial, format=kind, dpi=150)
     Console(soft_wrap=True).print(text)

@@ -9,9 +9,10 @@ from rich.console import Console
 from typer import Argument, Option
 
 import probekit
-from probekit.cli import analysis, nli, skipthoughts
+from probekit.cli import analysis, files, nli, skipthoughts, studies
 from probekit.cli.options import (
     Device,
+    Dtype,
     Eos,
     Force,
     Format,
@@ -40,7 +41,10 @@ nli.train.command()(skipthoughts.skipthoughts)
 app.add_typer(nli.train, name="train")
 app.command()(nli.evaluate)
 app.command()(skipthoughts.convert)
-app.command()(analysis.errors)
+for command in analysis.errors, studies.run, studies.report, studies.demo, files.download:
+    app.command()(command)
+app.command()(files.export)
+app.command("import")(files.import_)
 
 
 def _show_version(asked: bool) -> None:
@@ -83,7 +87,7 @@ def extract(
     layers: Annotated[
         list[str] | None, Option(help="Store only these, as in 3,6, and word. By default, all.")
     ] = None,
-    dtype: Annotated[str, Option(help="float32, or float16 for half the size.")] = "float32",
+    dtype: Dtype = "float32",
     untrained: Untrained = False,
     pooling: Pooling = None,
     variant: Variant = None,
@@ -147,6 +151,9 @@ def probe(
         str | None,
         Option(help="The most memory to use, as in 8GB. By default, 60% of what is free."),
     ] = None,
+    cache: Annotated[
+        Path | None, Option(help="A folder that keeps every fit, for later runs to reuse.")
+    ] = None,
     min_support: Annotated[
         int, Option(min=0, help="Hide tags with fewer test words from tables and figures.")
     ] = MIN_SUPPORT,
@@ -166,22 +173,26 @@ def probe(
         probe=probe,
         solver=solver,
         memory=memory,
+        cache=cache,
         min_support=min_support,
         device=device,
         seed=seed,
         force=force,
     )
-    _show(results, output)
+    _show(results)
+    print(f"\nThe results, predictions and figures are in {output}", file=sys.stderr)
 
 
 @app.command()
 def info(
     path: Annotated[Path, Argument(metavar="PATH", help="A states file or a folder.")],
 ) -> None:
-    """Describe a states file or a model folder, or print saved results."""
+    """Describe a states file or a model folder, or print saved results or a study."""
     from probekit.info import describe, describe_model, holds_model
 
-    if holds_model(path):
+    if (path / "study.json").is_file():
+        _show(probekit.Report.load(path))
+    elif holds_model(path):
         print(describe_model(path))
     elif path.is_dir() or path.suffix == ".json":
         _show(probekit.Results.load(path))
@@ -189,24 +200,5 @@ def info(
         print(describe(probekit.States(path)))
 
 
-@app.command()
-def demo(
-    output: Annotated[Path, Option("--output", "-o", help="The folder to work in.")] = Path("demo"),
-    device: Device = "auto",
-    seed: Seed = 0,
-    force: Annotated[bool, Option("--force", help="Start again, instead of resuming.")] = False,
-) -> None:
-    """Run the whole job on a built-in synthetic sample, with no download."""
-    from probekit.demo import INTRODUCTION, run_demo
-
-    results, networks = run_demo(output, device=device, seed=seed, force=force)
-    print(INTRODUCTION, end="\n\n")
-    _show(results, output, after=networks)
-
-
-def _show(results: "probekit.Results", folder: Path | None = None, after: str = "") -> None:
+def _show(results: object) -> None:
     Console(soft_wrap=True).print(results)
-    if after:
-        print(f"\n{after}")
-    if folder:
-        print(f"\nThe results, predictions and figures are in {folder}", file=sys.stderr)

@@ -14,6 +14,7 @@ Format = Annotated[
 ]
 Spacy = Annotated[str, Option(help="The spaCy model, or its folder, for input without tags.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+Dtype = Annotated[str, Option(help="float32, or float16 for half the size.")]
 Seed = Annotated[int, Option(help="Fixes every random choice.")]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Untrained = Annotated[

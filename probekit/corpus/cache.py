@@ -3,16 +3,13 @@
 import hashlib
 import json
 import logging
-import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
-from probekit.paths import as_path
+from probekit.paths import cache_folder
 
 _log = logging.getLogger(__name__)
 _BLOCK = 900  # questions looked up, and answers committed, at a time; SQLite may allow only 999
@@ -20,8 +17,7 @@ _BLOCK = 900  # questions looked up, and answers committed, at a time; SQLite ma
 
 class Cache:
     def __init__(self, model: str) -> None:
-        folder = os.environ.get("PROBEKIT_CACHE") or platformdirs.user_cache_dir("probekit")
-        self._path: Path | None = as_path(folder) / "parses" / f"{model}.sqlite"
+        self._path: Path | None = cache_folder() / "parses" / f"{model}.sqlite"
 
     def answers(
         self,

@@ -51,10 +51,19 @@ def _parse(path: Path, lines: list[tuple[int, str]]) -> Sentence | None:
         feats=column(5),
         head=tuple(None if head is None else int(head) for head in column(6)),
         dep=column(7),
+        brackets=_brackets(comments.get("bracket_spans"), f"{path}:{lines[0][0]}"),
         id=comments.get("sent_id") or f"{path.name}:{lines[0][0]}",
         tagger=comments.get("tagger"),
         tagged=tuple(comments.get("tagged", "").split()),
     )
+
+
+def _brackets(comment: str | None, place: str) -> tuple[tuple[int, int], ...] | None:
+    if comment is None:
+        return None
+    if not all(re.fullmatch(r"[0-9]{1,9}:[0-9]{1,9}", span) for span in comment.split()):
+        raise InputError(f"{place}: bracket_spans is not like `0:3 1:3`. Mend or remove it.")
+    return tuple((int(a), int(b)) for a, b in (span.split(":") for span in comment.split()))
 
 
 def _word_fields(place: str, line: str, *, position: int) -> list[str] | None:
@@ -82,6 +91,8 @@ def format_conllu(sentence: Sentence) -> str:
     lines = [f"# sent_id = {' '.join(sentence.id.split())}", f"# text = {sentence.text}"]
     if sentence.tagger:
         lines += [f"# tagger = {sentence.tagger}", f"# tagged = {' '.join(sentence.tagged)}"]
+    if sentence.brackets is not None:
+        lines.append(f"# bracket_spans = {' '.join(f'{a}:{b}' for a, b in sentence.brackets)}")
     s = sentence
     columns = [s.words, s.lemma, s.pos, s.tag, s.feats, s.head, s.dep, None, None]
     for index in range(len(sentence)):

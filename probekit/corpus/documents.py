@@ -26,7 +26,7 @@ class Documents:
     def __init__(self, inputs: PathLike | Sequence[PathLike], format: str, spacy: str) -> None:
         check_choice("format of running text", format, ["prose", "lines", "tokens"])
         given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        self.files = [file for path in given for file in _files(as_path(path))]
+        self.files = [file for path in given for file in text_files(as_path(path))]
         self.format, self.spacy = format, None if format == "tokens" else spacy
         if not self.files:
             raise InputError("No input was given. Name at least one file or folder.")
@@ -67,7 +67,7 @@ class Documents:
         return nlp
 
 
-def _files(path: Path) -> list[Path]:
+def text_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = (file for file in sorted(path.rglob("*")) if file.is_file())

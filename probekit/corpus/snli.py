@@ -37,12 +37,16 @@ def sentence_keys(keys: Collection[str]) -> tuple[str, str] | None:
     return next((names for names in _NAMES if spelt.issuperset(names)), None)
 
 
+def read_pair_records(path: Path) -> Iterator[tuple[int, Record]]:
+    return read_records(path, _NEEDED)
+
+
 def read_snli(path: Path, *, trees: bool = False) -> Iterator[RawText | Sentence]:
     """Yield the premise and the hypothesis of every pair, whatever its label, repeats included.
 
     With ``trees``, a sentence that has a tree comes with it, and with that tree's words.
     """
-    for number, record in read_records(path, _NEEDED):
+    for number, record in read_pair_records(path):
         name = record.get("pairid") or f"{path.name}:{number}"
         items = _sentences(f"{path}:{number}", record, trees)
         yield from (replace(s, id=f"{name}/{r}") for s, r in zip(items, _NAMES[1], strict=True))
@@ -55,7 +59,7 @@ def read_pairs(path: Path, *, trees: bool, coding: Sequence[str] = ()) -> Iterat
         if sorted(coding) != sorted(LABELS):
             raise InputError(f"--labels must be {','.join(LABELS)}, in the order of 0, 1 and 2.")
         codes |= {"-1": None, **{str(code): LABELS.index(n) for code, n in enumerate(coding)}}
-    for number, record in read_records(path, _NEEDED):
+    for number, record in read_pair_records(path):
         place = f"{path}:{number}"
         premise, hypothesis = _sentences(place, record, trees)
         yield Pair(premise, hypothesis, _label(place, record, codes))

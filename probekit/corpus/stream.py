@@ -1,12 +1,15 @@
 """Input files as one stream of annotated sentences."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from probekit.corpus.formats import READERS, choose_format
 from probekit.corpus.plain import RawText
+from probekit.corpus.sampling import draw
 from probekit.corpus.snli import read_snli
 from probekit.errors import InputError, check_choice
 from probekit.paths import PathLike, as_path
@@ -57,13 +60,41 @@ class Corpus:
             return None
         return sum(file.items for file in self.files)
 
+    def describe_files(self) -> list[dict[str, str | None]]:
+        return [{"name": f.path.name, "format": f.format, "doubt": f.doubt} for f in self.files]
+
     def __iter__(self) -> Iterator[Sentence]:
         for file in self.files:
-            items = _read(file.path, file.format, self._trees)
-            if self._tagger and file.to_tag:
-                yield from self._tagger.tag(items, file.to_tag)
-            else:
-                yield from (item for item in items if isinstance(item, Sentence))
+            yield from self._tag(_read(file.path, file.format, self._trees), file)
+
+    def sample(self, words: int) -> list[Sentence]:
+        """Draw sentences with so many words in all. Only what may be drawn is tagged."""
+        items = ((f, item) for f in self.files for item in _read(f.path, f.format, self._trees))
+        drawn = draw(items, words, lambda pair: len(pair[1].text.split()))
+        tagged = (
+            sentence
+            for file, pairs in groupby(drawn, itemgetter(0))
+            for sentence in self._tag(map(itemgetter(1), pairs), file)
+        )
+        return draw(tagged, words, len)
+
+    def _tag(self, items: Iterable[Sentence | RawText], file: InputFile) -> Iterator[Sentence]:
+        if self._tagger and file.to_tag:
+            return self._tagger.tag(items, file.to_tag)
+        return (item for item in items if isinstance(item, Sentence))
+
+
+def tag_sentences(given: Sequence[Sentence | Sequence[str]], spacy: str) -> Iterable[Sentence]:
+    """Treat sentences, or lists of words, as a file's are."""
+    if not len(given):
+        raise InputError("No sentence was given. Give at least one.")
+    made = (s if isinstance(s, Sentence) else Sentence(s) for s in given)  # type: ignore[arg-type]
+    sentences = [replace(s, id=s.id or str(number)) for number, s in enumerate(made)]
+    if not (to_tag := _to_tag({name for sentence in sentences for name in sentence.columns})):
+        return sentences
+    from probekit.corpus.tagger import Tagger  # imports spaCy
+
+    return Tagger(spacy).tag(sentences, to_tag)
 
 
 def _read(path: Path, format: str, trees: bool) -> Iterator[Sentence | RawText]:
@@ -80,9 +111,12 @@ def _survey(path: Path, format: str | None, trees: bool) -> InputFile:
             bar.update()
     if not items:
         raise InputError(f"{path} holds no sentences. Check the step that made it.")
+    return InputFile(path, format, doubt, items, _to_tag(known))
+
+
+def _to_tag(known: set[str]) -> frozenset[str]:
     # spaCy's labels are not a treebank's, so it fills whole columns of a file and never gaps in
     # one. Heads and relations make sense only from the same parse.
     if known & {"head", "dep"}:
         known |= {"head", "dep"}
-    to_tag = frozenset() if known >= {"pos", "dep"} else frozenset(COLUMNS) - known
-    return InputFile(path, format, doubt, items, to_tag)
+    return frozenset() if known >= {"pos", "dep"} else frozenset(COLUMNS) - known

@@ -12,7 +12,7 @@ from probekit.encoder import Encoder, hash_weights
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.inputs import Inputs, fold_case
 from probekit.encoders.vectors import VectorsEncoder
-from probekit.encoding import describe_encoder
+from probekit.encoding import describe_info
 from probekit.errors import InputError
 from probekit.loading import absolute_spec, load_encoder
 from probekit.model_folder import WordCounts
@@ -125,7 +125,7 @@ class FrozenSubject:
     def config(self) -> dict[str, Any]:
         return {
             "frozen": True,
-            "encoder": {**self._recipe, "info": describe_encoder(self._encoder)},
+            "encoder": {**self._recipe, "info": describe_info(self._encoder.info)},
         }
 
     def prepare(self, pairs: Pairs, *, training: bool) -> Prepared:

@@ -24,8 +24,8 @@ class Journal:
     The first of those inputs is its subject: the probe that it is a part of.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._announced = folder, False
+    def __init__(self, folder: Path, *, announce: bool = True) -> None:
+        self._folder, self._announced = folder, not announce
         self._subjects: set[str] = set()
 
     def get(self, inputs: Sequence[object]) -> Arrays | None:

@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 
 from probekit.errors import InputError, check_choice
 from probekit.results import AMBIGUITIES, LOOKUP
+from probekit.results.layout import printable
 from probekit.results.view import Record, TaskView
+
+Excerpt = tuple[list[tuple[str, bool]], str]  # words, each marked or not, and the verdict
+_CONTEXT = 12  # words shown on each side
 
 
 class Analysis:
@@ -79,3 +83,18 @@ class Analysis:
                 counts = {"support": len(rows), "errors": errors, "accuracy": accuracy}
                 records.append({"features": name, "ambiguity": ambiguity, **counts})
         return records
+
+
+def evenly_spaced(contrasts: list[Record], limit: int) -> list[Record]:
+    count = min(limit, len(contrasts))
+    return [contrasts[number * len(contrasts) // count] for number in range(count)]
+
+
+def excerpt(contrast: Record) -> Excerpt:
+    words, marked = contrast["words"], contrast["positions"]
+    first = max(1, min(marked, default=1) - _CONTEXT)
+    last = min(len(words), max(marked, default=len(words)) + _CONTEXT)
+    shown = [(printable(words[place - 1]), place in marked) for place in range(first, last + 1)]
+    gap = [("...", False)]
+    verdict = printable(f"({contrast['gold']}, not {contrast['mistaken_for']})")
+    return gap * (first > 1) + shown + gap * (last < len(words)), verdict

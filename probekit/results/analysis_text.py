@@ -6,11 +6,9 @@ import numpy as np
 from rich.text import Text
 
 from probekit.results import AMBIGUITIES
-from probekit.results.analysis import Analysis
+from probekit.results.analysis import Analysis, evenly_spaced, excerpt
 from probekit.results.layout import columns, printable
 from probekit.results.view import Record, display_name
-
-_CONTEXT = 12  # words shown on each side
 
 
 def render_analysis(
@@ -30,8 +28,9 @@ def render_analysis(
         title += f"{display_name(wrong)} wrong"
         if len(found) > limit:
             title += f"; {limit} of them, evenly spaced"
-            found = [found[number * len(found) // limit] for number in range(limit)]
-        blocks.append(Text("\n").join([_title(title), *map(_in_context, found)]))
+        blocks.append(
+            Text("\n").join([_title(title), *map(_in_context, evenly_spaced(found, limit))])
+        )
     return Text("\n\n").join(blocks)
 
 
@@ -61,16 +60,9 @@ def _confusions(analysis: Analysis, limit: int) -> Text:
 
 
 def _in_context(contrast: Record) -> Text:
-    words, marked = contrast["words"], contrast["positions"]
-    first = max(1, min(marked, default=1) - _CONTEXT)
-    last = min(len(words), max(marked, default=len(words)) + _CONTEXT)
-    shown = [
-        Text(f"[[{word}]]", style="bold") if position in marked else Text(word)
-        for position, word in enumerate(map(printable, words[first - 1 : last]), first)
-    ]
-    verdict = Text(printable(f" ({contrast['gold']}, not {contrast['mistaken_for']})"), style="dim")
-    opening, closing = Text(" ..." if first > 1 else ""), [Text("...")] * (last < len(words))
-    return Text(" ") + Text(" ").join([opening, *shown, *closing, verdict])
+    words, verdict = excerpt(contrast)
+    shown = [Text(f"[[{word}]]", style="bold") if marked else Text(word) for word, marked in words]
+    return Text("  ") + Text(" ").join([*shown, Text(f" {verdict}", style="dim")])
 
 
 def _title(text: str) -> Text:

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+
+from probekit.results.layout import printable
 
 _FEW = 5  # labels, whose cells have room for counts
 
@@ -12,12 +15,22 @@ _FEW = 5  # labels, whose cells have room for counts
 def confusion_figure(
     counts: NDArray[np.int64], labels: Sequence[str], title: str, unit: str
 ) -> Figure:
+    figure = Figure(figsize=confusion_size(len(labels)), layout="constrained")
+    draw_confusion(figure.subplots(), counts, labels, unit)
+    figure.suptitle(title, parse_math=False, fontsize=11, wrap=False)
+    return figure
+
+
+def confusion_size(labels: int) -> tuple[float, float]:
+    side = max(4.6, 1.9 + 0.24 * labels)
+    return side + 0.8, side
+
+
+def draw_confusion(axes: Axes, counts: NDArray[np.int64], labels: Sequence[str], unit: str) -> None:
     """Each row, which is a gold label, is coloured by its own shares."""
-    few, side = len(labels) <= _FEW, max(4.6, 1.9 + 0.24 * len(labels))
-    figure = Figure(figsize=(side + 0.8, side), layout="constrained")
-    axes, totals = figure.subplots(), counts.sum(1)
+    few, totals, labels = len(labels) <= _FEW, counts.sum(1), list(map(printable, labels))
     shares = counts / np.maximum(1, totals[:, None])
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     for (row, column), share in np.ndenumerate(shares):
         if few or share > 0.005:
             text = f"{counts[row, column]:,}\n{share:.1%}" if few else f"{100 * share:.0f}"
@@ -30,5 +43,3 @@ def confusion_figure(
         f"predicted ({unit}s, and share of the row)" if few else "predicted (% of the row)"
     )
     axes.set_ylabel("gold" if few else f"gold ({unit}s)")
-    figure.suptitle(title, parse_math=False, fontsize=11, wrap=False)
-    return figure

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.markers import CARETLEFTBASE
 
 from probekit.results import FEW_ERRORS
-from probekit.results.view import TaskView, display_name
+from probekit.results.layout import printable
+from probekit.results.view import Record, TaskView, display_name
 
 _FLOOR = -100  # a reduction has no lower bound, and one extreme tag must not flatten the rest
 _GAIN, _LOSS, _WEAK = "#0072b2", "#d55e00", "#aaaaaa"  # safe for colour-blind readers
@@ -16,23 +17,12 @@ _BLANK = {"color": "white", "pad": 0}
 
 def per_tag_figure(view: TaskView, encoder: str, min_support: int) -> Figure:
     """Draw one panel for each baseline, with the tags ordered by the reduction over the first."""
-
-    def first_reduction(tag: str) -> float:
-        comparison = view.comparison(view.features, view.baselines[0], tag)
-        return comparison["rer"] if comparison and comparison["rer"] is not None else -float("inf")
-
-    tags = sorted(view.tags(min_support), key=first_reduction, reverse=True)
+    tags = ranked_tags(view, view.baselines[0], min_support)
     size = (1.8 + 2.9 * len(view.baselines), 1.9 + 0.24 * (len(tags) + 1))
     figure = Figure(figsize=size, layout="constrained")
     panels = figure.subplots(1, len(view.baselines), sharey=True, squeeze=False)[0]
     for axes, baseline in zip(panels, view.baselines, strict=True):
-        _draw_panel(axes, view, baseline, [None, *tags])
-
-    labels = [f"all tags ({view.summary['test']['examples']:,})"]
-    labels += [f"{tag} ({view.scores(view.features, tag)['support']:,})" for tag in tags]
-    panels[0].set_yticks(range(len(labels)), labels, parse_math=False)
-    panels[0].get_yticklabels()[0].set_fontweight("bold")
-    panels[0].set_ylim(len(labels) - 0.4, -0.6)
+        draw_tags(axes, view, baseline, tags)
     title = f"{view.name}: relative error reduction of {display_name(view.features)}\n{encoder}"
     figure.suptitle(title, parse_math=False)
     caption = (
@@ -45,9 +35,29 @@ def per_tag_figure(view: TaskView, encoder: str, min_support: int) -> Figure:
     return figure
 
 
-def _draw_panel(axes: Axes, view: TaskView, baseline: str, tags: Sequence[str | None]) -> None:
-    for y, tag in enumerate(tags):
-        c = view.comparison(view.features, baseline, tag)
+def ranked_tags(view: TaskView, baseline: str, min_support: int) -> list[str]:
+    def reduction(tag: str) -> float:
+        comparison = view.comparison(view.features, baseline, tag)
+        return comparison["rer"] if comparison and comparison["rer"] is not None else -float("inf")
+
+    return sorted(view.tags(min_support), key=reduction, reverse=True)
+
+
+def draw_tags(axes: Axes, view: TaskView, baseline: str, tags: Sequence[str]) -> None:
+    labels = [f"all tags ({view.summary['test']['examples']:,})"]
+    labels += [f"{tag} ({view.scores(view.features, tag)['support']:,})" for tag in tags]
+    draw_reductions(
+        axes, labels, [view.comparison(view.features, baseline, t) for t in (None, *tags)]
+    )
+    for label in axes.get_yticklabels()[:1]:
+        label.set_fontweight("bold")
+    axes.set_title(f"over {baseline}", fontsize=11, parse_math=False)
+
+
+def draw_reductions(
+    axes: Axes, labels: Sequence[str], comparisons: Sequence[Record | None]
+) -> None:
+    for y, c in enumerate(comparisons):
         if c is None or c["rer"] is None:
             axes.text(
                 4, y, "no baseline error", va="center", fontsize=7, color="#777777", bbox=_BLANK
@@ -64,8 +74,18 @@ def _draw_panel(axes: Axes, view: TaskView, baseline: str, tags: Sequence[str | 
             axes.text(_FLOOR - 6, y, value, ha="right", va="center", fontsize=7, color=colour)
     axes.axvline(0, color="#333333", linewidth=0.8, zorder=1)
     axes.set(xlim=(_FLOOR - 36, 106), xticks=range(_FLOOR, 101, 50), axisbelow=True)
-    axes.set_title(f"over {baseline}", fontsize=11)
+    axes.set_yticks(range(len(labels)), list(map(printable, labels)), parse_math=False)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.set_xlabel("error reduction (%)")
     axes.grid(color="#ececec")
     axes.tick_params(axis="y", length=0)
     axes.spines[["left", "right", "top"]].set_visible(False)
+
+
+def axes_or_new(axes: Axes | None, size: tuple[float, float]) -> Axes:
+    """New axes are pyplot's, so that a notebook shows them."""
+    if axes is not None:
+        return axes
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]

@@ -11,12 +11,12 @@ from probekit.errors import InputError
 from probekit.outputs import check_output, publish, staging
 from probekit.results import FORMAT_VERSION
 from probekit.results.figure import per_tag_figure
-from probekit.results.sheets import per_tag_rows, probe_rows, read_csv, write_csv
+from probekit.results.sheets import SHEETS, read_csv, write_csv
 from probekit.results.view import TaskView
 
 INDEX = "results.json"
 _KEYS = {"encoder", "settings", "train", "test", "tasks", "probes", "comparisons", "notes"}
-_SHEETS = ("probes.csv", "per_tag.csv", "comparisons.csv", "predictions.csv")
+_SHEETS = (*(f"{name}.csv" for name in SHEETS), "predictions.csv")
 _SENTENCES = "sentences.json"
 
 Sentences = Mapping[int, Sequence[str]]  # the words of the test sentences, by their numbers
@@ -38,12 +38,7 @@ def write_folder(
     """Replace an earlier run's files, if forced to, and leave any others alone."""
     views = [TaskView(data, summary["task"]) for summary in data["tasks"]]
     check_folder(folder, [view.name for view in views], force=force)
-    tables = (
-        [row for view in views for row in probe_rows(view, data["encoder"])],
-        [row for view in views for row in per_tag_rows(view)],
-        data["comparisons"],
-        predictions,
-    )
+    tables = [*(rows_of(data) for rows_of in SHEETS.values()), predictions]
     with staging(folder) as scratch:
         for name, rows in zip(_SHEETS, tables, strict=True):
             write_csv(scratch / name, rows)

@@ -9,32 +9,37 @@ from probekit.trees.given import describe_trees, unfamiliar_kinds
 
 _SAME_PARSE = 0.9  # one parser differs from itself a little, as only raw text shows it the spacing
 
+_Note = tuple[str, str]  # its kind and its text
+
 
 def notes_on(data: Mapping[str, Any]) -> list[dict[str, str | None]]:
-    """Return each note's text and its task, which is None for a note on the whole run."""
-    notes: list[dict[str, str | None]] = [{"task": None, "text": t} for t in _on_run(data)]
+    """Return each note's kind, text and task, which is None for a note on the whole run."""
+    notes: dict[str | None, list[_Note]] = {None: list(_on_run(data))}
     for summary in data["tasks"]:
         view = TaskView(data, summary["task"])
-        texts = (*_on_labels(view), *_on_given_labels(view, data), *_on_fits(view))
-        notes += [{"task": view.name, "text": text} for text in texts]
-    return notes
+        notes[view.name] = [*_on_labels(view), *_on_given_labels(view, data), *_on_fits(view)]
+    return [{"task": t, "kind": kind, "text": text} for t in notes for kind, text in notes[t]]
 
 
-def _on_run(data: Mapping[str, Any]) -> Iterator[str]:
+def _on_run(data: Mapping[str, Any]) -> Iterator[_Note]:
     test = data["test"]
     if data["encoder"]["settings"].get("untrained"):
-        yield "The encoder is untrained: apart from its word vectors, its weights are random."
+        yield "twin", "The encoder is untrained: but for its word vectors, its weights are random."
     if trees := test["trees"]:
-        yield _on_trees(trees, test["file"], HEAD_BASELINE in data["tasks"][0]["baselines"])
+        yield (
+            "parse",
+            _on_trees(trees, test["file"], HEAD_BASELINE in data["tasks"][0]["baselines"]),
+        )
         trained_on = data["encoder"]["settings"].get("trained_on_trees", trees["kinds"])
         if unfamiliar := unfamiliar_kinds(trees["kinds"], trained_on):
-            yield f"The encoder was {unfamiliar} here."
+            yield "trees", f"The encoder was {unfamiliar} here."
     files = [*data["train"]["corpus"]["files"], *test["corpus"]["files"]]
-    yield from dict.fromkeys(file["doubt"] for file in files if file["doubt"])
+    yield from dict.fromkeys(("format", file["doubt"]) for file in files if file["doubt"])
     if shared := test["sentences_also_in_training"]:
-        yield f"{shared:,} of the {test['sentences']:,} test sentences also occur in training."
+        total = test["sentences"]
+        yield "overlap", f"{shared:,} of the {total:,} test sentences also occur in training."
     if (rate := test["unknown_word_rate"]) >= 0.01:
-        yield f"{rate:.1%} of the words in {test['file']} are unknown to the encoder."
+        yield "unknown", f"{rate:.1%} of the words in {test['file']} are unknown to the encoder."
 
 
 def _on_trees(trees: Mapping[str, Any], file: str, with_heads: bool) -> str:
@@ -45,46 +50,62 @@ def _on_trees(trees: Mapping[str, Any], file: str, with_heads: bool) -> str:
     )
 
 
-def _on_given_labels(view: TaskView, data: Mapping[str, Any]) -> Iterator[str]:
+def _on_given_labels(view: TaskView, data: Mapping[str, Any]) -> Iterator[_Note]:
     agreement = (data["test"]["trees"] or {}).get("head_agreement")
     if agreement is None or view.summary["column"] not in ("head", "dep"):
         return
     share = f"{agreement:.1%} of the heads are the same"
     same_source = set(view.summary["test"]["label_sources"]) & set(data["test"]["trees"]["sources"])
     if same_source or agreement >= _SAME_PARSE:
-        yield f"CIRCULAR: these labels come from the parse that the encoder was given ({share})."
+        text = "CIRCULAR: these labels come from the parse that the encoder was given"
+        yield "circular", f"{text} ({share})."
     else:
-        yield f"These labels come from another parse than the encoder was given, but {share}."
+        text = "These labels come from another parse than the encoder was given"
+        yield "other parse", f"{text}, but {share}."
 
 
-def _on_labels(view: TaskView) -> Iterator[str]:
+def _on_labels(view: TaskView) -> Iterator[_Note]:
     train, test = view.summary["train"], view.summary["test"]
     sources = {*train["label_sources"], *test["label_sources"]}
     if len(sources) > 1:
         yield (
-            f"The labels have mixed sources (training: {', '.join(train['label_sources'])}; test: "
-            f"{', '.join(test['label_sources'])}), whose tag sets may differ."
+            "labels",
+            (
+                f"The labels have mixed sources (training: {', '.join(train['label_sources'])}; test: "
+                f"{', '.join(test['label_sources'])}), whose tag sets may differ."
+            ),
         )
     elif sources - {"input"}:
-        yield f"The labels are automatic ({sources.pop()}), so the scores are agreement with them."
+        tagger = sources.pop()
+        yield (
+            "labels",
+            f"The labels are automatic ({tagger}), so the scores are agreement with them.",
+        )
     if train["unlabelled_words"] or test["unlabelled_words"]:
         yield (
-            f"Left out for lack of a label: {train['unlabelled_words']:,} training words and "
-            f"{test['unlabelled_words']:,} test words."
+            "labels",
+            (
+                f"Left out for lack of a label: {train['unlabelled_words']:,} training words and "
+                f"{test['unlabelled_words']:,} test words."
+            ),
         )
     if unseen := view.summary["unseen_tags"]:
         listed = ", ".join(f"{tag} ({count:,})" for tag, count in unseen.items())
-        yield f"Test tags never seen in training, which count as errors: {listed}."
+        yield "labels", f"Test tags never seen in training, which count as errors: {listed}."
 
 
-def _on_fits(view: TaskView) -> Iterator[str]:
+def _on_fits(view: TaskView) -> Iterator[_Note]:
     if failed := [name for name, probe in view.probes.items() if not probe["converged"]]:
-        yield f"A fit did NOT converge, so distrust the scores of: {_listed(failed)}."
-    if on_edge := [name for name, probe in view.probes.items() if _on_edge(probe)]:
-        yield f"The best C is on the grid's edge (another may do better) for: {_listed(on_edge)}."
+        yield (
+            "convergence",
+            f"A fit did NOT converge, so distrust the scores of: {_listed(failed)}.",
+        )
+    if edgy := [name for name, probe in view.probes.items() if on_edge(probe)]:
+        text = "The best C is on the grid's edge (another may do better)"
+        yield "edge", f"{text} for: {_listed(edgy)}."
 
 
-def _on_edge(probe: Mapping[str, Any]) -> bool:
+def on_edge(probe: Mapping[str, Any]) -> bool:
     """Whether the best C is the first or last, and beats the others instead of tying with one."""
     grid, C = probe.get("grid", []), probe["best_params"].get("C")
     others = [point for point in grid if point["C"] != C]

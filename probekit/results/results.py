@@ -1,17 +1,26 @@
 """What ``probe`` returns."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.text import Text
 
+from probekit.errors import check_choice
 from probekit.paths import PathLike, as_path
+from probekit.results import LOOKUP
 from probekit.results.analysis import Analysis
-from probekit.results.confusion import confusion_figure
-from probekit.results.figure import per_tag_figure
+from probekit.results.confusion import confusion_size, draw_confusion
+from probekit.results.figure import axes_or_new, draw_tags, per_tag_figure, ranked_tags
 from probekit.results.folder import INDEX, Sentences, read_folder, write_folder
-from probekit.results.table import render
+from probekit.results.markup import to_html
+from probekit.results.sheets import SHEETS
+from probekit.results.table import tabulate
+from probekit.results.terminal import to_text
 from probekit.results.view import TaskView, display_name
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Results:
@@ -42,6 +51,30 @@ class Results:
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write ``results.json``, the CSV files and a figure for each task."""
         write_folder(as_path(folder), self.data, self.predictions, self._sentences, force=force)
+
+    def frame(self, table: str = "probes") -> "DataFrame":
+        """Return "probes", "per_tag", "comparisons" or "predictions", as in the CSV files."""
+        from pandas import DataFrame
+
+        check_choice("table", table, [*SHEETS, "predictions"])
+        return DataFrame(SHEETS[table](self.data) if table in SHEETS else self.predictions)
+
+    def plot_tags(
+        self,
+        task: str,
+        features: str | int | None = None,
+        *,
+        baseline: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw each tag's reduction over one baseline, by default ``word``."""
+        view = TaskView(self.data, task, None if features is None else str(features))
+        check_choice(
+            "baseline", baseline := baseline or view.baselines[0], [*view.baselines, LOOKUP]
+        )
+        tags = ranked_tags(view, baseline, self._min_support)
+        draw_tags(ax := axes_or_new(ax, (5, 1.4 + 0.24 * len(tags))), view, baseline, tags)
+        return ax
 
     def figure(self, task: str, features: str | int | None = None) -> Figure:
         """Draw the per-tag reductions, by default of the set that is best in cross-validation."""
@@ -74,18 +107,25 @@ class Results:
         rows = (dict(zip(tags, row, strict=True)) for row in counts.tolist())
         return dict(zip(tags, rows, strict=True))
 
-    def confusion_figure(self, task: str, features: str | int | None = None) -> Figure:
+    def plot_confusion(
+        self, task: str, features: str | int | None = None, *, ax: Axes | None = None
+    ) -> Axes:
         """Draw the confusion matrix, by default of the set that is best in cross-validation."""
         analysis = self._analysis(task, features)
         (tags, counts), unit = analysis.confusion(), analysis.view.summary["unit"]
         title = f"{task}: {display_name(analysis.features)}\n{self.data['encoder']['name']}"
-        return confusion_figure(counts, tags, title, unit)
+        draw_confusion(ax := axes_or_new(ax, confusion_size(len(tags))), counts, tags, unit)
+        ax.set_title(title, parse_math=False, fontsize=11)
+        return ax
 
     def _analysis(self, task: str, features: str | int | None) -> Analysis:
         return Analysis(self.data, self.predictions, task, features)
 
     def __rich__(self) -> Text:
-        return render(self.data, self._min_support)
+        return to_text(tabulate(self.data, self._min_support))
+
+    def _repr_html_(self) -> str:
+        return to_html(tabulate(self.data, self._min_support))
 
     def __repr__(self) -> str:
         return self.__rich__().plain

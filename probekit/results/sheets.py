@@ -6,7 +6,8 @@ apostrophe in front. So does text that already looks guarded, which makes this r
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,19 +30,33 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def probe_rows(view: TaskView, encoder: Mapping[str, Any]) -> Iterator[Record]:
-    mode = (encoder.get("nli") or {}).get("mode")
-    nli = {"nli_accuracy": encoder["nli_accuracy"], "nli_mode": mode}
-    for probe in view.probes.values():
-        names = ("task", "features", "probe", "accuracy", "cv_mean", "cv_std", "converged")
-        scores = {**{name: probe[name] for name in names}, **probe["metrics"]}
-        yield {**scores, **nli, **probe["best_params"]}
+def _probe_rows(data: Mapping[str, Any]) -> list[Record]:
+    encoder = data["encoder"]
+    nli = {
+        "nli_accuracy": encoder["nli_accuracy"],
+        "nli_mode": (encoder.get("nli") or {}).get("mode"),
+    }
+    names = ("task", "features", "probe", "control", "accuracy", "cv_mean", "cv_std", "converged")
+    return [
+        {**{name: probe[name] for name in names}, **probe["metrics"], **nli, **probe["best_params"]}
+        for probe in data["probes"]
+    ]
 
 
-def per_tag_rows(view: TaskView) -> Iterator[Record]:
-    for features, probe in view.probes.items():
-        for tag, scores in probe["per_tag"].items():
-            yield {"task": view.name, "features": features, "tag": tag, **scores}
+def _per_tag_rows(data: Mapping[str, Any]) -> list[Record]:
+    return [
+        {"task": summary["task"], "features": features, "tag": tag, **scores}
+        for summary in data["tasks"]
+        for features, probe in TaskView(data, summary["task"]).probes.items()
+        for tag, scores in probe["per_tag"].items()
+    ]
+
+
+SHEETS: dict[str, Callable[[Mapping[str, Any]], list[Record]]] = {
+    "probes": _probe_rows,
+    "per_tag": _per_tag_rows,
+    "comparisons": itemgetter("comparisons"),
+}
 
 
 def _guard(value: object) -> object:

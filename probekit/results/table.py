@@ -1,14 +1,11 @@
-"""The printed tables."""
+"""The tables of one probing run."""
 
-import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rich.text import Text
-
 from probekit.features import HEAD_BASELINE
 from probekit.results import FEW_ERRORS, LOOKUP
-from probekit.results.layout import Cell, columns, printable
+from probekit.results.tabular import Block, Cell, Paragraph, Table, reduction_cell
 from probekit.results.view import Record, TaskView, describe_accuracy, display_name
 
 _SHORT = {"word+prev": "+prev", "word+prev+next": "+next", "word+head": "+head"}
@@ -20,19 +17,19 @@ _LEGEND = (
 _HEAD_LEGEND = " +head is word+head: the word's vector and that of its head in the given tree."
 
 
-def render(data: Mapping[str, Any], min_support: int) -> Text:
-    blocks = [_heading(data), *_notes(data, None)]
+def tabulate(data: Mapping[str, Any], min_support: int) -> list[Block]:
+    blocks: list[Block] = [_heading(data), *_notes(data, None)]
     for summary in data["tasks"]:
         view = TaskView(data, summary["task"])
         train, test = (summary[side]["examples"] for side in ("train", "test"))
         title = f"{view.name}: {train:,} training and {test:,} test {summary['unit']}s"
-        blocks += [Text(printable(title), style="bold underline"), _overview(view, data["encoder"])]
+        blocks += [Paragraph([title], "title"), _overview(view, data["encoder"])]
         blocks += [*_by_tag(view, min_support), *_notes(data, view.name)]
     heads = any(HEAD_BASELINE in summary["baselines"] for summary in data["tasks"])
-    return Text("\n\n").join([*blocks, Text(_wrap(_LEGEND + _HEAD_LEGEND * heads), style="dim")])
+    return [*blocks, Paragraph([_LEGEND + _HEAD_LEGEND * heads], "legend")]
 
 
-def _heading(data: Mapping[str, Any]) -> Text:
+def _heading(data: Mapping[str, Any]) -> Paragraph:
     encoder, train, test, settings = (data[k] for k in ("encoder", "train", "test", "settings"))
     accuracy = ": ".join(describe_accuracy(encoder))
     held_out = "held out from " if test["held_out"] else ""
@@ -44,24 +41,19 @@ def _heading(data: Mapping[str, Any]) -> Text:
         f"Probe    {kind}, {settings['preset']} preset, {settings['folds']} folds, "
         f"seed {settings['seed']}",
     ]
-    return Text("\n".join(map(printable, lines)))
+    return Paragraph(lines, "facts")
 
 
-def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Text:
-    baselines = ["word", LOOKUP]
-    reductions = [
-        _reductions([view.comparison(name, baseline, None) for name in view.probes])
-        for baseline in baselines
-    ]
-    rows: list[list[Cell]] = [
+def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Table:
+    rows: list[list[Cell | str]] = [
         [
             display_name(name) + (" *" if name == view.features else ""),
             f"{probe['accuracy']:.4f}",
             f"{probe['cv_mean']:.4f} ({probe['cv_std']:.4f})",
             _setting(probe),
-            *cells,
+            *(reduction_cell(view.comparison(name, b, None)) for b in ("word", LOOKUP)),
         ]
-        for (name, probe), *cells in zip(view.probes.items(), *reductions, strict=True)
+        for name, probe in view.probes.items()
     ]
     header = ["features", "accuracy", "CV mean (sd)", "setting", "RER over word", f"over {LOOKUP}"]
     if (accuracy := encoder["nli_accuracy"]) is not None:
@@ -69,7 +61,7 @@ def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Text:
         for name, row in zip(view.probes, rows, strict=True):
             own = name not in (*view.summary["baselines"], LOOKUP) or name == view.features
             row.append(f"{accuracy:.1%}" if own else "")
-    return columns(header, rows)
+    return Table(header, rows)
 
 
 def _setting(probe: Record) -> str:
@@ -79,61 +71,35 @@ def _setting(probe: Record) -> str:
     return " ".join(filter(None, words)) + ("" if probe["converged"] else " NOT CONVERGED")
 
 
-def _by_tag(view: TaskView, min_support: int) -> Iterator[Text]:
+def _by_tag(view: TaskView, min_support: int) -> Iterator[Block]:
     tags, name = view.tags(min_support), display_name(view.features)
     reason = ", the best in cross-validation," if len(view.candidates) > 1 else ""
     caption = f"* {name}{reason} tag by tag."
     if hidden := len(view.tags()) - len(tags):
         caption += f" Tags hidden by --min-support {min_support}: {hidden}."
-    yield Text(_wrap(caption))
+    yield Paragraph([caption])
     if not tags:
         return
     recall, f1 = [*view.baselines, view.features], [view.baselines[0], view.features]
-    reductions = [
-        _reductions([view.comparison(view.features, baseline, tag) for tag in tags])
-        for baseline in view.baselines
-    ]
-    rows: list[list[Cell]] = [
+    rows: list[list[Cell | str]] = [
         [
             tag,
             f"{view.scores(view.features, tag)['support']:,}",
             *(f"{view.scores(features, tag)['recall']:.2f}" for features in recall),
             *(f"{view.scores(features, tag)['f1']:.2f}" for features in f1),
-            *cells,
+            *(reduction_cell(view.comparison(view.features, b, tag)) for b in view.baselines),
         ]
-        for tag, *cells in zip(tags, *reductions, strict=True)
+        for tag in tags
     ]
     header = ["tag", "count", *map(_short, recall + f1)]
     titles = {2: "recall", 2 + len(recall): "F1", len(header): f"RER of {name}"}
-    yield columns([*header, *(f"over {_short(b)}" for b in view.baselines)], rows, titles=titles)
+    yield Table([*header, *(f"over {_short(b)}" for b in view.baselines)], rows, titles)
 
 
 def _short(features: str) -> str:
     return _SHORT.get(features, display_name(features))
 
 
-def _reductions(comparisons: list[Record | None]) -> list[Text]:
-    """Format a column of reductions, so that the points and the intervals both line up."""
-    intervals = [
-        f"[{round(c['low'])}, {round(c['high'])}]" if c and c["low"] is not None else ""
-        for c in comparisons
-    ]
-    width = max(map(len, intervals))
-    cells = []
-    for c, interval in zip(comparisons, intervals, strict=True):
-        weak = c is not None and c["baseline_errors"] < FEW_ERRORS
-        if c is None or c["rer"] is None:
-            value = "" if c is None else "n/a "
-        else:
-            value = f"({c['rer']:.1f})" if weak else f"{c['rer']:.1f} "
-        cells.append(Text(f"{value} {interval:>{width}}", style="dim" if weak else ""))
-    return cells
-
-
-def _notes(data: Mapping[str, Any], task: str | None) -> Iterator[Text]:
+def _notes(data: Mapping[str, Any], task: str | None) -> Iterator[Paragraph]:
     if notes := [note["text"] for note in data["notes"] if note["task"] == task]:
-        yield Text("\n".join(_wrap(f"Note: {note}") for note in notes), style="yellow")
-
-
-def _wrap(text: str) -> str:
-    return textwrap.fill(printable(text), 100, break_on_hyphens=False)
+        yield Paragraph([f"Note: {note}" for note in notes], "note")

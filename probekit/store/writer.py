@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -12,16 +13,31 @@ from numpy.typing import NDArray
 
 from probekit.encoder import Encoding, Matrix
 from probekit.errors import InputError
+from probekit.outputs import atomic_file
 from probekit.sentence import COLUMNS, Sentence
 from probekit.store import FORMAT, FORMAT_VERSION, NO_HEAD
 from probekit.trees.given import InputTree, TreeTally
+from probekit.versions import versions
 
 DTYPES = ("float32", "float16")
 _CHUNK_BYTES = 2**17
 _TEXT = h5py.string_dtype()
 
 
-class StatesWriter:
+def write_states(
+    path: Path,
+    blocks: Iterable[tuple[Sequence[Sentence], Encoding]],
+    provenance: Mapping[str, Any],
+    dtype: str,
+) -> None:
+    with atomic_file(path) as partial, h5py.File(partial, "w") as file:
+        writer = _Writer(file, dtype)
+        for sentences, encoding in blocks:
+            writer.append(sentences, encoding)
+        writer.finish({**provenance, "versions": versions()})
+
+
+class _Writer:
     def __init__(self, file: h5py.File, dtype: str) -> None:
         self._file, self._dtype = file, dtype
         self._words = self._sentences = self._unknown_words = 0

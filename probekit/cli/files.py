@@ -1,0 +1,55 @@
+"""The commands ``download``, ``export`` and ``import``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import probekit
+from probekit.cli.options import Dtype, Force, Format, Inputs, Spacy, split
+from probekit.spacy_models import DEFAULT_MODEL
+
+
+def download(
+    name: Annotated[str, Argument(metavar="NAME", help="snli, glove or ewt.")],
+    force: Annotated[bool, Option("--force", help="Fetch it even if there is a copy.")] = False,
+) -> None:
+    """Fetch public data into the cache, and print its paths."""
+    print(*probekit.download(name, force=force), sep="\n")
+
+
+def export(
+    states: Annotated[Path, Argument(metavar="STATES.h5", help="A states file.")],
+    output: Annotated[Path, Option("--output", "-o", help="The .hdf5 file to write.")],
+    layers: Annotated[
+        list[str] | None, Option(help="Layers of one size. By default, all but word.")
+    ] = None,
+    index: Annotated[
+        bool, Option(help="Write sentence_to_index: NeuroX needs it, structural-probes refuses it.")
+    ] = True,
+    force: Force = False,
+) -> None:
+    """Write states in the layout of NeuroX, ELMo and structural-probes."""
+    path = probekit.export_states(states, output, layers=split(layers), index=index, force=force)
+    print(f"Wrote {path}")
+
+
+def import_(
+    file: Annotated[Path, Argument(metavar="FILE.hdf5", help="One dataset for each sentence.")],
+    inputs: Inputs,
+    output: Annotated[Path, Option("--output", "-o", help="The states file to write.")],
+    name: Annotated[str, Option(help="The encoder's name, the same for training and test files.")],
+    word: Annotated[
+        str, Option(help="What the baselines see: a layer with no context, or vectors:V.")
+    ],
+    dtype: Dtype = "float32",
+    format: Format = None,
+    spacy: Spacy = DEFAULT_MODEL,
+    force: Force = False,
+) -> None:
+    """Make a states file from a file of NeuroX, ELMo or structural-probes, and its corpus."""
+    from probekit.info import describe
+
+    options = {"name": name, "word": word, "dtype": dtype, "spacy": spacy}
+    states = probekit.import_states(file, inputs, output, **options, format=format, force=force)
+    print(describe(states))

@@ -1,0 +1,1 @@
+"""Several encoders side by side: tables, figures and one page."""

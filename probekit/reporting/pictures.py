@@ -1,0 +1,206 @@
+"""The figures of a report. Each is drawn only when it is asked for, on any axes."""
+
+import base64
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.stats import spearmanr
+
+from probekit.reporting.boards import Board, Line
+from probekit.reporting.colours import DIVERGING, LIMIT, series, shade
+from probekit.reporting.tables import heat_text, nli_accuracies, nli_name, shown_tags
+from probekit.results.confusion import confusion_size, draw_confusion
+from probekit.results.figure import draw_reductions
+from probekit.results.layout import printable
+from probekit.results.results import Results
+
+_FOR_A_CORRELATION = 5  # encoders
+_MOST_CONFUSED = 30  # tags
+_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its files
+    title: str
+    size: tuple[float, float]
+    draw: Callable[[Axes], None]
+    caption: str = ""
+
+    def on(self, axes: Axes) -> Axes:
+        self.draw(axes)
+        axes.set_title(printable(self.title), parse_math=False, fontsize=11)
+        return axes
+
+    def save(self, target: Path | io.BytesIO, kind: str) -> None:
+        self.on((figure := Figure(figsize=self.size, layout="constrained")).subplots())
+        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "probekit", "pdf.fonttype": 42}):
+            figure.savefig(
+                target, format=kind, dpi=200, metadata=_UNDATED.get(kind), bbox_inches="tight"
+            )
+
+    def uri(self) -> str:
+        self.save(svg := io.BytesIO(), "svg")
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def overview(board: Board) -> Picture:
+    def draw(axes: Axes) -> None:
+        names = [_flagged(line) for line in board.lines]
+        draw_reductions(axes, names, [line.reductions[None] for line in board.lines])
+        axes.set_xlabel(_reduction_label(board), parse_math=False)
+
+    size = 6.2, 1.2 + 0.26 * len(board.lines)
+    return Picture(f"overview {board.corpus} {board.task}", board.title, size, draw)
+
+
+def heat_map(board: Board) -> Picture:
+    tags = [None, *shown_tags(board)]
+
+    def draw(axes: Axes) -> None:
+        values = np.full((len(tags), len(board.lines)), np.nan)
+        for row, column in np.ndindex(values.shape):
+            text, weak = heat_text(reduction := board.lines[column].reductions[tags[row]])
+            values[row, column] = np.nan if weak else reduction["rer"]
+            colour = "#666666" if weak else shade(reduction["rer"])[1]
+            text = text.replace("-", "\N{MINUS SIGN}")
+            axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
+        image = axes.imshow(values, DIVERGING, vmin=-LIMIT, vmax=LIMIT, aspect="auto")
+        bar = axes.figure.colorbar(image, ax=axes, extend="min", aspect=30)
+        bar.set_label(_reduction_label(board), parse_math=False)
+        names = [printable(_flagged(line)) for line in board.lines]
+        axes.set_xticks(range(len(names)), names, rotation=40, ha="right", parse_math=False)
+        axes.set_yticks(
+            range(len(tags)), [printable(t or "all tags") for t in tags], parse_math=False
+        )
+
+    size = 3 + 0.5 * len(board.lines), max(4.5, 2.4 + 0.24 * len(tags))
+    return Picture(f"tags {board.corpus} {board.task}", board.title, size, draw)
+
+
+def against_nli(board: Board) -> Picture | None:
+    lines = [
+        x for x in board.lines if nli_accuracies(x.entry) and x.reductions[None]["rer"] is not None
+    ]
+
+    def draw(axes: Axes) -> None:
+        for number, line in enumerate(lines):
+            (x, y), c, mode = _point(line), line.reductions[None], line.entry.nli[0]["mode"]
+            style: dict[str, Any] = series(number)
+            if c["low"] is not None:
+                axes.vlines(x, c["low"], c["high"], color=style["color"], linewidth=1.2)
+            hollow = {} if mode == "end-to-end" else {"markerfacecolor": "white"}
+            name = _flagged(line, *([mode] if hollow else []))
+            axes.plot(x, y, linestyle="", markersize=7, label=name, **style, **hollow)
+        axes.axhline(0, color="#333333", linewidth=0.8, zorder=1)
+        axes.set_xlabel(f"{nli_name([line.entry for line in lines])} test accuracy (%)")
+        axes.set_ylabel(_reduction_label(board).replace(" over", "\nover"), parse_math=False)
+        axes.margins(x=0.1)
+        _finish(axes)
+
+    name = f"nli {board.corpus} {board.task}"
+    return (
+        Picture(name, board.title, (5.4, _height(lines)), draw, _correlations(lines))
+        if lines
+        else None
+    )
+
+
+def layers(board: Board) -> Picture | None:
+    curves = {id(line): _numbered_layers(line) for line in board.lines}
+    lines = [line for line in board.lines if len(curves[id(line)]) > 1]
+
+    def draw(axes: Axes) -> None:
+        encoders = list(dict.fromkeys(line.entry.label for line in lines))
+        for line in lines:
+            numbers, style = curves[id(line)], series(encoders.index(line.entry.label))
+            means = [100 * fmean(line.accuracies(str(number))) for number in numbers]
+            twin: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"}
+            own = {**style, **(twin if line.entry.untrained else {})}
+            axes.plot(numbers, means, markersize=5, label=_flagged(line), **own)
+        level = 100 * board.baseline_probe["accuracy"]
+        axes.axhline(level, color="#333333", linestyle=":", linewidth=1, label=board.baseline)
+        axes.set(xlabel="layer", ylabel="test accuracy (%)")
+        axes.locator_params(axis="x", integer=True)
+        _finish(axes)
+
+    name = f"layers {board.corpus} {board.task}"
+    return Picture(name, board.title, (5.4, _height(lines)), draw) if lines else None
+
+
+def confusion(board: Board, line: Line, results: Results) -> Picture:
+    tags, counts = results._analysis(board.task, None).confusion()
+    if len(tags) > (most := _MOST_CONFUSED):
+        merge = np.eye(most + 1, dtype=np.int64)[np.minimum(np.arange(len(tags)), most)]
+        tags, counts = [*tags[:most], f"{len(tags) - most} others"], merge.T @ counts @ merge
+    view = line.runs[0].view
+    return Picture(
+        f"confusion {board.corpus} {board.task} {line.entry.name}",
+        f"{board.title}: {line.entry.name}",
+        confusion_size(len(tags)),
+        lambda axes: draw_confusion(axes, counts, tags, view.summary["unit"]),
+    )
+
+
+def _correlations(lines: Sequence[Line]) -> str:
+    """Frozen and end-to-end accuracies measure different things, as do those on other files."""
+    kinds: dict[tuple[str, str], list[tuple[float, float]]] = {}
+    for line in lines:
+        score = line.entry.nli[0]
+        kinds.setdefault((score["mode"], score["test_file"]), []).append(_point(line))
+    texts = []
+    for (mode, _), points in kinds.items():
+        verdict = f"too few encoders for a correlation, which needs {_FOR_A_CORRELATION}"
+        if len(points) >= _FOR_A_CORRELATION:
+            xs, ys = zip(*points, strict=True)
+            verdict = "no spread, and so no correlation"
+            if len(set(xs)) > 1 and len(set(ys)) > 1:
+                verdict = f"Spearman's rank correlation is {spearmanr(xs, ys).statistic:.2f}"
+                verdict += ", but so few encoders leave it very uncertain" * (len(points) < 15)
+        texts.append(f"{mode.capitalize()} ({len(points)}): {verdict}.")
+    return " ".join(texts)
+
+
+def _point(line: Line) -> tuple[float, float]:
+    return 100 * fmean(nli_accuracies(line.entry)), line.reductions[None]["rer"]
+
+
+def _numbered_layers(line: Line) -> list[int]:
+    return sorted(int(name) for name in line.runs[0].view.probes if name.isdecimal())
+
+
+def _flagged(line: Line, *flags: str) -> str:
+    """A figure may be shown without its table, so its labels carry the gravest caveats."""
+    found = list(flags)
+    if line.runs[0].data["test"]["trees"]:
+        found.append("given a parse")
+    if not all(run.view.probes[run.view.features]["converged"] for run in line.runs):
+        found.append("not converged")
+    return line.entry.name + (f" ({', '.join(found)})" if found else "")
+
+
+def _reduction_label(board: Board) -> str:
+    return printable(f"error reduction (%) over {board.baseline}")
+
+
+def _height(lines: Sequence[Line]) -> float:
+    return 3.8 + 0.1 * len(lines)
+
+
+def _finish(axes: Axes) -> None:
+    axes.grid(color="#ececec")
+    axes.set_axisbelow(True)
+    axes.spines[["right", "top"]].set_visible(False)
+    handles = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
+    names = [printable(f" {line.get_label()}") for line in handles]  # a leading _ would hide it
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 2}
+    for text in axes.legend(handles, names, frameon=False, fontsize=9, **place).get_texts():
+        text.set_parse_math(False)

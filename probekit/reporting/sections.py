@@ -1,0 +1,117 @@
+"""What the page shows, from top to bottom."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from probekit.reporting import pictures, tables
+from probekit.reporting.boards import Board, Line
+from probekit.reporting.entries import Entry, Gathered
+from probekit.reporting.provenance import provenance
+from probekit.results.analysis import Excerpt, evenly_spaced, excerpt
+from probekit.results.results import Results
+from probekit.results.tabular import Block, Paragraph
+from probekit.results.view import display_name
+
+_EXCERPTS = 5
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    title: str
+    excerpts: list[Excerpt]
+
+
+@dataclass(frozen=True)
+class Fold:
+    title: str
+    items: Sequence["Item"]
+    open: bool = False
+
+
+Item = Block | pictures.Picture | Excerpts | Fold
+
+
+def summary(gathered: Gathered, boards: Sequence[Board]) -> list[Block]:
+    """Return the comparison that is printed, and that heads the page."""
+    entries = gathered.entries
+    blocks: list[Block] = list(tables.overviews(entries, boards))
+    if failures := [f for study in gathered.studies for f in study["failures"]]:
+        lines = [f"FAILED to {failure['step']}: {failure['error']}" for failure in failures]
+        blocks.insert(0, Paragraph(["What needs these steps is missing below.", *lines], "note"))
+    if any(entry.nli and not entry.runs for entry in entries):
+        blocks.append(tables.nli_table(entries))
+    return blocks
+
+
+def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
+    entries = gathered.entries
+    found = [
+        Fold("Side by side", [*summary(gathered, boards), *map(pictures.overview, boards)]),
+        _section(
+            "Tag by tag",
+            "On which tags does each encoder remove the baseline's errors?",
+            map(tables.heat_table, boards),
+        ),
+        _section(
+            "Syntax and inference",
+            "Does knowing the tags go with being good at inference? Bars are 95% intervals.",
+            [*map(pictures.against_nli, boards), *_nli_table(entries)],
+        ),
+        _section(
+            "Layers",
+            "The tables show the layer that is best in cross-validation, which need not be the "
+            "highest point here.",
+            map(pictures.layers, boards),
+        ),
+        _section(
+            "Word baselines",
+            "The same probe on each encoder's own word vectors: alone, with their neighbours', "
+            "and with that of a head that it was given. States that do not beat these show no "
+            "more than a window does.",
+            map(tables.own_baselines, boards),
+        ),
+        _section(
+            "Confusions and examples",
+            "Each encoder's first seed. The examples are evenly spaced, and not chosen.",
+            (item for board in boards for item in _errors(board)),
+        ),
+        Fold("Provenance", list(provenance(gathered, boards))),
+    ]
+    return [section for section in found if section.items]
+
+
+def flatten(items: Iterable[Item]) -> Iterator[Item]:
+    for item in items:
+        yield from flatten(item.items) if isinstance(item, Fold) else [item]
+
+
+def _section(title: str, introduction: str, items: Iterable[Item | None]) -> Fold:
+    shown = [item for item in items if item is not None]
+    return Fold(title, [Paragraph([introduction]), *shown] if shown else [])
+
+
+def _nli_table(entries: Sequence[Entry]) -> Iterator[Item]:
+    scored = [entry for entry in entries if entry.nli]
+    if scored and all(entry.runs for entry in scored):  # or else it is in the summary
+        yield tables.nli_table(entries)
+
+
+def _errors(board: Board) -> Iterator[Item]:
+    yield Paragraph([board.title], "title")
+    trained = [line for line in board.lines if not line.entry.untrained]
+    for number, line in enumerate(trained or board.lines):
+        yield Fold(line.entry.name, list(_errors_of(board, line)), open=number == 0)
+
+
+def _errors_of(board: Board, line: Line) -> Iterator[Item]:
+    results = Results.load(line.runs[0].folder)
+    yield pictures.confusion(board, line, results)
+    analysis = results._analysis(board.task, None)
+    own, baseline = analysis.features, analysis.choose_baseline(None)
+    contrasts = analysis.contrasts(baseline, None, results._sentences)
+    for right, wrong in (own, baseline), (baseline, own):
+        found = [contrast for contrast in contrasts if contrast["right"] == right]
+        title = (
+            f"Right from {display_name(right)}, wrong from {display_name(wrong)}: {len(found):,}"
+        )
+        yield Excerpts(title, list(map(excerpt, evenly_spaced(found, _EXCERPTS))))

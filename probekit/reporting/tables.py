@@ -1,0 +1,223 @@
+"""The tables of a report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from probekit.reporting.boards import Board, Line, deviation
+from probekit.reporting.caveats import Letters, on_board, on_line, on_nli
+from probekit.reporting.colours import shade
+from probekit.reporting.entries import Entry
+from probekit.results import FEW_ERRORS
+from probekit.results.tabular import Cell, Table, reduction_cell
+from probekit.results.view import Record
+
+_TASKS_PER_TABLE = 2
+_SEEDS = "With several seeds: their mean \N{PLUS-MINUS SIGN} standard deviation."
+
+Row = list[Cell | str]
+
+
+def overviews(entries: Sequence[Entry], boards: Sequence[Board]) -> Iterator[Table]:
+    for corpus in dict.fromkeys(board.corpus for board in boards):
+        own = [board for board in boards if board.corpus == corpus]
+        for start in range(0, len(own), _TASKS_PER_TABLE):
+            yield _overview(entries, own[start : start + _TASKS_PER_TABLE])
+
+
+def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
+    entries = [entry for entry in entries if any(board.line(entry) for board in boards)]
+    letters, nli = Letters(), any(map(nli_accuracies, entries))
+    header: Row = ["encoder", *[nli_name(entries)] * nli]
+    baselines = dict.fromkeys(board.baseline for board in boards)
+    first: Row = [" or ".join(baselines), *[""] * nli]
+    groups: dict[int, Cell | str] = {}
+    for board in boards:
+        groups[len(header)] = Cell(board.task, marks=letters.mark(on_board(board)))
+        header += ["accuracy", "error reduction"]
+        first += [percent([board.baseline_probe["accuracy"]]), Cell("baseline", faint=True)]
+    rows = [first]
+    for entry, label in zip(entries, labels(entries), strict=True):
+        rows.append(row := [label, *([_nli_cell(entry, entries, letters)] if nli else [])])
+        for board in boards:
+            row += _scores(board, line, letters) if (line := board.line(entry)) else ["", ""]
+    seeds = any(len(line.runs) > 1 for board in boards for line in board.lines)
+    tested = boards[0].first.data["test"]
+    legend = (
+        f"In %, on {tested['words']:,} test words. The reduction is the share of the baseline's "
+        "errors that is gone, with a 95% bootstrap interval over test sentences."
+    )
+    return Table(
+        header,
+        rows,
+        groups,
+        title=f"{' and '.join(board.task for board in boards)} on {boards[0].corpus}",
+        notes=[legend, *[f"{_SEEDS} The interval does not cover it."] * seeds, *letters.notes],
+        name=f"overview {boards[0].corpus} {' '.join(board.task for board in boards)}",
+        records=[record(board, line) for board in boards for line in board.lines],
+    )
+
+
+def _scores(board: Board, line: Line, letters: Letters) -> Row:
+    reduction = reduction_cell(line.reductions[None])
+    if (spread := board.reduction_sd(line)) is not None:
+        reduction = replace(reduction, text=f"{reduction.text} \N{PLUS-MINUS SIGN} {spread:.1f}")
+    return [Cell(percent(line.accuracies()), marks=letters.mark(on_line(board, line))), reduction]
+
+
+def _nli_cell(entry: Entry, entries: Sequence[Entry], letters: Letters) -> Cell:
+    if not (accuracies := nli_accuracies(entry)):
+        return Cell()
+    caveats = list(on_nli(entry.nli))
+    if len({e.nli[0]["test_file"] for e in entries if nli_accuracies(e)}) > 1:
+        caveats.append(f"Tested on {entry.nli[0]['test_file']}.")
+    return Cell(percent(accuracies), marks=letters.mark(caveats))
+
+
+def record(board: Board, line: Line, tag: str | None = None) -> Record:
+    """One encoder's figures, unrounded."""
+    entry, accuracies = line.entry, line.accuracies()
+    place = {"corpus": board.corpus, "task": board.task}
+    who = {"encoder": entry.label, "untrained": entry.untrained, "features": line.features}
+    reduction = {"baseline": board.baseline, **line.reductions[tag]}
+    caveats = {"caveats": " ".join([*on_board(board), *on_line(board, line)])}
+    if tag is not None:
+        return {**place, **who, **reduction, "support": board.supports[tag], **caveats}
+    del reduction["tag"]
+    nli = nli_accuracies(entry)
+    return {
+        **place,
+        **who,
+        "seeds": len(accuracies),
+        "accuracy": fmean(accuracies),
+        "accuracy_sd": deviation(accuracies),
+        **reduction,
+        "rer_sd": board.reduction_sd(line),
+        "nli_accuracy": fmean(nli) if nli else None,
+        "nli_sd": deviation(nli),
+        "nli_mode": entry.nli[0]["mode"] if nli else None,
+        **caveats,
+    }
+
+
+def own_baselines(board: Board) -> Table:
+    names = list(
+        dict.fromkeys(name for line in board.lines for name in line.runs[0].view.baselines)
+    )
+    rows: list[Row] = [
+        [label, line.features, *(percent(line.accuracies(name)) for name in (None, *names))]
+        for line, label in zip(board.lines, labels([x.entry for x in board.lines]), strict=True)
+    ]
+    records = [
+        {"encoder": line.entry.label, "untrained": line.entry.untrained, "features": line.features}
+        | {
+            name or "states": fmean(found)
+            for name in (None, *names)
+            if (found := line.accuracies(name))
+        }
+        for line in board.lines
+    ]
+    header, groups = ["encoder", "features", "states", *names], {2: "accuracy (%)"}
+    name = f"baselines {board.corpus} {board.task}"
+    return Table(header, rows, groups, title=board.title, name=name, records=records)
+
+
+def heat_table(board: Board) -> Table:
+    letters, groups = Letters(), dict[int, Cell | str]()
+    heads: Row = [Cell("tag", marks=letters.mark(on_board(board))), "count"]
+    for line, label in zip(board.lines, labels([x.entry for x in board.lines]), strict=True):
+        if not label.indent:
+            groups[len(heads)] = line.entry.label
+        marks = letters.mark(on_line(board, line))
+        paired = sum(other.entry.label == line.entry.label for other in board.lines) > 1
+        heads.append(Cell("untrained" if line.entry.untrained else "trained" * paired, marks=marks))
+    supports, tags = board.supports, shown_tags(board)
+    rows: list[Row] = [
+        [
+            tag or "all tags",
+            f"{supports[tag] if tag else sum(supports.values()):,}",
+            *(_heat(line.reductions[tag]) for line in board.lines),
+        ]
+        for tag in (None, *tags)
+    ]
+    legend = (
+        f"Error reduction in % over {board.baseline}: blue is better than it, and orange worse. "
+        f"The colours stop at -100. In parentheses: it made under {FEW_ERRORS} errors; n/a: none. "
+        f"Hidden for having under {board.min_support} test examples: {len(supports) - len(tags)} tags."
+    )
+    return Table(
+        heads,
+        rows,
+        groups,
+        title=board.title,
+        notes=[legend, *letters.notes],
+        name=f"tags {board.corpus} {board.task}",
+        records=[record(board, line, tag) for line in board.lines for tag in supports],
+    )
+
+
+def shown_tags(board: Board) -> list[str]:
+    return [tag for tag, count in board.supports.items() if count >= board.min_support]
+
+
+def heat_text(reduction: Record) -> tuple[str, bool]:
+    """Return a rounded reduction, and whether it is too uncertain to be coloured."""
+    if reduction["rer"] is None:
+        return "n/a", True
+    text, weak = str(round(reduction["rer"])), reduction["baseline_errors"] < FEW_ERRORS
+    return f"({text})" if weak else text, weak
+
+
+def _heat(reduction: Record) -> Cell:
+    text, weak = heat_text(reduction)
+    style = "" if weak else "background: {}; color: {}".format(*shade(reduction["rer"]))
+    return Cell(text, faint=weak, style=style)
+
+
+def nli_table(entries: Sequence[Entry]) -> Table:
+    letters, rows, records = Letters(), list[Row](), []
+    for entry in (entry for entry in entries if entry.nli):
+        first, figures = entry.nli[0], {}
+        row: Row = [Cell(entry.name, marks=letters.mark(on_nli(entry.nli))), first["mode"]]
+        row.append(f"{first['train_pairs']:,}" if "train_pairs" in first else "")
+        for split in "train", "dev", "test":
+            row.append(percent(found := nli_accuracies(entry, split)))
+            figures[f"{split}_accuracy"] = fmean(found) if found else None
+            figures[f"{split}_sd"] = deviation(found)
+        rows.append([*row, first["test_file"] or ""])
+        records.append({**first, "encoder": entry.name, "seeds": len(entry.nli), **figures})
+    seeds = any(len(entry.nli) > 1 for entry in entries)
+    return Table(
+        ["encoder", "mode", "training pairs", "train", "dev", "test", "test file"],
+        rows,
+        {3: "accuracy (%)", 6: ""},
+        title=f"{nli_name(entries)} accuracy",
+        notes=[*[_SEEDS] * seeds, *letters.notes],
+        name="nli",
+        records=records,
+    )
+
+
+def nli_accuracies(entry: Entry, split: str = "test") -> list[float]:
+    return [found for score in entry.nli if (found := score.get(f"{split}_accuracy")) is not None]
+
+
+def nli_name(entries: Sequence[Entry]) -> str:
+    files = [score["test_file"] or "" for entry in entries for score in entry.nli]
+    return "SNLI" if all("snli" in file.lower() for file in files) else "NLI"
+
+
+def labels(entries: Sequence[Entry]) -> list[Cell]:
+    """A twin that follows its encoder is set in below it."""
+    return [
+        Cell("untrained", indent=True) if e.untrained and e.label == above else Cell(e.name)
+        for e, above in zip(entries, [None, *(e.label for e in entries)], strict=False)
+    ]
+
+
+def percent(shares: Sequence[float]) -> str:
+    if not shares:
+        return ""
+    spread = deviation(shares)
+    mean = f"{100 * fmean(shares):.1f}"
+    return mean if spread is None else f"{mean} \N{PLUS-MINUS SIGN} {100 * spread:.1f}"

@@ -1,0 +1,126 @@
+"""A step of a study: one function, whose output lies in a folder named by all that it depends on.
+
+What depends on a trained model is named by that model's files, and not by how it was trained. So
+if a model is trained again and comes out otherwise, nothing that was made from the old one is used.
+"""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from probekit.errors import InputError
+from probekit.model_folder import CONFIG
+from probekit.paths import file_name
+from probekit.results.folder import INDEX
+from probekit.study.inputs import Input, hash_files, hash_json
+
+# A step's kind is the folder that it goes into. Each has a file that appears only when it is done.
+_PRODUCTS = {
+    "corpora": "*.conllu",
+    "pairs": "*.jsonl",
+    "models": CONFIG,
+    "states": "*.h5",
+    "results": INDEX,
+}
+_MODEL_FILES = (CONFIG, "metrics.json", "weights.safetensors")
+_ONE_AT_A_TIME = threading.Lock()  # torch's random state belongs to the whole process
+
+
+@dataclass(frozen=True)
+class Outcome:
+    error: str | None = None
+    skipped: bool = False  # because a step before it failed
+    seconds: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    root: Path
+    kind: str
+    title: str
+    action: Callable[..., object]  # takes the folder, and then the arguments and extras
+    arguments: Mapping[str, Any]  # may hold an ``Input`` or a ``Step``, also in a list
+    extras: Mapping[str, Any] = field(default_factory=dict)  # have no bearing on the result
+    version: str = ""  # of probekit, for a step that is to be taken again with a newer one
+
+    @cached_property
+    def needs(self) -> list["Step"]:
+        return [value for value in self.arguments.values() if isinstance(value, Step)]
+
+    @cached_property
+    def signature(self) -> str:
+        """Equal for steps that do the same, and known before any has run."""
+        return self._hash(lambda step: step.signature)
+
+    @cached_property
+    def folder(self) -> Path:
+        """Known once the models before it are trained. A new title does not lose an old folder."""
+        parent, key = self.root / self.kind, self._key[:16]
+        found = (path for path in sorted(parent.glob(f"*-{key}")) if path.is_dir())
+        return next(found, parent / f"{file_name(self.title)}-{key}")
+
+    def done(self) -> bool:
+        models = (step for step in self.ancestors() if step.kind == "models")
+        return all(model.done() for model in models) and self._product() is not None
+
+    def ancestors(self) -> Iterator["Step"]:
+        for step in self.needs:
+            yield from (*step.ancestors(), step)
+
+    def attempt(self, *before: Outcome) -> Outcome:
+        """Run, unless it is done by now. A failure is returned, so that other steps go on."""
+        if any(outcome.error or outcome.skipped for outcome in before):
+            return Outcome(skipped=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with _ONE_AT_A_TIME, FileLock(self.folder / ".lock"):
+            start, log = time.monotonic(), self.folder / "error.log"
+            try:
+                if not self.done():
+                    log.unlink(missing_ok=True)
+                    arguments = _replace(self.arguments, lambda i: i.value, Step._path)
+                    self.action(self.folder, **arguments, **self.extras)
+            except InputError as error:
+                return Outcome(str(error))
+            except OSError as error:
+                return Outcome(f"{error}. Check the paths and the free disk space.")
+            except Exception as error:
+                log.write_text(traceback.format_exc(), encoding="utf-8", errors="replace")
+                return Outcome(f"{error!r}. The traceback is in {log.relative_to(self.root)}.")
+        return Outcome(seconds=time.monotonic() - start)
+
+    @cached_property
+    def _key(self) -> str:
+        return self._hash(lambda step: step._content)
+
+    @cached_property
+    def _content(self) -> str:
+        if self.kind != "models":
+            return self._key
+        return hash_files(self.folder / name for name in _MODEL_FILES)
+
+    def _hash(self, of_step: Callable[["Step"], str]) -> str:
+        arguments = _replace(self.arguments, lambda given: given.digest, of_step)
+        return hash_json([self.action.__name__, self.version, arguments])
+
+    def _product(self) -> Path | None:
+        return next(self.folder.glob(_PRODUCTS[self.kind]), None)
+
+    def _path(self) -> str:
+        return str(self.folder if self.kind == "models" else self._product())
+
+
+def _replace(value: Any, of_input: Callable[[Input], str], of_step: Callable[[Step], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _replace(item, of_input, of_step) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replace(item, of_input, of_step) for item in value]
+    if isinstance(value, Input):
+        return of_input(value)
+    return of_step(value) if isinstance(value, Step) else value
