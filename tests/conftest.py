@@ -1,7 +1,10 @@
+import importlib
 import logging
 import os
+import re
 import signal
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -86,3 +89,24 @@ def depspinn_folder(tmp_path_factory, toy_nli):
     folder = tmp_path_factory.mktemp("models") / "dep"
     probekit.train_nli("depspinn", **toy_nli, trees="file", epochs=2, output=folder)
     return folder
+
+
+@pytest.fixture
+def manual_package(tmp_path, monkeypatch, treebank, planted):
+    """The examples of docs/python.md, run, and installed as a package with its entry points."""
+    manual = (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8")
+    (tmp_path / "corpus.conllu").write_bytes(treebank.read_bytes())
+    write_vectors(tmp_path / "glove.txt", planted.column("form"))
+    code = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.S))
+    (tmp_path / "my_package.py").write_text(code)
+    project = tomllib.loads(re.search(r"```toml\n(.*?)```", manual, re.S)[1])["project"]
+    groups = project["entry-points"]
+    (metadata := tmp_path / "my_package-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: my-package\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text(
+        "".join(f"[{g}]\n{name} = {path}\n" for g in groups for name, path in groups[g].items())
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("my_package")
+    del sys.modules["my_package"]

@@ -14,6 +14,8 @@ from probekit.memory import MemoryLimit
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.scaling import Scaling
 
+HOSTILE = r"=1<img/src=x>$\nope$&%|"  # a formula, markup, maths, and the signs of tables
+
 
 def sentence(text, **annotations):
     return Sentence(tuple(text.split(" ")), **annotations)

@@ -5,8 +5,7 @@ import sys
 import pytest
 
 import probekit
-from probekit import demo
-from probekit.encoders.architecture import NETWORKS
+from probekit.demo import sample
 from support import row, write_vectors
 
 
@@ -103,20 +102,19 @@ def test_bad_input_exits_2_with_a_message_and_writes_nothing(
     assert set(tmp_path.iterdir()) == files
 
 
-def test_the_demo_shows_a_win_for_context_and_resumes(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo, "_SENTENCES", 200)
-    monkeypatch.setattr(demo.networks, "_PAIRS", {"train": 60, "dev": 9, "test": 9})
-    monkeypatch.setattr(demo.networks, "_SENTENCES", 20)
+def test_the_demo_compares_four_encoders_and_does_no_work_twice(run, tmp_path, monkeypatch):
+    sizes = {"treebank": 40, "text": 200, "train": 60, "dev": 9, "test": 9}
+    monkeypatch.setattr(sample, "_SIZES", sizes)
     code, table, _ = run("demo")
     assert code == 0
     assert "SYNTHETIC" in table
-    assert [line.split()[0] for line in table.splitlines()[-7:]] == list(NETWORKS)
-    comparisons = probekit.Results.load("demo").data["comparisons"]
-    lows = [c["low"] for c in comparisons if (c["baseline"], c["tag"]) == ("word", None)]
-    assert len(lows) == 2
-    assert min(lows) > 10
+    rows = probekit.Report.load("demo").frame().query("task == 'dep' and not untrained")
+    assert list(rows["encoder"]) == ["skip-thoughts", "LSTM", "SPINN", "DepSPINN"]
+    assert rows["nli_accuracy"].count() == 4
+    assert "CIRCULAR" in rows["caveats"].iloc[-1]
 
-    written = {path: path.stat().st_mtime_ns for path in (tmp_path / "demo").iterdir()}
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("demo/**/[!.]*.*")}
+    assert tmp_path / "demo/report.html" in written
     assert run("demo")[1] == table
     assert run("demo", "--seed", 1)[0] == 2
     assert {path: path.stat().st_mtime_ns for path in written} == written

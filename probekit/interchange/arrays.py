@@ -87,7 +87,8 @@ def write_arrays(
 def _paired(
     sentences: Iterable[Sentence], layers: Mapping[str, Iterable[ArrayLike]]
 ) -> Iterator[tuple[Sentence, Arrays]]:
-    for done, (sentence, *arrays) in enumerate(zip_longest(sentences, *layers.values())):
+    rows: Iterable[tuple[Any, ...]] = zip_longest(sentences, *layers.values())
+    for done, (sentence, *arrays) in enumerate(rows):
         for name, array in zip(layers, arrays, strict=True):
             if (array is None) != (sentence is None):
                 found = f"only {done:,} arrays" if array is None else f"over {done:,} arrays"

@@ -18,7 +18,7 @@ def plan_files(
     folder: Path, items: Iterable[object], *, force: bool
 ) -> dict[Path, Table | Picture]:
     """Name each file, and refuse before any is written."""
-    files, seen = {}, Counter[tuple[type, str]]()
+    files, seen = dict[Path, Table | Picture](), Counter[tuple[type, str]]()
     for item in items:
         if isinstance(item, Table | Picture):
             seen[key := (type(item), (stem := file_name(item.name)).lower())] += 1

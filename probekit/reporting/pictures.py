@@ -97,7 +97,7 @@ def against_nli(board: Board) -> Picture | None:
             style: dict[str, Any] = series(number)
             if c["low"] is not None:
                 axes.vlines(x, c["low"], c["high"], color=style["color"], linewidth=1.2)
-            hollow = {} if mode == "end-to-end" else {"markerfacecolor": "white"}
+            hollow: dict[str, Any] = {} if mode == "end-to-end" else {"markerfacecolor": "white"}
             name = _flagged(line, *([mode] if hollow else []))
             axes.plot(x, y, linestyle="", markersize=7, label=name, **style, **hollow)
         axes.axhline(0, color="#333333", linewidth=0.8, zorder=1)

@@ -38,7 +38,8 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         first += [percent([board.baseline_probe["accuracy"]]), Cell("baseline", faint=True)]
     rows = [first]
     for entry, label in zip(entries, labels(entries), strict=True):
-        rows.append(row := [label, *([_nli_cell(entry, entries, letters)] if nli else [])])
+        row: Row = [label, *([_nli_cell(entry, entries, letters)] if nli else [])]
+        rows.append(row)
         for board in boards:
             row += _scores(board, line, letters) if (line := board.line(entry)) else ["", ""]
     seeds = any(len(line.runs) > 1 for board in boards for line in board.lines)
@@ -143,7 +144,7 @@ def heat_table(board: Board) -> Table:
     legend = (
         f"Error reduction in % over {board.baseline}: blue is better than it, and orange worse. "
         f"The colours stop at -100. In parentheses: it made under {FEW_ERRORS} errors; n/a: none. "
-        f"Hidden for having under {board.min_support} test examples: {len(supports) - len(tags)} tags."
+        f"Tags hidden for having under {board.min_support} examples: {len(supports) - len(tags)}."
     )
     return Table(
         heads,

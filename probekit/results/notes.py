@@ -68,27 +68,16 @@ def _on_labels(view: TaskView) -> Iterator[_Note]:
     train, test = view.summary["train"], view.summary["test"]
     sources = {*train["label_sources"], *test["label_sources"]}
     if len(sources) > 1:
-        yield (
-            "labels",
-            (
-                f"The labels have mixed sources (training: {', '.join(train['label_sources'])}; test: "
-                f"{', '.join(test['label_sources'])}), whose tag sets may differ."
-            ),
+        sides = "training: {}; test: {}".format(
+            *(", ".join(s["label_sources"]) for s in (train, test))
         )
+        yield "labels", f"The labels have mixed sources ({sides}), whose tag sets may differ."
     elif sources - {"input"}:
-        tagger = sources.pop()
-        yield (
-            "labels",
-            f"The labels are automatic ({tagger}), so the scores are agreement with them.",
-        )
-    if train["unlabelled_words"] or test["unlabelled_words"]:
-        yield (
-            "labels",
-            (
-                f"Left out for lack of a label: {train['unlabelled_words']:,} training words and "
-                f"{test['unlabelled_words']:,} test words."
-            ),
-        )
+        text = f"The labels are automatic ({sources.pop()}), so the scores are agreement with them."
+        yield "labels", text
+    if any(left := [side["unlabelled_words"] for side in (train, test)]):
+        counts = "{:,} training words and {:,} test words".format(*left)
+        yield "labels", f"Left out for lack of a label: {counts}."
     if unseen := view.summary["unseen_tags"]:
         listed = ", ".join(f"{tag} ({count:,})" for tag, count in unseen.items())
         yield "labels", f"Test tags never seen in training, which count as errors: {listed}."

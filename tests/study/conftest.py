@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def toy_study(toy_nli, treebank):
+    """Make the content of a study on the toy files."""
+    nli = {key: str(value) if isinstance(value, Path) else value for key, value in toy_nli.items()}
+
+    def make(encoders, **more):
+        return {
+            "tasks": ["pos"],
+            "nli": {**nli, "epochs": 1, "trees": "file", "spacy": "blank:en"},
+            "corpora": {"toy": {"train": str(treebank), "words": 500}},
+            "encoders": encoders,
+            **more,
+        }
+
+    return make

@@ -1,0 +1,69 @@
+"""The files in studies/, shrunk."""
+
+import gzip
+import tomllib
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+import probekit
+from probekit.demo.grammar import generate
+from probekit.study.config import read_study
+from tiny_models import save_tiny
+
+STUDIES = Path(__file__).parents[2] / "studies"
+
+
+@pytest.fixture
+def shrunk(tmp_path, data):
+    """Read a study, with small files for its data."""
+    with gzip.open(data / "snli/snli_1.0_dev.jsonl.gz") as file:
+        for split in "train", "dev", "test":
+            (tmp_path / f"{split}.jsonl").write_bytes(b"".join(islice(file, 24)))
+    (tmp_path / "text.txt").write_text("".join(f"{s.text}\n" for s in generate(400, 0)))
+    vectors = data / "vectors/glove.6B.50d.10k.txt"
+    small = {
+        **{f"data:snli/{s}": tmp_path / f"{s}.jsonl" for s in ("train", "dev", "test")},
+        **{f"data:glove/{dim}d": vectors for dim in (50, 100, 300)},
+        **dict.fromkeys(["data:books", "data:bookcorpus"], tmp_path / "text.txt"),
+        "spacy:en_core_web_lg": vectors,
+        "hf:sentence-transformers/all-MiniLM-L6-v2": save_tiny("bert", tmp_path / "bert"),
+    }
+
+    def read(name):
+        text = (STUDIES / f"{name}.toml").read_text()
+        for old, new in small.items():
+            text = text.replace(f'"{old}"', f"'{new}'")
+        return tomllib.loads(text)
+
+    return read
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in STUDIES.glob("*.toml")))
+def test_each_is_valid(shrunk, monkeypatch, data, name):
+    monkeypatch.setenv("PROBEKIT_DATA", str(data))
+    study = shrunk(name)
+    assert list(read_study(study).encoders) == list(study["encoders"])
+
+
+def test_broeres_experiment_runs(shrunk, tmp_path):
+    study = shrunk("broere")
+    study["corpora"]["BookCorpus"]["words"] = 400
+    study["encoders"]["combine-skip"] |= {"dim": 8, "word_dim": 4}
+    report = probekit.run_study(study, tmp_path / "out")
+    assert not report.failures
+    assert list(report.frame()["untrained"]) == [False, True] * 2
+    results = report.results("combine-skip", "dep").data
+    assert len(results["probes"][-1]["grid"]) == 16
+    assert results["encoder"]["settings"]["backward"] == "broere"
+
+
+def test_segeblads_tables_run(shrunk, tmp_path):
+    study = shrunk("segeblad")
+    study["nli"] |= {"epochs": 1, "hidden": 8}
+    for encoder in study["encoders"].values():
+        encoder["dim"] //= 25
+    report = probekit.run_study(study, tmp_path / "out")
+    assert not report.failures
+    assert report.frame("nli")["test_accuracy"].count() == 17
