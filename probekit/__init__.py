@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from probekit.probes.logistic import LogisticProbeCV
     from probekit.probing import probe
     from probekit.reporting.report import Report
+    from probekit.results.comparison import Comparison, compare
     from probekit.results.results import Results
     from probekit.sentence import Sentence
     from probekit.skipthoughts.conversion import convert_skipthoughts
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "Encoder",
     "EncoderInfo",
     "Encoding",
@@ -44,6 +46,7 @@ __all__ = [
     "States",
     "Task",
     "annotate",
+    "compare",
     "convert_skipthoughts",
     "download",
     "evaluate",
@@ -58,6 +61,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Comparison": "results.comparison",
     "Encoder": "encoder",
     "EncoderInfo": "encoder",
     "Encoding": "encoder",
@@ -70,6 +74,7 @@ _MODULES = {
     "States": "store.states",
     "Task": "task",
     "annotate": "annotation",
+    "compare": "results.comparison",
     "convert_skipthoughts": "skipthoughts.conversion",
     "download": "datasets",
     "evaluate": "nli.evaluation",

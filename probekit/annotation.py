@@ -23,7 +23,7 @@ def annotate(
 ) -> Path:
     """Write the inputs as CoNLL-U, with spaCy's tags and parses wherever they have none.
 
-    ``format`` is "conllu", "lines", "tokens", "prose" or "snli"; None goes by each file's name.
+    ``format`` is as on the command line, such as "prose"; None goes by each file's name.
     The output is gzipped if its name ends in ``.gz``. Returns its path.
     """
     path = as_path(output)

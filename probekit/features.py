@@ -39,10 +39,13 @@ def check_feature_sets(states: States, unit: str, feature_sets: Sequence[str]) -
             check_choice("layer", name, _available(states, unit), place=str(states.path))
 
 
-def feature_source(states: States, feature_set: str, unit: str, rows: Rows) -> Source:
+def feature_source(
+    states: States, feature_set: str, unit: str, rows: Rows, asked: Rows | None = None
+) -> Source:
     """Return the examples' features. A pair is its two words side by side, a sentence their mean.
 
-    The layers are checked now, and read again whenever rows are taken.
+    The vectors of any ``asked`` words follow. The layers are checked now, and read again whenever
+    rows are taken.
     """
     parts, digest = [], hashlib.sha256(f"{feature_set} {unit}".encode())
     for name in feature_set.split("+"):
@@ -54,6 +57,10 @@ def feature_source(states: States, feature_set: str, unit: str, rows: Rows) -> S
         digest.update(stored.fingerprint.encode())
         for numbers in places, states.offsets, rows:
             digest.update(numbers.tobytes())
+    if asked is not None:
+        words = feature_source(states, "word", "pair", asked)
+        parts += words.parts
+        digest.update(words.fingerprint.encode())
     return Source(parts, len(rows), fingerprint=digest.hexdigest())
 
 

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from probekit.devices import choose_device
 from probekit.encoder import differences
 from probekit.errors import InputError, check_choice
-from probekit.experiment import Experiment
+from probekit.experiments.experiment import Experiment
+from probekit.experiments.parsing import Parsing
+from probekit.experiments.tagging import Tagging
+from probekit.inquiry import Extras, Inquiry
 from probekit.memory import MemoryLimit
 from probekit.paths import PathLike, as_path
 from probekit.probes.fitter import PROBES, SOLVERS, Fitter
@@ -14,7 +19,7 @@ from probekit.probes.journal import Journal
 from probekit.probes.presets import FOLDS, PRESETS
 from probekit.progress import progress_bar
 from probekit.registry import load_task
-from probekit.results import FORMAT_VERSION, MIN_SUPPORT
+from probekit.results import CONTROLS, FORMAT_VERSION, MIN_SUPPORT
 from probekit.results.folder import check_folder
 from probekit.results.notes import notes_on
 from probekit.results.results import Results
@@ -23,6 +28,7 @@ from probekit.splits import Side
 from probekit.statistics import BOOTSTRAP_DRAWS
 from probekit.store.states import States
 from probekit.task import Task
+from probekit.tree_task import TreeTask
 from probekit.versions import versions
 
 _JOURNAL = ".probekit-resume"
@@ -37,6 +43,11 @@ def probe(
     features: Sequence[str | int] | None = None,
     preset: str = "standard",
     probe: str = "ovr",
+    controls: bool | Sequence[str] = False,
+    top_k: Sequence[int] = (),
+    erase: bool = False,
+    model: PathLike | None = None,
+    pairs: PathLike | None = None,
     solver: str = "batched",
     memory: str | None = None,
     cache: PathLike | None = None,
@@ -48,10 +59,11 @@ def probe(
     """Fit probes on the word baselines and on the encoder's features, and compare their errors.
 
     Without ``test``, a fifth of the sentences is held out. The results are also saved if
-    ``output`` names a folder, and a run that was stopped resumes there. The other arguments are
-    those of ``probekit probe``.
+    ``output`` names a folder, and a run that was stopped resumes there. ``controls`` is True for
+    all of them, or their names. The other arguments are those of ``probekit probe``.
     """
     check_options(preset=preset, probe=probe, solver=solver)
+    extras = _extras(controls=controls, top_k=top_k, erase=erase, model=model, pairs=pairs)
     check_seed(seed)
     folder = None if output is None else as_path(output)
     journal = None if folder is None else Journal(folder / _JOURNAL)
@@ -65,18 +77,18 @@ def probe(
         journal=journal if cache is None else Journal(as_path(cache), announce=False),
     )
     chosen = load_tasks([tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else tasks)
-    wanted = [features] if isinstance(features, str | int) else features or []
+    wanted = list(map(str, _listed(features)))
     training, testing = _sides(train, test, seed)
-    experiments = [Experiment(t, training, testing, list(map(str, wanted)), seed) for t in chosen]
+    experiments = [_experiment(t, training, testing, wanted, fitter, seed) for t in chosen]
     if folder is not None:
         check_folder(folder, [task.name for task in chosen], force=force)
-    fitter.memory.require(*max(need for e in experiments for need in e.least_memory(fitter)))
+    inquiries = [Inquiry(experiment, extras) for experiment in experiments]
+    fitter.memory.require(*max(need for each in inquiries for need in each.least_memory()))
 
-    total = sum(len(experiment.feature_sets) for experiment in experiments)
-    with progress_bar("Probing", unit="probes", total=total) as bar:
-        for experiment in experiments:
-            for feature_set in experiment.run(fitter):
-                bar.set_postfix_str(f"{experiment.name} on {feature_set} done", refresh=False)
+    with progress_bar("Probing", unit="probes", total=sum(each.steps for each in inquiries)) as bar:
+        for inquiry in inquiries:
+            for step in inquiry.run():
+                bar.set_postfix_str(f"{inquiry.experiment.name}: {step} done", refresh=False)
                 bar.update()
 
     data = {
@@ -85,6 +97,7 @@ def probe(
         "settings": {
             "preset": preset,
             "probe": probe,
+            "controls": list(extras.controls),
             "solver": solver,
             "folds": FOLDS,
             "bootstrap_draws": BOOTSTRAP_DRAWS,
@@ -96,12 +109,17 @@ def probe(
         "test": {
             **_describe(testing),
             "held_out": test is None,
+            "unused_sentences": int(np.sum(~(training.chosen | testing.chosen)))
+            if test is None
+            else 0,
             "sentences_also_in_training": testing.count_shared_with(training),
         },
         "versions": versions(),
-        "tasks": [experiment.summary() for experiment in experiments],
-        "probes": [record for experiment in experiments for record in experiment.probes],
+        "tasks": [inquiry.summary() for inquiry in inquiries],
+        "probes": [record for inquiry in inquiries for record in inquiry.probes],
         "comparisons": [record for e in experiments for record in e.comparisons()],
+        "ranking": [record for inquiry in inquiries for record in inquiry.ranking],
+        "erasure": [record for inquiry in inquiries for record in inquiry.erasure],
     }
     predictions = [row for experiment in experiments for row in experiment.predictions()]
     results = Results({**data, "notes": notes_on(data)}, predictions)
@@ -117,6 +135,7 @@ def check_options(**options: Any) -> None:
     for name, choices in {"preset": PRESETS, "probe": PROBES, "solver": SOLVERS}.items():
         if name in options:
             check_choice(name, options[name], choices)
+    _extras(**options)
 
 
 def load_tasks(tasks: Sequence[Any]) -> list[Task]:
@@ -127,12 +146,31 @@ def load_tasks(tasks: Sequence[Any]) -> list[Task]:
     return loaded
 
 
+def _extras(**options: Any) -> Extras:
+    controls = options.get("controls")
+    return Extras(
+        controls=CONTROLS if controls is True else _listed(controls or None),
+        top_k=_listed(options.get("top_k")),
+        erase=options.get("erase", False),
+        model=options.get("model"),
+        pairs=options.get("pairs"),
+    )
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str | int) else list(values or [])
+
+
+def _experiment(task: Task, *arguments: Any) -> Experiment:
+    return Parsing(task, *arguments) if isinstance(task, TreeTask) else Tagging(task, *arguments)
+
+
 def _sides(
     train: States | PathLike, test: States | PathLike | None, seed: int
 ) -> tuple[Side, Side]:
     training = Side.whole(_open(train))
     if test is None:
-        return training.hold_out(seed)
+        return training.own_split() or training.hold_out(seed)
     testing = Side.whole(_open(test))
     _check_same_encoder(training.states, testing.states)
     return training, testing

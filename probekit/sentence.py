@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from probekit.errors import InputError
 
-COLUMNS = ("lemma", "pos", "tag", "feats", "head", "dep")
+COLUMNS = ("lemma", "pos", "tag", "feats", "head", "dep", "misc")
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Sentence:
     As in CoNLL-U, ``head`` counts words from 1, and 0 marks the root. ``tagger`` names the model
     that supplied the annotations listed in ``tagged``; the others came with the input.
     ``brackets`` holds the constituents of a given tree, each as a slice (start, stop) of the words.
+    ``label`` is the whole sentence's, and ``split`` is "train", "dev" or "test".
     """
 
     words: tuple[str, ...]
@@ -25,7 +26,10 @@ class Sentence:
     feats: tuple[str | None, ...] | None = None
     head: tuple[int | None, ...] | None = None
     dep: tuple[str | None, ...] | None = None
+    misc: tuple[str | None, ...] | None = None
     brackets: tuple[tuple[int, int], ...] | None = None
+    label: str | None = None
+    split: str | None = None
     id: str = ""
     tagger: str | None = None
     tagged: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """A task's training and test examples, split by sentence with equal sentences kept together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +13,7 @@ from probekit.errors import InputError
 from probekit.store.states import States
 from probekit.task import Task
 
-_HELD_OUT_SHARE = 0.2
+_HELD_OUT_SHARE, _STOPPING_SHARE = 0.2, 0.1
 
 Indices = NDArray[np.intp]
 
@@ -41,12 +42,15 @@ class Side:
 
     def hold_out(self, seed: int) -> tuple["Side", "Side"]:
         """Split off a fifth of the sentences. Which ones depends on the text and the seed alone."""
-        sizes = np.bincount(self.groups)
-        order = np.random.default_rng(seed).permutation(len(sizes))
-        count = 1 + np.abs(np.cumsum(sizes[order]) - _HELD_OUT_SHARE * sizes.sum()).argmin()
-        held = np.isin(self.groups, order[:count])
-        shared = self.states, self.forms, self.texts, self.groups
-        return Side(*shared, ~held), Side(*shared, held)
+        held = _draw(self.groups, _HELD_OUT_SHARE, seed)
+        return replace(self, chosen=~held), replace(self, chosen=held)
+
+    def own_split(self) -> tuple["Side", "Side"] | None:
+        """Return the sentences that the input marks for training and for testing, if it does."""
+        if (splits := self.states._sentence_column("split")) is None:
+            return None
+        train, test = (replace(self, chosen=splits == name) for name in ("train", "test"))
+        return (train, test) if train.words and test.words else None
 
     def count_shared_with(self, other: "Side") -> int:
         seen = {other.texts[index] for index in np.flatnonzero(other.chosen)}
@@ -63,6 +67,7 @@ class Sample:
     rows: Indices
     labels: NDArray[np.str_]
     sentences: Indices  # the sentence that each example is in
+    asked: Indices | None
 
     @classmethod
     def of(cls, task: Task, side: Side) -> "Sample":
@@ -80,19 +85,39 @@ class Sample:
             sentences = np.searchsorted(offsets, first, side="right") - 1
         keep = side.chosen[sentences]
         labels = np.array(examples.labels, dtype=str)[keep]
-        return cls(side, examples.unit, examples.column, rows[keep], labels, sentences[keep])
+        asked = None if examples._asked is None else examples._asked[keep]
+        return cls(side, examples.unit, examples.column, rows[keep], labels, sentences[keep], asked)
 
     @property
     def groups(self) -> Indices:
         return self.side.groups[self.sentences]
 
     @property
+    def words(self) -> Indices:
+        """The rows (examples, k) of the words that each example is about. A sentence has none."""
+        if self.asked is not None:
+            return self.asked
+        return self.rows.reshape(len(self.rows), -1)[:, : 0 if self.unit == "sentence" else None]
+
+    @cached_property
     def texts(self) -> list[str]:
-        """Each example as it is written."""
-        if self.unit == "sentence":
+        """Each example's words or, if it is about none, its sentence."""
+        if not self.words.shape[1]:
             return [" ".join(self.side.texts[row]) for row in self.rows]
-        return [" ".join(words) for words in self.side.forms[self.rows].reshape(len(self.rows), -1)]
+        return [" ".join(words) for words in self.side.forms[self.words]]
 
     def folds(self, count: int, seed: int) -> list[tuple[Indices, Indices]]:
         splitter = GroupKFold(count, shuffle=True, random_state=seed)
         return list(splitter.split(self.labels, groups=self.groups))
+
+
+def for_stopping(groups: Indices, seed: int) -> NDArray[np.bool_]:
+    """Mark the tenth of the training examples that says when gradient descent should stop."""
+    return _draw(np.unique(groups, return_inverse=True)[1], _STOPPING_SHARE, seed)
+
+
+def _draw(groups: Indices, share: float, seed: int) -> NDArray[np.bool_]:
+    sizes = np.bincount(groups)
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    count = 1 + np.abs(np.cumsum(sizes[order]) - share * sizes.sum()).argmin()
+    return np.isin(groups, order[:count])

@@ -1,13 +1,15 @@
-"""Scores for each tag, and relative error reduction with its bootstrap interval."""
+"""Scores, their bootstrap intervals, and tests of differences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 BOOTSTRAP_DRAWS = 2000
+SIGN_FLIPS = 20_000
 _MOST_UNDEFINED = 0.01  # the share of draws that may leave the baseline without an error
 
 Labels = NDArray[np.str_]
@@ -35,7 +37,9 @@ def per_tag_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, Any]]
     return scores
 
 
-def count_errors(tags: Labels, wrong: Wrong, groups: NDArray[np.intp]) -> NDArray[np.float64]:
+def count_errors(
+    tags: Labels, wrong: NDArray[Any], groups: NDArray[np.intp]
+) -> NDArray[np.float64]:
     """Return counts (groups, 1 + tags), of all errors and then of those on each tag."""
     tag_of, group_of = (np.unique(values, return_inverse=True)[1] for values in (tags, groups))
     errors = np.zeros((1 + group_of.max(), 2 + tag_of.max()))
@@ -61,16 +65,11 @@ class PairedBootstrap:
         self, tags: Labels, mistakes: Mapping[str, Wrong], groups: NDArray[np.intp], seed: int
     ) -> None:
         errors = np.stack([count_errors(tags, wrong, groups) for wrong in mistakes.values()], 1)
-        count, random = len(errors), np.random.default_rng(seed)
-        blocks = []
-        for _ in range(BOOTSTRAP_DRAWS // 100):
-            picks = random.integers(count, size=(100, count))
-            times = np.array([np.bincount(draw, minlength=count) for draw in picks])
-            blocks.append(np.tensordot(times, errors, axes=1))
+        blocks = [np.tensordot(times, errors, axes=1) for times in _draws(len(errors), seed)]
         self._tags: list[str | None] = [None, *np.unique(tags).tolist()]
         self._observed = dict(zip(mistakes, errors.sum(0).astype(int).tolist(), strict=True))
         self._drawn = dict(zip(mistakes, np.concatenate(blocks).transpose(1, 2, 0), strict=True))
-        self._resamplable = count > 1
+        self._resamplable = len(errors) > 1
 
     def compare(self, name: str, baseline: str) -> list[Reduction]:
         """Return the reduction over all tags and then for each, with 95% percentile intervals."""
@@ -101,3 +100,58 @@ class PairedBootstrap:
             return None, None
         low, high = np.percentile(100 * (1 - after[defined] / before[defined]), [2.5, 97.5])
         return float(low), float(high)
+
+
+def mean_interval(
+    values: NDArray[Any], groups: NDArray[np.intp], seed: int
+) -> tuple[float, float] | tuple[None, None]:
+    """Return a 95% bootstrap interval for the mean over examples, resampling whole groups."""
+    numbers = np.unique(groups, return_inverse=True)[1]
+    sums, sizes = np.bincount(numbers, values), np.bincount(numbers)
+    if len(sizes) < 2:
+        return None, None
+    means = [(times @ sums) / (times @ sizes) for times in _draws(len(sizes), seed)]
+    low, high = np.percentile(means, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def sign_flip_test(differences: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
+    """Return a two-sided p for each column of paired differences (groups, columns).
+
+    If neither side is better, each group's difference is as likely to have the other sign.
+    """
+    differences, random = differences[differences.any(1)], np.random.default_rng(seed)
+    observed, as_large = np.abs(differences.sum(0)) - 1e-9, np.ones(differences.shape[1])
+    for _ in range(SIGN_FLIPS // 500):
+        signs = 2.0 * random.integers(2, size=(500, len(differences)), dtype=np.int8) - 1
+        as_large += (np.abs(signs @ differences) >= observed).sum(0)
+    return as_large / (SIGN_FLIPS + 1)
+
+
+def holm(p: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Correct p-values for being several, by Holm's (1979) step-down method."""
+    order, corrected = np.argsort(p, kind="stable"), np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return corrected
+
+
+def mean_spearman(pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> float | None:
+    """Correlate the rows of each pair (..., words). Average for each length, and then over them.
+
+    As in Hewitt and Manning (2019), the lengths are 5 to 50. A constant row counts as 0.
+    """
+    by_length: dict[int, list[float]] = {}
+    for pair in pairs:
+        if 5 <= (length := pair[0].shape[-1]) <= 50:
+            a, b = (rankdata(np.atleast_2d(x), axis=1) - (length + 1) / 2 for x in pair)
+            norms = np.sqrt((a * a).sum(1) * (b * b).sum(1))
+            by_length.setdefault(length, []).extend((a * b).sum(1) / np.where(norms, norms, 1))
+    return float(np.mean(list(map(np.mean, by_length.values())))) if by_length else None
+
+
+def _draws(count: int, seed: int) -> Iterator[NDArray[np.intp]]:
+    """Yield blocks (draws, count) of how often each group is drawn."""
+    random = np.random.default_rng(seed)
+    for _ in range(BOOTSTRAP_DRAWS // 100):
+        picks = random.integers(count, size=(100, count))
+        yield np.array([np.bincount(draw, minlength=count) for draw in picks])

@@ -1,7 +1,7 @@
 """What a task has to offer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
@@ -26,6 +26,9 @@ class Examples:
     rows: NDArray[np.intp]
     labels: Sequence[str]
     column: str | None = None
+    # Word rows (n, k) that the question is about. Their ``word`` vectors join the features, and
+    # as the answer then lies in how the two interact, the probe is an MLP.
+    _asked: NDArray[np.intp] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, _ROW_SHAPES)
@@ -40,9 +43,13 @@ class Examples:
     @classmethod
     def from_column(cls, states: States, column: str) -> "Examples":
         """Make an example of every word that has a value in a column of text."""
-        values = states.column(column)
-        rows = np.flatnonzero(values != "")
-        return cls(unit="word", rows=rows, labels=values[rows].tolist(), column=column)
+        return word_examples(states.column(column).tolist(), column)
+
+
+def word_examples(values: Sequence[str], column: str | None) -> Examples:
+    """Make an example of every word whose value is not empty."""
+    rows = np.flatnonzero([value != "" for value in values])
+    return Examples(unit="word", rows=rows, labels=[values[r] for r in rows], column=column)
 
 
 class Task(Protocol):

@@ -22,7 +22,7 @@ ONE = {"tasks": ["pos"], "features": ["noise"]}
 
 @pytest.fixture(autouse=True)
 def _one_baseline(monkeypatch):
-    monkeypatch.setattr("probekit.experiment.baselines", lambda *_: ["word"])
+    monkeypatch.setattr("probekit.experiments.experiment.baselines", lambda *_: ["word"])
 
 
 def count(monkeypatch, owner, name):

@@ -1,4 +1,4 @@
-"""The command ``errors``."""
+"""The commands ``errors`` and ``compare``."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ from rich.console import Console
 from typer import Argument, Option
 
 import probekit
-from probekit.cli.options import Force
+from probekit.cli.options import Force, Seed, split
 from probekit.errors import InputError
 from probekit.outputs import atomic_file, check_output
 
@@ -49,3 +49,29 @@ def errors(
         with atomic_file(figure) as partial:
             confusion_figure(counts, tags, title, unit).savefig(partial, format=kind, dpi=150)
     Console(soft_wrap=True).print(text)
+
+
+def compare(
+    a: Annotated[Path, Argument(metavar="A", help="A results folder.")],
+    b: Annotated[Path, Argument(metavar="B", help="The one to hold it against; it may be A.")],
+    task: Annotated[list[str] | None, Option(help="By default, all that both have.")] = None,
+    features_a: Annotated[
+        str | None, Option(help="A's feature set. By default, the best in cross-validation.")
+    ] = None,
+    features_b: Annotated[str | None, Option(help="B's feature set, likewise.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file to write.")] = None,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Test whether A makes fewer errors than B, on the same test words."""
+    compared = probekit.compare(
+        a,
+        b,
+        tasks=split(task),
+        features_a=features_a,
+        features_b=features_b,
+        output=output,
+        seed=seed,
+        force=force,
+    )
+    Console(soft_wrap=True).print(compared)

@@ -25,9 +25,15 @@ from probekit.cli.options import (
     Variant,
     given,
     split,
+    whole_numbers,
 )
-from probekit.results import MIN_SUPPORT
+from probekit.results import CONTROLS, MIN_SUPPORT
 from probekit.spacy_models import DEFAULT_MODEL
+
+_TASKS = (
+    "pos, tag, dep, dep:subtypes, feats:KEY, misc:KEY, column:NAME, labels:FILE, arc, head, "
+    "distance, depth, length, content, order or senteval"
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -41,8 +47,9 @@ nli.train.command()(skipthoughts.skipthoughts)
 app.add_typer(nli.train, name="train")
 app.command()(nli.evaluate)
 app.command()(skipthoughts.convert)
-for command in analysis.errors, studies.run, studies.report, studies.demo, files.download:
+for command in analysis.errors, analysis.compare, studies.run, studies.report, studies.demo:
     app.command()(command)
+app.command()(files.download)
 app.command()(files.export)
 app.command("import")(files.import_)
 
@@ -137,15 +144,27 @@ def probe(
         Path | None,
         Option("--output", "-o", help="The folder to write. By default, TRAIN-results."),
     ] = None,
-    task: Annotated[
-        list[str] | None, Option(help="pos, tag, dep or dep:subtypes. By default, pos and dep.")
-    ] = None,
+    task: Annotated[list[str] | None, Option(help=f"{_TASKS}. By default, pos and dep.")] = None,
     features: Annotated[
         list[str] | None,
         Option(help="Feature sets, as in 3,6 or uni+bi. The baselines always run."),
     ] = None,
     preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = "standard",
     probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = "ovr",
+    controls: Annotated[bool, Option("--controls", help="Run every control.")] = False,
+    control: Annotated[
+        list[str] | None, Option(help=f"Run some of: {', '.join(CONTROLS)}.")
+    ] = None,
+    top_k: Annotated[
+        list[str] | None, Option(help="Rank the dimensions, and refit on so many, as in 1,10.")
+    ] = None,
+    erase: Annotated[
+        bool, Option("--erase", help="Remove the tags' linear trace, and probe again.")
+    ] = False,
+    model: Annotated[
+        Path | None, Option(help="With --erase, the model folder whose NLI accuracy to follow.")
+    ] = None,
+    pairs: Annotated[Path | None, Option(help="With --model, the pairs to score.")] = None,
     solver: Annotated[str, Option(help="batched, or sklearn as a slow reference.")] = "batched",
     memory: Annotated[
         str | None,
@@ -171,6 +190,11 @@ def probe(
         features=split(features),
         preset=preset,
         probe=probe,
+        controls=controls or split(control),
+        top_k=whole_numbers("--top-k", split(top_k)),
+        erase=erase,
+        model=model,
+        pairs=pairs,
         solver=solver,
         memory=memory,
         cache=cache,

@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from probekit.errors import InputError
+
 Inputs = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or gzipped.")
 ]
 Format = Annotated[
     str | None,
-    Option(help="conllu, penn, lines, tokens, prose or snli. By default, by the name."),
+    Option(help="conllu, penn, lines, tokens, prose, snli or senteval. By default, by the name."),
 ]
 Spacy = Annotated[str, Option(help="The spaCy model, or its folder, for input without tags.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
@@ -36,6 +38,13 @@ ModelOutput = Annotated[Path, Option("--output", "-o", help="The model folder to
 def split(values: list[str] | None) -> list[str]:
     """A list option may be repeated, or hold values separated by commas."""
     return [item.strip() for value in values or [] for item in value.split(",")]
+
+
+def whole_numbers(option: str, values: list[str]) -> list[int]:
+    try:
+        return list(map(int, values))
+    except ValueError as error:
+        raise InputError(f"{option} takes whole numbers, as in 1,10, not {values}.") from error
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -51,7 +51,10 @@ def _parse(path: Path, lines: list[tuple[int, str]]) -> Sentence | None:
         feats=column(5),
         head=tuple(None if head is None else int(head) for head in column(6)),
         dep=column(7),
+        misc=column(9),
         brackets=_brackets(comments.get("bracket_spans"), f"{path}:{lines[0][0]}"),
+        label=comments.get("probekit_label"),
+        split=comments.get("probekit_split"),
         id=comments.get("sent_id") or f"{path.name}:{lines[0][0]}",
         tagger=comments.get("tagger"),
         tagged=tuple(comments.get("tagged", "").split()),
@@ -94,7 +97,9 @@ def format_conllu(sentence: Sentence) -> str:
     if sentence.brackets is not None:
         lines.append(f"# bracket_spans = {' '.join(f'{a}:{b}' for a, b in sentence.brackets)}")
     s = sentence
-    columns = [s.words, s.lemma, s.pos, s.tag, s.feats, s.head, s.dep, None, None]
+    own = {"probekit_label": s.label, "probekit_split": s.split}
+    lines += [f"# {key} = {value}" for key, value in own.items() if value]
+    columns = [s.words, s.lemma, s.pos, s.tag, s.feats, s.head, s.dep, None, s.misc]
     for index in range(len(sentence)):
         values = [column[index] if column else None for column in columns]
         lines.append("\t".join(["_" if v is None else str(v) for v in [index + 1, *values]]))

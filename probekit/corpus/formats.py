@@ -15,6 +15,7 @@ from probekit.corpus.plain import (
     read_sentence_lines,
     read_token_lines,
 )
+from probekit.corpus.senteval import is_senteval_row, read_senteval
 from probekit.corpus.snli import read_snli, sentence_keys
 from probekit.errors import InputError
 from probekit.sentence import Sentence
@@ -29,13 +30,19 @@ READERS: dict[str, Callable[[Path], Iterator[Sentence | RawText]]] = {
     "tokens": read_token_lines,
     "prose": read_prose,
     "snli": read_snli,
+    "senteval": read_senteval,
 }
 _SUFFIXES = {
     **dict.fromkeys([".conllu", ".conll"], "conllu"),
     **dict.fromkeys([".mrg", ".ptb"], "penn"),
     **dict.fromkeys([".jsonl", ".tsv", ".csv"], "snli"),
 }
-_TABLES = {"conllu": "CoNLL-U", "penn": "bracketed trees", "snli": "a table of SNLI pairs"}
+_TABLES = {
+    "conllu": "CoNLL-U",
+    "penn": "bracketed trees",
+    "snli": "a table of SNLI pairs",
+    "senteval": "a SentEval file",
+}
 _PENN_START = re.compile(r"\s*\(\s*\([A-Z]+\b|\s*\([A-Z]+\s+\([A-Z]|\(ROOT\s*$")
 _CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
 _SPACED_END = re.compile(r" [.!?]\s*$")
@@ -50,7 +57,9 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
     lines = _first_lines(path)
     if not given and lines and sentence_keys(lines[0].split("\t")):
         return "snli", None  # which is released as .txt
-    if table := _table_format(lines):
+    if (table := _table_format(lines)) == "senteval" and not given:
+        return "senteval", None  # likewise
+    if table:
         raise InputError(
             f"{path} looks like {_TABLES[table]}, not plain text. Use --format {table}. To mix it "
             "with plain text, first turn that into a .conllu file with `probekit annotate`."
@@ -74,6 +83,8 @@ def _first_lines(path: Path) -> list[str]:
 def _table_format(lines: list[str]) -> str | None:
     if any(map(_CONLLU_LINE.fullmatch, lines)):
         return "conllu"
+    if lines and is_senteval_row(lines[0]):
+        return "senteval"
     if lines and _PENN_START.match(lines[0]):
         return "penn"
     return "snli" if lines and sentence_keys(re.split('[\t,;"]', lines[0])) else None

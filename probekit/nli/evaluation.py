@@ -38,15 +38,7 @@ def evaluate(
     ``encoder`` is needed only for a classifier that was trained over a Python object.
     """
     folder, chosen = ModelFolder(as_path(model)), choose_device(device)
-    if folder.kind == SKIPTHOUGHTS:
-        raise InputError(
-            f"{folder.path} has no classifier to score. Train one with `probekit train nli "
-            f"--encoder {folder.path} --freeze`."
-        )
-    path = choose_split(as_path(file), "test")
-    with seeded(0):
-        classifier = Classifier(folder.config["sentence_dim"], folder.config["training"]["hidden"])
-    folder.load_weights("classifier", classifier)
+    classifier, path = load_classifier(folder), choose_split(as_path(file), "test")
 
     scored: Model
     if folder.frozen:
@@ -65,3 +57,15 @@ def evaluate(
     if unfamiliar := unfamiliar_kinds(data.tree_kinds, folder.tree_kinds):
         _log.warning(f"{path}: the model was {unfamiliar}, which bears on its score.")
     return {**measure(scored.to(chosen), data), "labels": list(LABELS)}
+
+
+def load_classifier(folder: ModelFolder) -> Classifier:
+    if folder.kind == SKIPTHOUGHTS:
+        raise InputError(
+            f"{folder.path} has no classifier to score. Train one with `probekit train nli "
+            f"--encoder {folder.path} --freeze`."
+        )
+    with seeded(0):
+        classifier = Classifier(folder.config["sentence_dim"], folder.config["training"]["hidden"])
+    folder.load_weights("classifier", classifier)
+    return classifier

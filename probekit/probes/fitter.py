@@ -1,10 +1,9 @@
 """A whole probe: search the grid, and refit the best setting on all rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from probekit.probes import footprint, grid
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelled
 from probekit.probes.journal import Journal, digest
+from probekit.probes.linear import Linear
 from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
 from probekit.probes.source import Rows, Source
@@ -30,9 +30,7 @@ SOLVERS = ("batched", "sklearn")
 class Fitted:
     trials: list[grid.Trial]
     best: grid.Trial
-    coef: NDArray[np.float64]  # for the features as given, like the intercept
-    intercept: NDArray[np.float64]
-    converged: bool  # every fit, in the folds too
+    model: Linear  # it has converged if every fit has, in the folds too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +62,7 @@ class Fitter:
         """The labels are numbered from 0, with none left out. ``name`` heads the progress bar."""
         scaling = Scaling.fit(source, standardize=self.standardize)
         solver = self._solver(source, scaling, labels, len(folds))
-        method = self.penalties, self.standardize, self.probe, self.solver, self.device
-        subject = digest(source.fingerprint, labels, *chain(*folds), *method)
+        subject = self._subject(source, labels, folds)
         refitted = len(modelled(np.unique(labels)))
         with progress_bar(name, unit="fits", total=refitted, show=self.verbose, even=False) as bar:
             tracker = Tracker(bar, self.journal, (subject,))
@@ -80,7 +77,12 @@ class Fitter:
             best = grid.best(trials)
             (weights,), (converged,) = validation.refit(best.setting)
         converged = bool(converged) and all(trial.converged for trial in trials)
-        return Fitted(trials, best, *scaling.unscale(weights), converged)
+        model = Linear(np.unique(labels), *scaling.unscale(weights), len(labels), converged)
+        return Fitted(trials, best, model)
+
+    def _subject(self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold]) -> str:
+        method = self.penalties, self.standardize, self.probe, self.solver, self.device
+        return digest(source.fingerprint, labels, *chain(*folds), *method)
 
     def _search_memory(self, source: Source, classes: int, folds: int) -> int:
         outputs, softmax = classes * len(self.class_weights), self.probe == "softmax"
@@ -105,6 +107,30 @@ class Fitter:
         )
 
 
+class Refitter:
+    """Fits given settings on given rows, with no search. Each fit starts from the one before."""
+
+    def __init__(
+        self, fitter: Fitter, source: Source, labels: NDArray[np.intp], penalty: str
+    ) -> None:
+        fitter = replace(fitter, penalties=[penalty], Cs=[1], class_weights=[None])
+        self._labels, self._scaling = labels, Scaling.fit(source, standardize=fitter.standardize)
+        self._solver = fitter._solver(source, self._scaling, labels, 1)
+        self._journal, self._subject = fitter.journal, fitter._subject(source, labels, [])
+        self._weights = np.zeros((labels.max() + 1, source.dim + 1))
+
+    def fit(self, setting: Setting, rows: Rows | None = None) -> Linear:
+        rows = np.arange(len(self._labels)) if rows is None else np.sort(rows)
+        outputs, converged = modelled(classes := np.unique(self._labels[rows])), True
+        if len(outputs):
+            series = Series(setting.penalty, (setting.C,), (setting.class_weight,))
+            with progress_bar("Refit", unit="fits", total=len(outputs), show=False) as bar:
+                tracker, start = Tracker(bar, self._journal, (self._subject,)), self._weights
+                (fits,) = _solve_once(self._solver, tracker, [rows], series, [start[None, outputs]])
+            self._weights[outputs], converged = fits.weights[0], bool(fits.converged[0])
+        return Linear(classes, *self._scaling.unscale(self._weights[outputs]), len(rows), converged)
+
+
 def _solve_once(
     solver: Solver,
     tracker: Tracker,
@@ -121,10 +147,3 @@ def _solve_once(
     fits = solver.fit(subsets, series, starts, tracker)
     tracker.save(dict(zip(chain(*names), chain(*fits), strict=True)))
     return fits
-
-
-def linear_scores(
-    source: Source, coef: NDArray[Any], intercept: NDArray[Any]
-) -> Iterator[NDArray[np.float64]]:
-    """Yield blocks (rows, outputs), in float64."""
-    return (block @ coef.T + intercept for block in source.blocks())

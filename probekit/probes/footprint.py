@@ -26,6 +26,11 @@ def to_search(source: Source, outputs: int, folds: int, Cs: int, *, softmax: boo
     return source.dtype.itemsize * values + _blocks(source)
 
 
+def to_hold(source: Source) -> int:
+    """All rows at once, as gradient descent needs them."""
+    return source.dtype.itemsize * source.length * source.dim + _blocks(source)
+
+
 def for_scikit_learn(source: Source, classes: int) -> int:
     """It takes all rows, and in each process liblinear holds a value in up to 32 bytes."""
     processes = min(classes, os.cpu_count() or 1)

@@ -20,7 +20,8 @@ from probekit.errors import InputError, check_choice
 from probekit.memory import MemoryLimit
 from probekit.probes import grid
 from probekit.probes.fits import winners
-from probekit.probes.fitter import PROBES, SOLVERS, Fitter, linear_scores
+from probekit.probes.fitter import PROBES, SOLVERS, Fitter
+from probekit.probes.linear import linear_scores
 from probekit.probes.source import Rows, Source
 
 _WEIGHTS = (None, "balanced")
@@ -111,10 +112,10 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         folds = self._split(features, targets, groups)
         fitted = fitter.fit(Source.of_array(features), labels, folds)
-        self.coef_, self.intercept_ = fitted.coef, fitted.intercept
+        self.coef_, self.intercept_ = fitted.model.coef, fitted.model.intercept
         self.cv_results_ = grid.as_cv_results(fitted.trials)
         self.best_index_, self.best_score_ = fitted.trials.index(fitted.best), fitted.best.mean
-        self.best_params_, self.converged_ = asdict(fitted.best.setting), fitted.converged
+        self.best_params_, self.converged_ = asdict(fitted.best.setting), fitted.model.converged
         if not self.converged_:
             message = "Some fits did not converge. Try standardize=True, or smaller values of C."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

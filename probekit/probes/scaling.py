@@ -38,6 +38,13 @@ class Scaling:
         """Scale the features in place."""
         return features.sub_(self.mean).div_(self.scale) if self.needed else features
 
+    def load(self, source: Source, device: torch.device) -> Tensor:
+        """Return all rows, scaled."""
+        matrix = torch.empty(source.length, source.dim, dtype=source.dtype, device=device)
+        for rows in source.slices(source.length):
+            matrix[rows] = self.apply_(source.take(np.arange(rows.start, rows.stop)))
+        return matrix
+
     def unscale(
         self, weights: NDArray[np.floating[Any]]
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -47,6 +47,11 @@ class Source:
         parts = [torch.from_numpy(part.read(rows)).to(self.dtype) for part in self.parts]
         return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0].contiguous()
 
+    def subset(self, rows: Rows) -> "Source":
+        """Return these rows alone, to be read and not to be fitted."""
+        part = Part(self.dim, lambda chosen: self.take(rows[chosen]).numpy())
+        return Source([part], len(rows), self.dtype)
+
     def slices(self, length: int) -> list[slice]:
         """Cut so many rows into blocks of equal size, to suit these features."""
         most = min(BLOCK_ROWS, max(64, BLOCK_VALUES // self.dim))

@@ -36,7 +36,9 @@ class Board:
         self.corpus, self.task = corpus, first.view.name
         self.baseline, self.baseline_run, features = _shared_baseline(runs, baseline)
         self.baseline_probe = self.baseline_run.view.probes[features]
-        self.fell_back = baseline not in (None, LOOKUP) and self.baseline == LOOKUP
+        self.fell_back = (
+            baseline not in (None, LOOKUP) and self.baseline == first.view.shared_baseline
+        )
 
         names = {entry: [f"{id(entry)} {id(run)}" for run in runs[entry]] for entry in runs}
         mistakes = {"": self.baseline_run.mistakes.by_features[features]}
@@ -107,7 +109,8 @@ def _shared_baseline(runs: dict[Entry, list[Run]], baseline: str | None) -> tupl
     for entry, (run, *_) in runs.items():
         if entry.name == label and features in run.view.probes:
             return f"{display_name(features)} of {label}", run, features
-    return LOOKUP, next(iter(runs.values()))[0], LOOKUP
+    run = next(iter(runs.values()))[0]
+    return run.view.shared_baseline, run, run.view.shared_baseline
 
 
 def check_baseline(entries: Sequence[Entry], baseline: str) -> None:

@@ -5,7 +5,6 @@ from string import ascii_letters
 
 from probekit.reporting.boards import Board, Line
 from probekit.reporting.entries import Run
-from probekit.results import LOOKUP
 from probekit.results.notes import notes_on, on_edge
 from probekit.results.view import Record
 
@@ -43,7 +42,7 @@ def on_board(board: Board) -> list[str]:
     each = [_on_line(line) for line in board.lines]
     caveats = [text for text in each[0] if all(text in texts for texts in each)]
     if board.fell_back:
-        caveats.append(f"The chosen baseline has no result here, so {LOOKUP} stands in for it.")
+        caveats.append(f"The chosen baseline has no result here, so {board.baseline} stands in.")
     if not board.baseline_probe["converged"]:
         caveats.append("The baseline's fit did NOT converge. Distrust every reduction.")
     if len({_probe(run) for line in board.lines for run in line.runs}) > 1:

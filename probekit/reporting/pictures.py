@@ -21,6 +21,7 @@ from probekit.results.confusion import confusion_size, draw_confusion
 from probekit.results.figure import draw_reductions
 from probekit.results.layout import printable
 from probekit.results.results import Results
+from probekit.results.view import display_name
 
 _FOR_A_CORRELATION = 5  # encoders
 _MOST_CONFUSED = 30  # tags
@@ -134,6 +135,24 @@ def layers(board: Board) -> Picture | None:
 
     name = f"layers {board.corpus} {board.task}"
     return Picture(name, board.title, (5.4, _height(lines)), draw) if lines else None
+
+
+def learning_curves(board: Board) -> Picture | None:
+    lines = [x for x in board.lines if "learning_curve" in x.runs[0].view.probes["word"]]
+
+    def draw(axes: Axes) -> None:
+        for number, line in enumerate(lines):
+            view = line.runs[0].view
+            for features, dashes in {"word": ":", view.features: "-"}.items():
+                curve, name = view.probes[features]["learning_curve"], display_name(features)
+                xs, ys = zip(*((p["examples"], 100 * p["accuracy"]) for p in curve), strict=True)
+                style: dict[str, Any] = {**series(number), "linestyle": dashes, "markersize": 4}
+                axes.plot(xs, ys, label=f"{_flagged(line)}: {name}", **style)
+        axes.set(xscale="log", xlabel="training examples", ylabel="test accuracy (%)")
+        _finish(axes)
+
+    name, size = f"curves {board.corpus} {board.task}", (5.4, _height(lines * 2))
+    return Picture(name, board.title, size, draw, "A softmax probe, first seed.") if lines else None
 
 
 def confusion(board: Board, line: Line, results: Results) -> Picture:

@@ -107,6 +107,12 @@ class Report:
         """Draw accuracy layer by layer."""
         return self._plot(pictures.layers, task, corpus, ax, "results for several numbered layers")
 
+    def plot_learning_curves(
+        self, task: str, *, corpus: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw accuracy against the number of training examples."""
+        return self._plot(pictures.learning_curves, task, corpus, ax, "the control learning-curve")
+
     def _plot(
         self,
         make: Callable[[Board], pictures.Picture | None],

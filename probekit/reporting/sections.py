@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from probekit.reporting import pictures, tables
+from probekit.reporting import checks, pictures, tables
 from probekit.reporting.boards import Board, Line
 from probekit.reporting.entries import Entry, Gathered
 from probekit.reporting.provenance import provenance
@@ -71,9 +71,34 @@ def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
             map(tables.own_baselines, boards),
         ),
         _section(
+            "Are the differences real?",
+            "A two-sided sign-flip test over test sentences, corrected within each table by Holm's "
+            "method. It takes the mean of the seeds, and does not cover other seeds.",
+            map(checks.differences, boards),
+        ),
+        _section(
+            "Trees", "How much of each sentence's tree is found.", map(checks.tree_scores, boards)
+        ),
+        _section(
+            "Controls",
+            "Did the probe learn the task itself, and is its gain just the word's identity? "
+            "With several seeds, these are their means.",
+            (f(board) for board in boards for f in (checks.controls, pictures.learning_curves)),
+        ),
+        _section(
+            "Erasure",
+            "What is left when the tags' linear trace is removed from the states.",
+            (table for board in boards for table in checks.erasures(board)),
+        ),
+        _section(
+            "Dimensions",
+            "The dimensions with the largest standardised weights, and a new probe on those alone.",
+            (Fold(t.title, [t]) for board in boards for t in checks.rankings(board)),
+        ),
+        _section(
             "Confusions and examples",
             "Each encoder's first seed. The examples are evenly spaced, and not chosen.",
-            (item for board in boards for item in _errors(board)),
+            (item for b in boards if not b.first.view.on_trees for item in _errors(b)),
         ),
         Fold("Provenance", list(provenance(gathered, boards))),
     ]

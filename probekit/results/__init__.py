@@ -2,6 +2,7 @@
 
 FORMAT_VERSION = 1
 LOOKUP = "most-frequent-tag"  # the name of the baseline that needs no encoder
+CONTROLS = ("selectivity", "description-length", "conditional", "learning-curve", "mlp")
 AMBIGUITIES = ("ambiguous", "unambiguous", "unseen")  # a form has 2+, 1 or 0 training tags
 MIN_SUPPORT = 100  # by default, tables and figures hide tags with fewer test examples
 FEW_ERRORS = 20  # a reduction from fewer baseline errors is greyed out

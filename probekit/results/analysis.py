@@ -27,6 +27,8 @@ class Analysis:
         features: str | int | None,
     ) -> None:
         self.view = TaskView(data, task)
+        if self.view.on_trees:
+            raise InputError(f"The task {task} has no tags to confuse. See its predictions.csv.")
         self.features = self.view.features if features is None else str(features)
         check_choice("feature set", self.features, self.view.probes)
         self._rows = [row for row in predictions if row["task"] == task]

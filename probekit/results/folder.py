@@ -41,14 +41,15 @@ def write_folder(
     tables = [*(rows_of(data) for rows_of in SHEETS.values()), predictions]
     with staging(folder) as scratch:
         for name, rows in zip(_SHEETS, tables, strict=True):
-            write_csv(scratch / name, rows)
+            if rows or name == _SHEETS[-1]:
+                write_csv(scratch / name, rows)
         for view in views:
             figure = per_tag_figure(view, data["encoder"]["name"], data["settings"]["min_support"])
             figure.savefig(scratch / _figure_name(view.name), dpi=150)
         (scratch / _SENTENCES).write_text(json.dumps(sentences) + "\n")
         text = json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False)
         (scratch / INDEX).write_text(text + "\n", encoding="utf-8")
-        publish(scratch, folder, index=INDEX, replacing=_earlier_figures(folder))
+        publish(scratch, folder, index=INDEX, replacing=[*_SHEETS, *_earlier_figures(folder)])
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]], Sentences]:

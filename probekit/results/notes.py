@@ -38,6 +38,11 @@ def _on_run(data: Mapping[str, Any]) -> Iterator[_Note]:
     if shared := test["sentences_also_in_training"]:
         total = test["sentences"]
         yield "overlap", f"{shared:,} of the {total:,} test sentences also occur in training."
+    if unused := test.get("unused_sentences"):
+        yield (
+            "split",
+            f"The input's own split is used, but not its {unused:,} validation sentences.",
+        )
     if (rate := test["unknown_word_rate"]) >= 0.01:
         yield "unknown", f"{rate:.1%} of the words in {test['file']} are unknown to the encoder."
 
@@ -89,6 +94,13 @@ def _on_fits(view: TaskView) -> Iterator[_Note]:
             "convergence",
             f"A fit did NOT converge, so distrust the scores of: {_listed(failed)}.",
         )
+    refits = [top for record in view.ranking for top in record["top"]]
+    refits += [view.erasure["erased"], *view.erasure["random"]] if view.erasure else []
+    controls = (probe.get("controls_converged", True) for probe in view.probes.values())
+    if not all([*controls, *(refit["converged"] for refit in refits)]):
+        yield "controls", "A fit behind a control, a ranking or an erasure did NOT converge."
+    if skipped := view.summary.get("skipped"):
+        yield "skipped", f"Not run, as they do not apply to this task: {', '.join(skipped)}."
     if edgy := [name for name, probe in view.probes.items() if on_edge(probe)]:
         text = "The best C is on the grid's edge (another may do better)"
         yield "edge", f"{text} for: {_listed(edgy)}."

@@ -8,7 +8,6 @@ from rich.text import Text
 
 from probekit.errors import check_choice
 from probekit.paths import PathLike, as_path
-from probekit.results import LOOKUP
 from probekit.results.analysis import Analysis
 from probekit.results.confusion import confusion_size, draw_confusion
 from probekit.results.figure import axes_or_new, draw_tags, per_tag_figure, ranked_tags
@@ -53,7 +52,7 @@ class Results:
         write_folder(as_path(folder), self.data, self.predictions, self._sentences, force=force)
 
     def frame(self, table: str = "probes") -> "DataFrame":
-        """Return "probes", "per_tag", "comparisons" or "predictions", as in the CSV files."""
+        """Return the content of one of the CSV files, such as "per_tag" or "predictions"."""
         from pandas import DataFrame
 
         check_choice("table", table, [*SHEETS, "predictions"])
@@ -70,7 +69,9 @@ class Results:
         """Draw each tag's reduction over one baseline, by default ``word``."""
         view = TaskView(self.data, task, None if features is None else str(features))
         check_choice(
-            "baseline", baseline := baseline or view.baselines[0], [*view.baselines, LOOKUP]
+            "baseline",
+            baseline := baseline or view.baselines[0],
+            [*view.baselines, view.shared_baseline],
         )
         tags = ranked_tags(view, baseline, self._min_support)
         draw_tags(ax := axes_or_new(ax, (5, 1.4 + 0.24 * len(tags))), view, baseline, tags)

@@ -11,6 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from probekit.results.extras import erasure_rows, ranking_rows
 from probekit.results.view import Record, TaskView
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -52,10 +53,29 @@ def _per_tag_rows(data: Mapping[str, Any]) -> list[Record]:
     ]
 
 
+def _curve_rows(data: Mapping[str, Any]) -> list[Record]:
+    return [
+        {"task": probe["task"], "features": probe["features"], **point}
+        for probe in data["probes"]
+        for point in probe.get("learning_curve", [])
+    ]
+
+
+def _ranking_rows(data: Mapping[str, Any]) -> list[Record]:
+    return [row for record in data.get("ranking", []) for row in ranking_rows(record)]
+
+
+def _erasure_rows(data: Mapping[str, Any]) -> list[Record]:
+    return [row for record in data.get("erasure", []) for row in erasure_rows(record)]
+
+
 SHEETS: dict[str, Callable[[Mapping[str, Any]], list[Record]]] = {
     "probes": _probe_rows,
     "per_tag": _per_tag_rows,
     "comparisons": itemgetter("comparisons"),
+    "learning_curves": _curve_rows,
+    "ranking": _ranking_rows,
+    "erasure": _erasure_rows,
 }
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from probekit.features import HEAD_BASELINE
-from probekit.results import FEW_ERRORS, LOOKUP
+from probekit.results import FEW_ERRORS
+from probekit.results.extras import extra_tables
 from probekit.results.tabular import Block, Cell, Paragraph, Table, reduction_cell
 from probekit.results.view import Record, TaskView, describe_accuracy, display_name
 
@@ -24,7 +25,11 @@ def tabulate(data: Mapping[str, Any], min_support: int) -> list[Block]:
         train, test = (summary[side]["examples"] for side in ("train", "test"))
         title = f"{view.name}: {train:,} training and {test:,} test {summary['unit']}s"
         blocks += [Paragraph([title], "title"), _overview(view, data["encoder"])]
-        blocks += [*_by_tag(view, min_support), *_notes(data, view.name)]
+        blocks += [
+            *_by_tag(view, min_support),
+            *extra_tables(view, min_support),
+            *_notes(data, view.name),
+        ]
     heads = any(HEAD_BASELINE in summary["baselines"] for summary in data["tasks"])
     return [*blocks, Paragraph([_LEGEND + _HEAD_LEGEND * heads], "legend")]
 
@@ -45,29 +50,43 @@ def _heading(data: Mapping[str, Any]) -> Paragraph:
 
 
 def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Table:
+    shared = view.shared_baseline
     rows: list[list[Cell | str]] = [
         [
             display_name(name) + (" *" if name == view.features else ""),
             f"{probe['accuracy']:.4f}",
-            f"{probe['cv_mean']:.4f} ({probe['cv_std']:.4f})",
+            _validation(probe),
             _setting(probe),
-            *(reduction_cell(view.comparison(name, b, None)) for b in ("word", LOOKUP)),
+            *(reduction_cell(view.comparison(name, b, None)) for b in ("word", shared)),
         ]
         for name, probe in view.probes.items()
     ]
-    header = ["features", "accuracy", "CV mean (sd)", "setting", "RER over word", f"over {LOOKUP}"]
+    validation = "CV mean (sd)" if _is_linear(view.probes[view.features]) else "validation"
+    header = ["features", "accuracy", validation, "setting", "RER over word", f"over {shared}"]
     if (accuracy := encoder["nli_accuracy"]) is not None:
         header.append(describe_accuracy(encoder)[0].split()[0])
         for name, row in zip(view.probes, rows, strict=True):
-            own = name not in (*view.summary["baselines"], LOOKUP) or name == view.features
+            own = name not in (*view.summary["baselines"], shared) or name == view.features
             row.append(f"{accuracy:.1%}" if own else "")
     return Table(header, rows)
+
+
+def _is_linear(probe: Record) -> bool:
+    return "C" in probe["best_params"]
+
+
+def _validation(probe: Record) -> str:
+    mean, spread = probe["cv_mean"], probe["cv_std"]
+    return "" if mean is None else f"{mean:.4f}" + ("" if spread is None else f" ({spread:.4f})")
 
 
 def _setting(probe: Record) -> str:
     if not (params := probe["best_params"]):
         return ""
-    words = [params["penalty"].upper(), f"C={params['C']:g}", params["class_weight"]]
+    if _is_linear(probe):
+        words = [params["penalty"].upper(), f"C={params['C']:g}", params["class_weight"]]
+    else:
+        words = [f"{probe['probe']}, {params['epochs']} epochs"]
     return " ".join(filter(None, words)) + ("" if probe["converged"] else " NOT CONVERGED")
 
 
@@ -80,7 +99,8 @@ def _by_tag(view: TaskView, min_support: int) -> Iterator[Block]:
     yield Paragraph([caption])
     if not tags:
         return
-    recall, f1 = [*view.baselines, view.features], [view.baselines[0], view.features]
+    recall = [*view.baselines, view.features]
+    f1 = [] if view.on_trees else [view.baselines[0], view.features]
     rows: list[list[Cell | str]] = [
         [
             tag,

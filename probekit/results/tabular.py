@@ -65,3 +65,7 @@ def reduction_cell(comparison: Mapping[str, Any] | None) -> Cell:
     value = "n/a" if c["rer"] is None else f"({c['rer']:.1f})" if weak else f"{c['rer']:.1f}"
     interval = "" if c["low"] is None else f"[{round(c['low'])}, {round(c['high'])}]"
     return Cell(value, interval, faint=weak)
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from probekit.errors import check_choice
+from probekit.results import LOOKUP
 
 Record = dict[str, Any]
 
@@ -14,9 +15,15 @@ class TaskView:
         check_choice("task", task, summaries)
         self.name = task
         self.summary: Record = summaries[task]
-        self.probes: dict[str, Record] = {
-            p["features"]: p for p in data["probes"] if p["task"] == task
-        }
+        self.shared_baseline: str = self.summary.get("shared_baseline", LOOKUP)
+        self.on_trees: bool = self.summary.get("on_trees", False)
+        self.probes: dict[str, Record] = {}
+        for probe in (p for p in data["probes"] if p["task"] == task):
+            self.probes.setdefault(probe["features"], probe)  # its controls come after it
+        self.ranking: list[Record] = [r for r in data.get("ranking", []) if r["task"] == task]
+        self.erasure: Record | None = next(
+            (e for e in data.get("erasure", []) if e["task"] == task), None
+        )
         self._comparisons: dict[tuple[str, str, str | None], Record] = {
             (c["features"], c["baseline"], c["tag"]): c
             for c in data["comparisons"]

@@ -75,6 +75,12 @@ class States:
     def sentence_ids(self) -> NDArray[Any]:
         return self._read("sentences/id")
 
+    def _sentence_column(self, name: str) -> NDArray[Any] | None:
+        """Return each sentence's ``label`` or ``split``, if the input had them."""
+        with self._open() as file:
+            stored = name in file["sentences"]
+        return self._read(f"sentences/{name}") if stored else None
+
     def _read(self, name: str) -> NDArray[Any]:
         with self._open() as file:
             dataset = file[name]
@@ -133,7 +139,8 @@ class States:
             raise InputError(f"{self.path}: /sentences/offsets does not rise from 0. {_REMEDY}")
         per_word = [file["words/form"], *file["words"].values(), *file["layers"].values()]
         expected = [(dataset, self.offsets[-1]) for dataset in per_word]
-        expected += [(file[f"sentences/{n}"], len(self.offsets) - 1) for n in ("id", "vector")]
+        names = sorted({"id", "vector", *file["sentences"]} - {"offsets"})
+        expected += [(file[f"sentences/{name}"], len(self.offsets) - 1) for name in names]
         for dataset, rows in expected:
             if len(dataset) != rows:
                 raise InputError(

@@ -57,6 +57,9 @@ class _Writer:
         self._put("sentences/vector", self._sentences, vectors)
         self._put("sentences/id", self._sentences, np.array([s.id for s in sentences], _TEXT))
         self._put("sentences/offsets", self._sentences + 1, self._words + np.cumsum(lengths))
+        for name in "label", "split":
+            given = np.array([getattr(s, name) or "" for s in sentences], _TEXT)
+            self._put_late(f"sentences/{name}", self._sentences, given, "")
         self._append_words(sentences)
         self._append_trees(sentences, encoding._trees)
         self._words += sum(lengths)
@@ -99,9 +102,7 @@ class _Writer:
             missing, dtype = (NO_HEAD, np.dtype(np.int32)) if name == "head" else ("", _TEXT)
             values = [v for s in sentences for v in getattr(s, name) or [None] * len(s)]
             column = np.array([missing if value is None else value for value in values], dtype)
-            if f"words/{name}" not in self._file:  # the sentences so far have lacked it
-                self._put(f"words/{name}", 0, np.full(self._words, missing, dtype))
-            self._put(f"words/{name}", self._words, column)
+            self._put_late(f"words/{name}", self._words, column, missing)
 
     def _append_trees(self, sentences: Sequence[Sentence], trees: Sequence[InputTree]) -> None:
         self._trees.add(trees)
@@ -110,11 +111,8 @@ class _Writer:
             heads += tree.heads or [NO_HEAD] * len(sentence)
             both = zip(tree.parse or (), sentence.head or (), strict=False)
             self._heads_agree.update(given == label for given, label in both if label is not None)
-        name, column = "words/input_head", np.array(heads, dtype=np.int32)
-        if name not in self._file and (column != NO_HEAD).any():
-            self._put(name, 0, np.full(self._words, NO_HEAD, np.int32))
-        if name in self._file:
-            self._put(name, self._words, column)
+        given_heads = np.array(heads, dtype=np.int32)
+        self._put_late("words/input_head", self._words, given_heads, NO_HEAD)
 
     def _cast(
         self, states: Matrix, what: str, sentences: Sequence[Sentence], rows: Sequence[int]
@@ -131,6 +129,13 @@ class _Writer:
         if self._dtype == "float16" and np.isfinite(states[row]).all():
             raise InputError(f"{place}: {what} is too large for float16. Use --dtype float32.")
         raise InputError(f"{place}: {what} holds NaN or infinity. Check the encoder's weights.")
+
+    def _put_late(self, name: str, start: int, values: NDArray[Any], missing: object) -> None:
+        """Write a column that comes to exist with its first known value."""
+        if name not in self._file and (values != missing).any():
+            self._put(name, 0, np.full(start, missing, values.dtype))
+        if name in self._file:
+            self._put(name, start, values)
 
     def _put(self, name: str, start: int, values: NDArray[Any]) -> None:
         row = values.shape[1:]

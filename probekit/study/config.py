@@ -34,7 +34,7 @@ _CORPUS = {
     **dict.fromkeys(["format", "spacy"], str),
     "trees": bool,
 }
-_PROBE = option_types(probe, without=("test", "tasks", "features", "cache"))
+_PROBE = option_types(probe, without=("test", "tasks", "features", "cache", "model", "pairs"))
 
 
 @dataclass(frozen=True, kw_only=True)

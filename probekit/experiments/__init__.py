@@ -1,0 +1,1 @@
+"""One task's probes, their controls, and the records that they leave."""

@@ -1,0 +1,51 @@
+"""A fitted linear probe: its predictions, and the bits that it needs to send the labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax
+
+from probekit.probes.fits import winners
+from probekit.probes.source import Source
+
+Classes = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Linear:
+    classes: Classes  # those that its rows had
+    coef: NDArray[np.float64]  # for the features as given, like the intercept
+    intercept: NDArray[np.float64]
+    rows: int  # how many it was fitted on
+    converged: bool
+
+    def predict(self, source: Source) -> Classes:
+        if len(self.classes) == 1:
+            return np.repeat(self.classes, source.length)
+        scores = linear_scores(source, self.coef, self.intercept)
+        return self.classes[np.concatenate(list(map(winners, scores)))]
+
+    def bits(self, source: Source, labels: Classes, count: int) -> NDArray[np.float64]:
+        """Return each row's cross-entropy under the softmax, when there are ``count`` classes.
+
+        A class that it never saw gets the probability of Laplace's rule, 1 / (rows + count).
+        """
+        escape, known = 1 / (self.rows + count), np.isin(labels, self.classes)
+        places, nats = np.searchsorted(self.classes, labels) * known, np.zeros(len(labels))
+        blocks = linear_scores(source, self.coef, self.intercept)
+        for rows, scores in zip(source.slices(source.length), blocks, strict=True):
+            if scores.shape[1] < len(self.classes):
+                scores = np.pad(scores, [(0, 0), (1, 0)])
+            nats[rows] = -log_softmax(scores, axis=1)[np.arange(len(scores)), places[rows]]
+        nats -= np.log1p(-escape * (count - len(self.classes)))
+        return np.where(known, nats / np.log(2), -np.log2(escape))
+
+
+def linear_scores(
+    source: Source, coef: NDArray[Any], intercept: NDArray[Any]
+) -> Iterator[NDArray[np.float64]]:
+    """Yield blocks (rows, outputs), in float64."""
+    return (block @ coef.T + intercept for block in source.blocks())

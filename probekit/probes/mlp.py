@@ -1,0 +1,53 @@
+"""A small multi-layer perceptron, for what a linear probe cannot read."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from probekit.probes.descent import descend
+from probekit.probes.linear import Classes
+from probekit.probes.scaling import Scaling
+from probekit.probes.source import Source
+from probekit.seeds import seeded
+
+HIDDEN = 256
+_BATCH = 128
+
+
+class Perceptron:
+    """Making one fits it, on standardised features. The ``held`` rows only say when to stop."""
+
+    def __init__(
+        self,
+        source: Source,
+        labels: Classes,
+        held: NDArray[np.bool_],
+        *,
+        device: torch.device,
+        seed: int,
+        name: str,
+    ) -> None:
+        self._scaling, self._device = Scaling.fit(source, standardize=True), device
+        features, gold = self._scaling.load(source, device), torch.as_tensor(labels, device=device)
+        fitted, stopping = (torch.as_tensor(np.flatnonzero(mask)) for mask in (~held, held))
+
+        def loss(rows: Tensor) -> Tensor:
+            return cross_entropy(self._network(features[rows]), gold[rows], reduction="sum")
+
+        def epoch() -> tuple[Tensor, ...]:
+            return fitted[torch.randperm(len(fitted))].split(_BATCH)
+
+        with seeded(seed, device):
+            layers = nn.Linear(source.dim, HIDDEN), nn.Linear(HIDDEN, int(labels.max()) + 1)
+            self._network = nn.Sequential(layers[0], nn.ReLU(), layers[1]).to(device)
+            self.stop = descend(self._network, loss, epoch, stopping.split(4096), name)
+        guesses = self.predict(source.subset(stopping.numpy()))
+        self.held_out_accuracy = float(np.mean(guesses == labels[held]))
+
+    @torch.no_grad()
+    def predict(self, source: Source) -> Classes:
+        blocks = (source.take(np.arange(s.start, s.stop)) for s in source.slices(source.length))
+        scores = (self._network(self._scaling.apply_(x).to(self._device)) for x in blocks)
+        return np.concatenate([block.argmax(1).cpu().numpy() for block in scores])

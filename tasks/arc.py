@@ -1,0 +1,20 @@
+"""Which relation holds between this word and that one, its head?"""
+
+import numpy as np
+
+from probekit.store.states import States
+from probekit.task import Examples
+
+
+class Arc:
+    """A root has no head word, and so no arc."""
+
+    name = "arc"
+
+    def examples(self, states: States) -> Examples:
+        heads, relations = states.column("head"), states.column("dep")
+        starts = np.repeat(states.offsets[:-1], np.diff(states.offsets))
+        words = np.flatnonzero((heads > 0) & (relations != ""))
+        rows = np.column_stack([words, starts[words] + heads[words] - 1])
+        labels = [relation.partition(":")[0] for relation in relations[words]]
+        return Examples(unit="pair", rows=rows, labels=labels, column="dep")

@@ -1,0 +1,70 @@
+"""How many arcs apart are these two words? The structural probe of Hewitt and Manning (2019)."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from scipy.sparse.csgraph import minimum_spanning_tree
+from torch import Tensor, nn
+
+from probekit.statistics import mean_spearman
+from probekit.store import NO_HEAD
+from probekit.tree_task import Array, Tree, TreeProbe, TreeTask, parse_rank
+
+
+class DistanceProbe(TreeProbe):
+    def __init__(self, dim: int, rank: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(dim, min(rank, dim), bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Return the squared norm of B(h_i - h_j), for all i and j."""
+        points = self.project(features - features[:, :1])  # an offset would only cost digits
+        squares: Tensor = points.square().sum(2)
+        return (squares[:, :, None] + squares[:, None]).baddbmm(points, points.mT, alpha=-2)
+
+    def targets(self, trees: Sequence[Tree]) -> Tensor:
+        longest = max(map(len, trees))
+        matrices = [np.pad(tree.distances(), (0, longest - len(tree))) for tree in trees]
+        return torch.from_numpy(np.array(matrices, dtype=np.float32))
+
+    def loss(self, features: Tensor, mask: Tensor, targets: Tensor) -> Tensor:
+        errors: Tensor = (self(features) - targets).abs() * (mask[:, :, None] & mask[:, None])
+        return (errors.sum((1, 2)) / mask.sum(1).square()).sum()
+
+    def predict(self, features: Tensor, mask: Tensor) -> list[Array]:
+        matrices = zip(self(features).cpu().numpy(), mask.sum(1).tolist(), strict=True)
+        return [matrix[:n, :n] for matrix, n in matrices]
+
+
+class Distance(TreeTask):
+    """An arc is found if it is in the minimum spanning tree of the words, without punctuation."""
+
+    kind, baseline_name = "structural", "left-to-right"
+
+    def __init__(self, rank: str | None = None) -> None:
+        self.name, self._rank = parse_rank("distance", rank)
+
+    def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe:
+        return DistanceProbe(dim, self._rank)
+
+    def baseline(self, training: Sequence[Tree]) -> Callable[[Sequence[Tree]], list[Array]]:
+        return lambda trees: [np.abs(tree.rows[:, None] - tree.rows) for tree in trees]
+
+    def asked(self, tree: Tree) -> Array:
+        return np.asarray((tree.heads > 0) & ~tree.punctuation & ~tree.punctuation[tree.heads - 1])
+
+    def heads(self, tree: Tree, output: Array) -> Array:
+        edges, words = np.zeros(output.shape, dtype=bool), np.ix_(*[~tree.punctuation] * 2)
+        lengths = output[words].astype(float) - output.min() + 1  # SciPy takes 0 for no edge
+        if len(lengths):
+            edges[words] = minimum_spanning_tree(np.triu(lengths, 1)).toarray() > 0
+        return np.where(
+            (edges | edges.T)[np.arange(len(tree)), tree.heads - 1], tree.heads, NO_HEAD
+        )
+
+    def metrics(
+        self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float
+    ) -> dict[str, float | None]:
+        pairs = zip(outputs, map(Tree.distances, trees), strict=True)
+        return {"uuas": accuracy, "spearman": mean_spearman(pairs)}

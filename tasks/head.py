@@ -1,0 +1,87 @@
+"""Which word is this one's head? Head selection, after Zhang et al. (2017)."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, pad
+
+from probekit.probes.lookup import most_frequent_tags
+from probekit.tree_task import RANK, Array, Tree, TreeProbe, TreeTask, padded
+
+
+class HeadProbe(TreeProbe):
+    """A bilinear score chooses each word's head. A linear one labels the two side by side."""
+
+    def __init__(self, dim: int, relations: Array) -> None:
+        super().__init__()
+        self.relations = relations
+        self.sizes = [RANK, RANK, len(relations), len(relations)]
+        self.project = nn.Linear(dim, sum(self.sizes))
+        self.root = nn.Parameter(torch.zeros(1, 1, sum(self.sizes)))
+
+    def forward(self, features: Tensor, mask: Tensor, heads: Tensor | None) -> list[Tensor]:
+        """Score all heads, and then the relations to the given ones or else to the best."""
+        words = torch.cat([self.root.expand(len(mask), -1, -1), self.project(features)], dim=1)
+        as_child, as_head, child_labels, head_labels = words.split(self.sizes, dim=2)
+        arcs = as_child[:, 1:] @ as_head.mT / RANK**0.5
+        itself = torch.eye(mask.shape[1] + 1, dtype=torch.bool, device=mask.device)[1:]
+        arcs = arcs.masked_fill(pad(~mask, (1, 0))[:, None] | itself, -torch.inf)
+        chosen = arcs.argmax(2) if heads is None else heads
+        return [arcs, child_labels[:, 1:] + head_labels.take_along_dim(chosen[..., None], dim=1)]
+
+    def targets(self, trees: Sequence[Tree]) -> Tensor:
+        numbers = (np.searchsorted(self.relations, tree.relations) for tree in trees)
+        return padded([np.column_stack([t.heads, n]) for t, n in zip(trees, numbers, strict=True)])
+
+    def loss(self, features: Tensor, mask: Tensor, targets: Tensor) -> Tensor:
+        arcs, labels = (scores[mask] for scores in self(features, mask, targets[..., 0]))
+        heads, relations = targets[mask].T
+        on_arcs = cross_entropy(arcs, heads, reduction="sum")
+        return on_arcs + cross_entropy(labels, relations, reduction="sum")
+
+    def predict(self, features: Tensor, mask: Tensor) -> list[Array]:
+        heads, labels = (scores.argmax(2).cpu().numpy() for scores in self(features, mask, None))
+        both = np.stack([heads.astype(object), self.relations[labels]], axis=1)
+        return [output[:, :n] for output, n in zip(both, mask.sum(1).tolist(), strict=True)]
+
+
+class Head(TreeTask):
+    """An output has a row of heads and a row of relations. The heads need not make a tree."""
+
+    name, kind, baseline_name = "head", "bilinear", "most-frequent-offset"
+
+    def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe:
+        return HeadProbe(dim, np.unique(np.concatenate([tree.relations for tree in training])))
+
+    def baseline(self, training: Sequence[Tree]) -> Callable[[Sequence[Tree]], list[Array]]:
+        forms = [form for tree in training for form in tree.forms]
+        offsets = [str(h and h - n) for t in training for n, h in enumerate(t.heads.tolist(), 1)]
+        relations = [relation for tree in training for relation in tree.relations]
+
+        def guess(trees: Sequence[Tree]) -> list[Array]:
+            words = [form for tree in trees for form in tree.forms]
+            steps = np.array(most_frequent_tags(forms, offsets, words), dtype=int)
+            places = np.concatenate([np.arange(1, len(tree) + 1) for tree in trees])
+            heads = np.where(steps, (places + steps).clip(1), 0)
+            both = np.array([heads, most_frequent_tags(forms, relations, words)], dtype=object)
+            return np.split(both, np.cumsum(list(map(len, trees)))[:-1], axis=1)
+
+        return guess
+
+    def asked(self, tree: Tree) -> Array:
+        return np.ones(len(tree), dtype=bool)
+
+    def heads(self, tree: Tree, output: Array) -> Array:
+        return np.minimum(output[0].astype(int), len(tree))
+
+    def metrics(
+        self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float
+    ) -> dict[str, float | None]:
+        right = [
+            (self.heads(tree, output) == tree.heads) & (output[1] == tree.relations)
+            for tree, output in zip(trees, outputs, strict=True)
+        ]
+        labelled = any((tree.relations != "_").any() for tree in trees)
+        return {"uas": accuracy, "las": float(np.concatenate(right).mean()) if labelled else None}

@@ -1,0 +1,26 @@
+"""Does this word come before that one in the sentence? After Adi et al. (2017)."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from probekit.store.states import States
+from probekit.task import Examples
+
+
+class Order:
+    """Each sentence is asked about two words that it has just once, both ways round."""
+
+    name = "order"
+
+    def examples(self, states: States) -> Examples:
+        forms, random = np.char.lower(states.column("form").astype(str)), np.random.default_rng(0)
+        found = []
+        for sentence, (start, stop) in enumerate(pairwise(states.offsets)):
+            _, places, counts = np.unique(forms[start:stop], return_index=True, return_counts=True)
+            if len(single := start + places[counts == 1]) > 1:
+                a, b = random.choice(single, 2, replace=False)
+                found += [(sentence, a, b), (sentence, b, a)]
+        rows = np.array(found, dtype=np.intp).reshape(-1, 3)
+        labels = np.where(rows[:, 1] < rows[:, 2], "before", "after").tolist()
+        return Examples(unit="sentence", rows=rows[:, 0], labels=labels, _asked=rows[:, 1:])

@@ -1,0 +1,120 @@
+from itertools import groupby
+from random import Random
+
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import shortest_path
+from scipy.stats import spearmanr
+
+import probekit
+from probekit import InputError, Sentence
+from probekit.results.view import TaskView
+from probekit.statistics import mean_spearman
+from probekit.tasks.depth import Depth
+from probekit.tasks.distance import Distance
+from probekit.tree_task import read_trees
+from support import random_heads, vector
+
+LONGEST = 9
+
+
+def store(path, sentences, **layers):
+    words = [np.array([vector(word, 8) for word in s.words]) for s in sentences]
+    return probekit.store_states(sentences, {"word": words, **layers}, path, name="trees")
+
+
+def paths(heads):
+    """A dimension for each arc, set for the words below it: distances and depths are exact."""
+    states = np.zeros((len(heads), LONGEST))
+    for start in range(len(heads)):
+        word = start
+        while heads[word]:
+            states[start, word], word = 1, heads[word] - 1
+    return states
+
+
+@pytest.fixture(scope="module")
+def forest(tmp_path_factory):
+    random, noise, eye = Random(0), np.random.default_rng(0), np.eye(LONGEST + 1)
+    sentences, layers = [], {"tree": [], "arcs": [], "noise": []}
+    for _ in range(300):
+        heads = random_heads(random, size := random.randint(5, LONGEST))
+        relations = random.choices(range(3), k=size)
+        words, names = random.choices("abcdefgh", k=size), [f"r{n}:x" for n in relations]
+        sentences.append(Sentence(words, pos=["X"] * size, head=heads, dep=names))
+        layers["tree"].append(np.hstack([paths(heads), noise.normal(size=(size, 3))]))
+        layers["arcs"].append(np.hstack([eye[1 : size + 1], eye[list(heads)], eye[relations]]))
+        layers["noise"].append(noise.normal(size=(size, 12)))
+    return store(tmp_path_factory.mktemp("trees") / "trees.h5", sentences, **layers)
+
+
+@pytest.fixture(autouse=True)
+def _one_baseline(monkeypatch):
+    monkeypatch.setattr("probekit.experiments.experiment.baselines", lambda *_: ["word"])
+
+
+@pytest.mark.parametrize(
+    ("task", "layer", "chance"),
+    [
+        ("distance", "tree", {"uuas": 0.28, "spearman": 0.4}),  # a word is always nearest itself
+        ("depth", "tree", {"root_accuracy": 0.15, "spearman": 0}),
+        ("head", "arcs", {"uas": 0.15, "las": 0.05}),
+    ],
+)
+def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, task, layer, chance):
+    results = probekit.probe(forest, tasks=[task], features=[layer, "noise"], output=tmp_path / "r")
+    view = TaskView(results.data, task)
+    assert view.features == layer
+    for name, level in chance.items():
+        assert view.probes[layer]["metrics"][name] > 0.9
+        others = [view.probes[f]["metrics"][name] for f in ("word", "noise", view.shared_baseline)]
+        assert others == pytest.approx([level] * 3, abs=0.13)
+    assert all(probe["converged"] for probe in view.probes.values())
+    assert view.comparison(layer, "word", "r0")["rer"] > 90
+    assert "F1" not in str(results)
+    assert probekit.compare(results, results, features_b="noise").frame()["p"][0] < 0.001
+    page = probekit.Report.load(tmp_path / "r").save(tmp_path / "r.html").read_text()
+    assert "<h2>Trees</h2>" in page
+
+
+def test_an_arcs_label_is_read_from_its_two_words(forest):
+    results = probekit.probe(forest, tasks=["arc"], features=["arcs", "noise"])
+    accuracies = [probe["accuracy"] for probe in results.data["probes"][1:]]
+    assert accuracies == pytest.approx([1 / 3, 1, 1 / 3], abs=0.08)
+    row = results.predictions[0]
+    word, head = map(int, row["position"].split())
+    assert forest.column("head")[forest.offsets[int(row["sentence"])] + word - 1] == head
+
+
+def test_distances_are_shortest_paths(forest):
+    for tree in read_trees(forest)[:30]:
+        graph = tree.heads[:, None] - 1 == np.arange(len(tree))
+        assert (tree.distances() == shortest_path(graph, directed=False)).all()
+        assert (tree.depths() == paths(tree.heads).sum(1)).all()
+
+
+def test_spearman_is_averaged_within_each_length_first():
+    random = np.random.default_rng(0)
+    pairs = [random.integers(4, size=(2, n, n)) for n in (4, 9, 9, 9, 50, 51)]
+    by_length = [
+        np.mean([spearmanr(a, b).statistic for pair in same for a, b in zip(*pair, strict=True)])
+        for _, same in groupby(pairs[1:-1], lambda pair: pair.shape)
+    ]
+    assert mean_spearman(pairs) == pytest.approx(np.mean(by_length))
+
+
+@pytest.mark.parametrize("tags", [{"pos": ["X", "PUNCT", "X"]}, {"tag": ["NN", ",", "VB"]}])
+def test_punctuation_is_left_out_under_both_tag_sets(tmp_path, tags):
+    given = Sentence(["a", ",", "b"], head=[3, 3, 0], dep=["x"] * 3, **{"pos": "XXX", **tags})
+    (tree,) = read_trees(store(tmp_path / "s.h5", [given]))
+    (chain,) = Distance().baseline([])([tree])
+    assert Distance().asked(tree).tolist() == [True, False, False]
+    assert Distance().heads(tree, chain)[0] == 3  # though the comma lies between them
+    assert Depth().heads(tree, np.array([3, 1, 2])).tolist() == [-1, -1, 0]
+
+
+@pytest.mark.parametrize(("heads", "cause"), [([0, 0], "2 roots"), ([0, 2], "cycle")])
+def test_what_is_no_tree_is_refused_by_name(tmp_path, heads, cause):
+    given = Sentence(["a", "b"], pos="XX", head=heads, dep="xx", id="s7")
+    with pytest.raises(InputError, match=f"sentence s7 .*{cause}"):
+        probekit.probe(store(tmp_path / "s.h5", [given] * 9), tasks=["depth"])
