@@ -58,9 +58,11 @@ class Inquiry:
 
     @property
     def steps(self) -> int:
-        parts = self.experiment, *([self._controls] if self._controls else [])
+        sets = self.experiment.feature_sets + (
+            self._controls.feature_sets if self._controls else []
+        )
         ranks = bool(self._linear and self._extras.top_k)
-        return sum(len(part.feature_sets) for part in parts) + ranks + self._erases
+        return len(sets) + ranks + self._erases
 
     @property
     def probes(self) -> list[Record]:

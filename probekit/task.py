@@ -49,7 +49,7 @@ class Examples:
 def word_examples(values: Sequence[str], column: str | None) -> Examples:
     """Make an example of every word whose value is not empty."""
     rows = np.flatnonzero([value != "" for value in values])
-    return Examples(unit="word", rows=rows, labels=[values[r] for r in rows], column=column)
+    return Examples(unit="word", rows=rows, labels=list(filter(None, values)), column=column)
 
 
 class Task(Protocol):

@@ -24,7 +24,7 @@ class HeadProbe(TreeProbe):
     def forward(self, features: Tensor, mask: Tensor, heads: Tensor | None) -> list[Tensor]:
         """Score all heads, and then the relations to the given ones or else to the best."""
         words = torch.cat([self.root.expand(len(mask), -1, -1), self.project(features)], dim=1)
-        as_child, as_head, child_labels, head_labels = words.split(self.sizes, dim=2)
+        as_child, as_head, child_labels, head_labels = torch.split(words, self.sizes, dim=2)
         arcs = as_child[:, 1:] @ as_head.mT / RANK**0.5
         itself = torch.eye(mask.shape[1] + 1, dtype=torch.bool, device=mask.device)[1:]
         arcs = arcs.masked_fill(pad(~mask, (1, 0))[:, None] | itself, -torch.inf)
@@ -74,7 +74,7 @@ class Head(TreeTask):
         return np.ones(len(tree), dtype=bool)
 
     def heads(self, tree: Tree, output: Array) -> Array:
-        return np.minimum(output[0].astype(int), len(tree))
+        return np.asarray(np.minimum(output[0].astype(int), len(tree)))
 
     def metrics(
         self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float

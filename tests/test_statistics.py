@@ -63,3 +63,18 @@ def test_too_few_baseline_errors_give_no_interval():
     ours = compare(gold, index == 0, index == 1, index)
     assert (ours["a"].rer, ours["a"].low, ours["a"].high) == (100, None, None)
     assert (ours["b"].rer, ours["b"].low, ours["b"].errors) == (None, None, 1)
+
+
+def test_intervals_cover_a_known_reduction_about_95_times_in_100():
+    """Errors cluster in sentences, and the encoder's rate is 0.6 of the baseline's."""
+    random, covered = np.random.default_rng(0), []
+    for seed in range(300):
+        groups = np.repeat(np.arange(150), random.integers(3, 15, size=150))
+        rates, tags = random.beta(1, 3, size=150)[groups], random.choice(["a", "b"], len(groups))
+        gains = random.choice([0.2, 1.0], size=150)[groups]
+        wrong = dict(
+            zip("AB", random.random((2, len(groups))) < [rates * gains, rates], strict=True)
+        )
+        reductions = PairedBootstrap(tags, wrong, groups, seed).compare("A", "B")
+        covered.append([r.low <= 40 <= r.high for r in reductions])
+    assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.03)

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.experiments.codes import bits_on_test, growing_fits, online_code
+from probekit.experiments.codes import Coder
 from probekit.experiments.selectivity import CONTROL, control_labels
 from probekit.experiments.tagging import Tagging
 from probekit.probes import footprint
@@ -49,7 +49,7 @@ class Controls:
             if CODE in self.chosen or CURVE in self.chosen:
                 self._grow(main, setting.C)
             if CONDITIONAL in self.chosen:
-                self._condition(main, setting.C)
+                self._condition(main, main.get("code_C", setting.C))
             if MLP in self.chosen:
                 self._mlp(main, setting)
             yield f"the controls of {name}"
@@ -83,28 +83,20 @@ class Controls:
             )
 
     def _grow(self, main: Record, C: float) -> None:
-        task = self._task
-        train, test = task.sources(main["features"])
-        fits = list(growing_fits(task, train, C))
-        main["controls_converged"] &= all(probe.converged for probe, _ in fits)
+        coder = Coder(self._task, main["features"], C)
         if CODE in self.chosen:
-            main["metrics"] |= online_code(task, train, fits)
+            main["metrics"] |= coder.online_code()
         if CURVE in self.chosen:
-            main["learning_curve"] = [
-                {
-                    "examples": probe.rows,
-                    "accuracy": float(
-                        np.mean(task.classes[probe.predict(test)] == task.test.labels)
-                    ),
-                }
-                for probe, _ in fits
-            ]
+            main["learning_curve"] = list(coder.learning_curve())
+        main["code_C"] = coder.C
+        main["controls_converged"] &= coder.converged
 
     def _condition(self, main: Record, C: float) -> None:
         """After Hewitt et al. (2021). ``word`` comes first, and the others are held against it."""
         task = self._task
-        bits, converged = bits_on_test(task, _with_word(main["features"]), C)
-        main["controls_converged"] &= converged
+        coder = Coder(task, _with_word(main["features"]), C)
+        bits = coder.bits_on_test()
+        main["controls_converged"] &= coder.converged
         if self._word_bits is None:
             self._word_bits, main["metrics"]["test_bits"] = bits, float(bits.mean())
             return

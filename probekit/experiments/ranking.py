@@ -65,7 +65,7 @@ def _deviations(source: Source) -> NDArray[np.float64]:
     scaler = StandardScaler()
     for block in source.blocks():
         scaler.partial_fit(block)
-    return np.sqrt(scaler.var_, dtype=np.float64)
+    return np.asarray(np.sqrt(scaler.var_))
 
 
 def _columns(source: Source, columns: NDArray[np.intp]) -> NDArray[np.float32]:

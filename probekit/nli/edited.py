@@ -77,7 +77,7 @@ class EditedModel:
     @torch.no_grad()
     def _right(self, vectors: Matrix) -> Matrix:
         table, sides = torch.from_numpy(vectors), torch.from_numpy(self._pairs.sides)
-        guesses = [self._classifier(*table[part.T]).argmax(1) for part in sides.split(4096)]
+        guesses = [self._classifier(*table[part.T]).argmax(1) for part in torch.split(sides, 4096)]
         return np.asarray(torch.cat(guesses).numpy() == self._pairs.labels, dtype=float)
 
 

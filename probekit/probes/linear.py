@@ -26,7 +26,7 @@ class Linear:
         if len(self.classes) == 1:
             return np.repeat(self.classes, source.length)
         scores = linear_scores(source, self.coef, self.intercept)
-        return self.classes[np.concatenate(list(map(winners, scores)))]
+        return np.asarray(self.classes[np.concatenate(list(map(winners, scores)))])
 
     def bits(self, source: Source, labels: Classes, count: int) -> NDArray[np.float64]:
         """Return each row's cross-entropy under the softmax, when there are ``count`` classes.
@@ -41,7 +41,7 @@ class Linear:
                 scores = np.pad(scores, [(0, 0), (1, 0)])
             nats[rows] = -log_softmax(scores, axis=1)[np.arange(len(scores)), places[rows]]
         nats -= np.log1p(-escape * (count - len(self.classes)))
-        return np.where(known, nats / np.log(2), -np.log2(escape))
+        return np.asarray(np.where(known, nats / np.log(2), -np.log2(escape)))
 
 
 def linear_scores(

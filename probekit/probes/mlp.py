@@ -37,12 +37,12 @@ class Perceptron:
             return cross_entropy(self._network(features[rows]), gold[rows], reduction="sum")
 
         def epoch() -> tuple[Tensor, ...]:
-            return fitted[torch.randperm(len(fitted))].split(_BATCH)
+            return torch.split(fitted[torch.randperm(len(fitted))], _BATCH)
 
         with seeded(seed, device):
             layers = nn.Linear(source.dim, HIDDEN), nn.Linear(HIDDEN, int(labels.max()) + 1)
             self._network = nn.Sequential(layers[0], nn.ReLU(), layers[1]).to(device)
-            self.stop = descend(self._network, loss, epoch, stopping.split(4096), name)
+            self.stop = descend(self._network, loss, epoch, torch.split(stopping, 4096), name)
         guesses = self.predict(source.subset(stopping.numpy()))
         self.held_out_accuracy = float(np.mean(guesses == labels[held]))
 

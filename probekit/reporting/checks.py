@@ -10,7 +10,7 @@ from probekit.reporting.boards import Board, Line
 from probekit.reporting.caveats import Letters, on_board, on_line
 from probekit.results.extras import Rows, control_table, erasure_table, ranking_table, tree_table
 from probekit.results.tabular import Cell, Table, p_value
-from probekit.results.view import display_name
+from probekit.results.view import Record, display_name
 from probekit.statistics import count_errors, holm, sign_flip_test
 
 
@@ -33,7 +33,7 @@ def differences(board: Board) -> Table | None:
     gains = np.column_stack([errors(b) - errors(a) for a, b in pairs])
     corrected = holm(sign_flip_test(gains, board.first.data["settings"]["seed"]))
     points = 100 * gains.sum(0) / len(mistakes.tags)
-    records = [
+    records: list[Record] = [
         {"encoder": a.entry.name, "against": b.entry.name, "points": float(gain), "p": float(p)}
         for (a, b), gain, p in zip(pairs, points, corrected, strict=True)
     ]

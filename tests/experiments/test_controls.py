@@ -50,7 +50,7 @@ def test_the_online_code_and_the_curve_equal_scikit_learns(known, probes):
     scaled = np.column_stack([StandardScaler().fit(states[train]).transform(states), train | test])
     order = np.random.default_rng(0).permutation(np.flatnonzero(train))
     cuts = [3, 6, 12, 25, 51, 102, 200, 400, 800, 1600, 3200]
-    C, bits = probes["identity"]["best_params"]["C"], 3 * 2.0
+    C, bits = probes["identity"]["code_C"], 3 * 2.0
     curve = probes["identity"]["learning_curve"]
     assert [point["examples"] for point in curve] == cuts
     for point, cut, stop in zip(curve, cuts, [*cuts[1:], None], strict=True):
