@@ -68,7 +68,7 @@ def test_too_few_baseline_errors_give_no_interval():
 def test_intervals_cover_a_known_reduction_about_95_times_in_100():
     """Errors cluster in sentences, and the encoder's rate is 0.6 of the baseline's."""
     random, covered = np.random.default_rng(0), []
-    for seed in range(300):
+    for seed in range(1000):
         groups = np.repeat(np.arange(150), random.integers(3, 15, size=150))
         rates, tags = random.beta(1, 3, size=150)[groups], random.choice(["a", "b"], len(groups))
         gains = random.choice([0.2, 1.0], size=150)[groups]
