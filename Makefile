@@ -9,7 +9,7 @@ demo: setup
 	$(BIN)/probekit demo -o demo
 
 test: setup
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # Neither mypy nor import-linter follows the package-dir mapping, so they get an assembled tree.
 lint: setup

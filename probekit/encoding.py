@@ -50,12 +50,19 @@ def encode_blocks(
     on_batch: Callable[[int], object],
 ) -> Iterator[tuple[list[Sentence], Encoding]]:
     """Yield runs of sentences with their states, in the order of the input."""
+    encode = block_encoder(encoder, layers, batch_size, on_batch)
+    for block in blocks(sentences, len):
+        yield block, encode(block)
+
+
+def block_encoder(
+    encoder: Encoder, layers: Sequence[str], batch_size: int, on_batch: Callable[[int], object]
+) -> Callable[[Sequence[Sentence]], Encoding]:
     if isinstance(encoder, _BatchesItself):
         encode = encoder._encode_block
     else:
         encode = partial(_in_batches, encoder, {})
-    for block in blocks(sentences, len):
-        yield block, encode(block, layers, batch_size, on_batch)
+    return lambda block: encode(block, layers, batch_size, on_batch)
 
 
 @runtime_checkable

@@ -26,3 +26,11 @@ def check_choice(kind: str, name: str, choices: Iterable[str], *, place: str = "
 def flag(option: str) -> str:
     """Spell a Python argument as the command line does."""
     return f"--{option.replace('_', '-')}"
+
+
+def check_version(path: object, found: int, supported: int) -> None:
+    if found > supported:
+        raise InputError(
+            f"{path} is in format {found}, and this probekit reads up to {supported}. "
+            "Upgrade probekit."
+        )

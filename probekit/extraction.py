@@ -7,12 +7,13 @@ from typing import Any
 from probekit.corpus.stream import Corpus
 from probekit.devices import choose_device
 from probekit.encoder import Encoder
-from probekit.encoding import MANY_UNKNOWN, choose_layers, describe_info, encode_blocks
+from probekit.encoding import MANY_UNKNOWN, block_encoder, blocks, choose_layers, describe_info
 from probekit.errors import InputError, check_choice
 from probekit.loading import load_encoder
-from probekit.outputs import check_output
+from probekit.outputs import check_output, workspace
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
+from probekit.resuming import Blocks
 from probekit.seeds import check_seed
 from probekit.spacy_models import DEFAULT_MODEL
 from probekit.store.states import States
@@ -51,19 +52,32 @@ def extract(
     corpus = Corpus(inputs, format, spacy)
     sources = [as_path(encoder.partition(":")[2])] if isinstance(encoder, str) else []
     check_output(path, force=force, inputs=[*sources, *(file.path for file in corpus.files)])
-    encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
-    if encoder.info.settings.get("trees") == "file":
-        corpus = Corpus(inputs, format, spacy, trees=True)
-    wanted = [layers] if isinstance(layers, str | int) else layers or []
-    stored = choose_layers(encoder, [str(layer) for layer in wanted])
-    provenance = {
-        "encoder": describe_info(encoder.info),
-        "corpus": {"files": corpus.describe_files()},
-        "seed": seed,
-    }
-    with progress_bar("Encoding", unit="sentences", total=corpus.size) as bar:
-        blocks = encode_blocks(encoder, corpus, stored, batch_size, bar.update)
-        write_states(path, blocks, provenance, dtype)
+    with workspace(path) as folder:
+        encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
+        if encoder.info.settings.get("trees") == "file":
+            corpus = Corpus(inputs, format, spacy, trees=True)
+        wanted = [layers] if isinstance(layers, str | int) else layers or []
+        stored = choose_layers(encoder, [str(layer) for layer in wanted])
+        provenance = {
+            "encoder": describe_info(encoder.info),
+            "corpus": {"files": corpus.describe_files()},
+            "seed": seed,
+        }
+        check_output(path, force=force)  # another process may have finished it meanwhile
+        with progress_bar("Encoding", unit="sentences", total=corpus.size) as bar:
+            work = Blocks(
+                block_encoder(encoder, stored, batch_size, bar.update),
+                encoder.info,
+                (stored, batch_size, device, seed),
+                path=path,
+                folder=folder,
+                words=corpus.words,
+                dtype=dtype,
+                on_resumed=bar.update,
+            )
+            encoded = ((block, work.encode(block)) for block in blocks(corpus, len))
+            write_states(path, encoded, provenance, dtype, folder)
+        work.discard()
 
     states = States(path)
     if (rate := states.provenance["unknown_word_rate"]) > MANY_UNKNOWN:

@@ -18,7 +18,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from probekit.encoder import hash_weights
-from probekit.errors import InputError
+from probekit.errors import InputError, check_version
 from probekit.outputs import check_output, publish, staging
 from probekit.wordvectors import WordVectors
 
@@ -61,12 +61,8 @@ class ModelFolder:
                 f"If it holds a Hugging Face model, write hf:{path}."
             )
         with self.reading(CONFIG):
-            newer = self.config["format_version"] > FORMAT_VERSION
-        if newer:
-            raise InputError(
-                f"{path} is in format {self.config['format_version']}, and this probekit reads up "
-                f"to {FORMAT_VERSION}. Upgrade probekit."
-            )
+            version = int(self.config["format_version"])
+        check_version(path, version, FORMAT_VERSION)
         self.metrics = self._json(_METRICS)
         self.kind: str = self.config.get("kind", NLI)
         for name, content in (CONFIG, self.config), (_METRICS, self.metrics):

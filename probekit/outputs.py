@@ -1,14 +1,24 @@
 """Writing outputs so that a failed run leaves nothing that looks finished."""
 
+import inspect
 import os
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from filelock import FileLock, Timeout
 
 from probekit.errors import InputError
+from probekit.paths import as_path
+
+_PARTIAL = ".probekit-partial-"
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
@@ -29,24 +39,64 @@ def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Non
 
 
 @contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Refuse a folder that another process is writing. The lock ends with its process."""
+def exclusive(folder: Path, output: Path | None = None) -> Iterator[None]:
+    """Refuse a folder that another process is writing. The lock ends with its process.
+
+    A folder that was made for it goes again if it stays empty.
+    """
+    check_output(lock := folder / ".probekit-lock", force=True)
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / ".probekit-lock").acquire(blocking=False)
+        held = FileLock(lock).acquire(blocking=False)
     except Timeout as error:
         raise InputError(
-            f"Another probekit is writing {folder}. Wait for it, or choose another output."
+            f"Another probekit is writing {output or folder}. Wait, or choose another output."
         ) from error
-    with held:
-        yield
+    try:
+        with held:
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    lock.unlink()  # while it is held, or the next process's could be removed
+    finally:
+        with suppress(OSError):
+            for path in made:
+                path.rmdir()
+
+
+def owns_output(function: Callable[P, T]) -> Callable[P, T]:
+    """Keep other processes out of the folder ``output``, if there is one, while a function runs."""
+
+    @wraps(function)
+    def locked(*args: P.args, **kwargs: P.kwargs) -> T:
+        output = inspect.signature(function).bind(*args, **kwargs).arguments.get("output")
+        with nullcontext() if output is None else exclusive(as_path(output)):
+            return function(*args, **kwargs)
+
+    return locked
+
+
+@contextmanager
+def workspace(path: Path) -> Iterator[Path]:
+    """Own a hidden folder beside a file, and clear away what a killed run had half written."""
+    folder = path.with_name(f".{path.name}.probekit-work")
+    try:
+        with exclusive(folder, path):
+            for stale in list(folder.rglob(f"{_PARTIAL}*")):
+                shutil.rmtree(stale, ignore_errors=True)
+            yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
     """Give a hidden scratch folder inside ``folder``, from which finished files can be renamed."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".probekit-partial-", dir=folder) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=folder) as scratch:
         yield Path(scratch)
 
 
@@ -59,8 +109,8 @@ def publish(scratch: Path, folder: Path, *, index: str, replacing: Iterable[str]
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path, folder: Path | None = None) -> Iterator[Path]:
     """Give a path to write, which becomes ``path`` only if the block ends without an error."""
-    with staging(path.parent) as scratch:
+    with staging(folder or path.parent) as scratch:
         yield scratch / "partial"
         (scratch / "partial").replace(path)

@@ -12,10 +12,11 @@ from probekit.experiments.experiment import Experiment
 from probekit.experiments.parsing import Parsing
 from probekit.experiments.tagging import Tagging
 from probekit.inquiry import Extras, Inquiry
+from probekit.journal import Journal
 from probekit.memory import MemoryLimit
+from probekit.outputs import owns_output
 from probekit.paths import PathLike, as_path
 from probekit.probes.fitter import PROBES, SOLVERS, Fitter
-from probekit.probes.journal import Journal
 from probekit.probes.presets import FOLDS, PRESETS
 from probekit.progress import progress_bar
 from probekit.registry import load_task
@@ -34,6 +35,7 @@ from probekit.versions import versions
 _JOURNAL = ".probekit-resume"
 
 
+@owns_output
 def probe(
     train: States | PathLike,
     test: States | PathLike | None = None,

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 
 from probekit.errors import InputError
+from probekit.limits import check_words
 
 COLUMNS = ("lemma", "pos", "tag", "feats", "head", "dep", "misc")
 
@@ -37,6 +38,7 @@ class Sentence:
     def __post_init__(self) -> None:
         if isinstance(self.words, str) or not len(self.words) or not all(self.words):
             raise InputError(f"A sentence needs a sequence of non-empty words, not {self.words!r}.")
+        check_words(len(self.words), self.id or f"{self.words[0]} ...")
         for name in ("words", *COLUMNS):
             values = getattr(self, name)
             if values is not None and len(values) != len(self.words):

@@ -1,19 +1,21 @@
-"""Opening input files, plain, gzipped or in a zip archive, with errors that say where and why."""
+"""Opening input files, plain, compressed or zipped, with errors that say where and why."""
 
 import codecs
-import gzip
 import io
 import logging
+import lzma
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from probekit.archives import open_member
 from probekit.errors import InputError
+from probekit.limits import LINE_CHARACTERS, too_long
+from probekit.unpacking import unpacked
 
 _log = logging.getLogger(__name__)
 _STRAY = re.compile(r"[\udc80-\udcff]")  # a byte that did not decode
@@ -36,21 +38,15 @@ def require_file(path: Path) -> None:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
-    """Open a file for reading, unpacking it if its content, whatever its name, is gzip."""
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+    """Open a file for reading, unpacking it if its content, whatever its name, is compressed."""
     try:
-        with open_member(path) or _open_file(path) as raw:
-            magic = raw.peek(7)
-            if magic.startswith((b"PK\3\4", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")):
-                raise InputError(
-                    f"{path} is an archive, but neither gzip nor a whole .zip. Unpack it first."
-                )
-            yield gzip.GzipFile(fileobj=raw) if magic.startswith(b"\x1f\x8b") else raw
-    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
-        kind = "zip" if isinstance(error, zipfile.BadZipFile) else "gzip"
-        raise InputError(f"{path}: damaged {kind} data ({error}). Fetch the file again.") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check that you can read it.") from error
+        with (member := open_member(path)) or _open_file(path) as raw:
+            yield unpacked(raw, path, zipped=member is not None)
+    except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"{path}: {error.strerror}. Check that you can read it.") from error
+        raise InputError(f"{path}: damaged compressed data ({error}). Fetch it again.") from error
 
 
 def _open_file(path: Path) -> io.BufferedReader:
@@ -65,13 +61,16 @@ def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, s
     with ``cat`` have such marks on later lines too, which go unless ``keep_marks`` is set.
     """
     with open_bytes(path) as stream:
-        wide = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        stream.seek(0)
+        wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         encoding, errors = ("utf-16", "strict") if wide else ("utf-8-sig", "surrogateescape")
-        with io.TextIOWrapper(stream, encoding, errors) as text:  # type: ignore[type-var]
+        with io.TextIOWrapper(stream, encoding, errors) as text:
             try:
-                for number, line in _decoded(path, text):
+                for number, line in _decoded(
+                    path, iter(partial(text.readline, LINE_CHARACTERS + 1), "")
+                ):
                     line = line.removesuffix("\n")
+                    if len(line) > LINE_CHARACTERS:
+                        raise too_long(f"{path}:{number}", "line", "Break it into shorter ones")
                     yield number, line if keep_marks else line.removeprefix("\ufeff")
             except UnicodeDecodeError as error:
                 raise InputError(f"{path}: damaged UTF-16 text. Save it as UTF-8.") from error

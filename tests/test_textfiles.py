@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import pytest
 
@@ -18,8 +20,10 @@ TEXT = "café\u2028one\n\nlast"
         TEXT.replace("\n", "\r").encode(),
         gzip.compress(TEXT.encode(), mtime=0),
         gzip.compress(TEXT.encode("utf-16"), mtime=0),
+        bz2.compress(TEXT.encode()),
+        lzma.compress(TEXT.encode()),
     ],
-    ids=["plain", "bom", "utf-16", "crlf", "cr", "gzip", "gzipped utf-16"],
+    ids=["plain", "bom", "utf-16", "crlf", "cr", "gzip", "gzipped utf-16", "bzip2", "xz"],
 )
 def test_the_ways_to_save_a_file_read_alike(tmp_path, content):
     (tmp_path / "a").write_bytes(content)
@@ -34,7 +38,7 @@ def test_the_ways_to_save_a_file_read_alike(tmp_path, content):
         (b"fine\ncaf\xe9\n" + "naïve".encode(), "a.txt:2: the byte 0xe9 is not UTF-8"),
         ("собака".encode("cp1251"), "a.txt:1: the byte 0xf1 is not UTF-8"),
         (b"a\0b", "a.txt:1: the byte 0x00"),
-        (gzip.compress(b"some text " * 99)[:-12], "a.txt: damaged gzip"),
+        (gzip.compress(b"some text " * 99)[:-12], "a.txt: damaged compressed"),
         (b"PK\3\4...", "a.txt is an archive"),
         ("text".encode("utf-16")[:-1], "a.txt: damaged UTF-16"),
     ],

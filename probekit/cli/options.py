@@ -8,7 +8,7 @@ from typer import Argument, Option
 from probekit.errors import InputError
 
 Inputs = Annotated[
-    list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or gzipped.")
+    list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or compressed.")
 ]
 Format = Annotated[
     str | None,

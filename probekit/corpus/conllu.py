@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from probekit.errors import InputError
+from probekit.limits import check_words
 from probekit.sentence import Sentence
 from probekit.textfiles import read_lines
 
@@ -16,20 +17,23 @@ _NUMBER = re.compile(r"[0-9]{1,9}")
 
 def read_conllu(path: Path) -> Iterator[Sentence]:
     for blank, lines in groupby(read_lines(path), key=lambda item: not item[1].strip()):
-        if not blank and (sentence := _parse(path, list(lines))):
+        if not blank and (sentence := _parse(path, lines)):
             yield sentence
 
 
-def _parse(path: Path, lines: list[tuple[int, str]]) -> Sentence | None:
+def _parse(path: Path, lines: Iterator[tuple[int, str]]) -> Sentence | None:
     """Parse one block of lines. A block of comments alone is no sentence."""
     comments: dict[str, str] = {}
     rows: dict[int, list[str]] = {}
-    for number, line in lines:
+    first = next(lines)
+    place = f"{path}:{first[0]}"
+    for number, line in chain([first], lines):
         if line.startswith("#"):
             key, _, value = line[1:].partition("=")
             comments[key.strip()] = value.strip()
         elif fields := _word_fields(f"{path}:{number}", line, position=len(rows) + 1):
             rows[number] = fields
+            check_words(len(rows), place)
     if not rows:
         return None
     for number, fields in rows.items():
@@ -52,10 +56,10 @@ def _parse(path: Path, lines: list[tuple[int, str]]) -> Sentence | None:
         head=tuple(None if head is None else int(head) for head in column(6)),
         dep=column(7),
         misc=column(9),
-        brackets=_brackets(comments.get("bracket_spans"), f"{path}:{lines[0][0]}"),
+        brackets=_brackets(comments.get("bracket_spans"), place),
         label=comments.get("probekit_label"),
         split=comments.get("probekit_split"),
-        id=comments.get("sent_id") or f"{path.name}:{lines[0][0]}",
+        id=comments.get("sent_id") or f"{path.name}:{first[0]}",
         tagger=comments.get("tagger"),
         tagged=tuple(comments.get("tagged", "").split()),
     )

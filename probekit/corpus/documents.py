@@ -13,6 +13,7 @@ from probekit.errors import InputError, check_choice
 from probekit.paths import PathLike, as_path
 from probekit.spacy_models import load_spacy
 from probekit.textfiles import read_lines
+from probekit.unpacking import plain_name
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -72,12 +73,12 @@ def text_files(path: Path) -> list[Path]:
         return [path]
     inside = (file for file in sorted(path.rglob("*")) if file.is_file())
     found = [f for f in inside if not any(p.startswith(".") for p in f.relative_to(path).parts)]
-    texts = [file for file in found if file.name.lower().endswith((".txt", ".txt.gz"))]
+    texts = [file for file in found if plain_name(file).endswith(".txt")]
     if not texts:
-        raise InputError(f"{path} holds no .txt or .txt.gz file. Name the files themselves.")
+        raise InputError(f"{path} holds no .txt file. Name the files themselves.")
     if others := sorted(set(found) - set(texts)):
         _log.warning(
-            f"{path}: only .txt and .txt.gz files are read, which leaves out {len(others):,}, such "
+            f"{path}: only .txt files are read, which leaves out {len(others):,}, such "
             f"as {others[0].name}. To read another file, name it."
         )
     return texts

@@ -16,10 +16,12 @@ from probekit.corpus.plain import (
     read_token_lines,
 )
 from probekit.corpus.senteval import is_senteval_row, read_senteval
-from probekit.corpus.snli import read_snli, sentence_keys
+from probekit.corpus.snli import is_header, read_snli
+from probekit.corpus.tables import TITLE_LINES
 from probekit.errors import InputError
 from probekit.sentence import Sentence
 from probekit.textfiles import read_lines
+from probekit.unpacking import plain_name
 
 _log = logging.getLogger(__name__)
 
@@ -51,11 +53,11 @@ _INNER_END = re.compile(r"[a-z]{3}[.!?] +[A-Z]")
 
 def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
     """Return the format, as given or by the file's name, and any doubt that its start raises."""
-    format = given or _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    format = given or _SUFFIXES.get(Path(plain_name(path)).suffix)
     if format in _TABLES:
         return format, None
     lines = _first_lines(path)
-    if not given and lines and sentence_keys(lines[0].split("\t")):
+    if not given and any("\t" in line and is_header(line) for line in lines[: TITLE_LINES + 1]):
         return "snli", None  # which is released as .txt
     if (table := _table_format(lines)) == "senteval" and not given:
         return "senteval", None  # likewise
@@ -87,7 +89,7 @@ def _table_format(lines: list[str]) -> str | None:
         return "senteval"
     if lines and _PENN_START.match(lines[0]):
         return "penn"
-    return "snli" if lines and sentence_keys(re.split('[\t,;"]', lines[0])) else None
+    return "snli" if any(map(is_header, lines[: TITLE_LINES + 1])) else None
 
 
 def _likeness(lines: list[str]) -> str | None:

@@ -8,6 +8,7 @@ from spacy import about
 from spacy.language import Language
 
 from probekit.corpus.cache import Cache
+from probekit.corpus.language import LanguageCheck
 from probekit.corpus.plain import RawText
 from probekit.corpus.tagger import make_doc
 from probekit.errors import InputError
@@ -23,7 +24,7 @@ class Parser:
     """The model is loaded on first use, as input that brings its words and trees needs none."""
 
     def __init__(self, model: str) -> None:
-        self._model = model
+        self._model, self._language = model, LanguageCheck()
 
     @cached_property
     def name(self) -> str:
@@ -68,6 +69,7 @@ class Parser:
                     f"The spaCy model {self._model!r} does not parse. "
                     "Give --spacy a pipeline with a parser, such as en_core_web_sm."
                 )
+            self._language.add(doc, f"{doc.text[:40]!r}")
             # Held to one sentence, spaCy may still leave a word unattached: it goes under the root.
             root = max((t for t in doc if t.head.i == t.i), key=lambda t: t.n_lefts + t.n_rights).i
             heads = [root if token.head.i == token.i else token.head.i for token in doc]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from probekit.limits import LINE_CHARACTERS, too_long
 from probekit.sentence import Sentence
 from probekit.textfiles import read_lines
 from probekit.trees.brackets import parse_penn
@@ -16,14 +17,16 @@ def read_penn(path: Path) -> Iterator[Sentence]:
 
 def _trees(path: Path) -> Iterator[tuple[int, str]]:
     lines: list[str] = []
-    first = depth = 0
+    first = depth = size = 0
     for number, line in read_lines(path):
         if line.strip():
             first = first if lines else number
             lines.append(line)
             depth += line.count("(") - line.count(")")
+            if (size := size + len(line)) > LINE_CHARACTERS:
+                raise too_long(f"{path}:{first}", "tree", "Look for a bracket that is never closed")
         if lines and depth <= 0:
             yield first, " ".join(lines)
-            lines, depth = [], 0
+            lines, depth, size = [], 0, 0
     if lines:
         yield first, " ".join(lines)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from probekit.limits import LINE_CHARACTERS, too_long
 from probekit.sentence import Sentence
 from probekit.textfiles import read_lines
 
@@ -45,7 +46,8 @@ def read_prose(path: Path) -> Iterator[RawText]:
         if line.strip():
             first = first if lines else number
             lines.append(line)
-            size += len(line)
+            if (size := size + len(line) + 1) > LINE_CHARACTERS + 1:
+                raise too_long(f"{path}:{first}", "paragraph", "Break it with blank lines")
         if lines and (not line.strip() or (size > _LONG_PARAGRAPH and ends_sentence(line))):
             yield RawText(" ".join(lines), f"{path.name}:{first}", prose=True)
             lines, size = [], 0

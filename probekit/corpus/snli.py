@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import chain
 from pathlib import Path
 
 from probekit.corpus.plain import RawText
-from probekit.corpus.tables import Record, read_records
+from probekit.corpus.tables import Record, as_key, read_records
 from probekit.errors import InputError
 from probekit.sentence import Sentence
 from probekit.trees.brackets import parse_binary, parse_penn
@@ -19,9 +20,17 @@ LABELS = ("entailment", "neutral", "contradiction")
 _log = logging.getLogger(__name__)
 _ALIKE = 0.7  # SNLI's parser respells a few words, such as "colour"
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell these, and UTF-8 text cannot
-_NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"))
-_LABEL_KEYS = ("gold_label", "label")
-_NEEDED = frozenset([*_NAMES[0], *_NAMES[1], *_LABEL_KEYS])
+_NAMES = (
+    ("sentence1", "sentence2"),
+    ("premise", "hypothesis"),
+    ("sentence_1", "sentence_2"),
+    ("sentence_a", "sentence_b"),
+    ("text_a", "text_b"),
+    ("text", "hypothesis"),
+    ("s1", "s2"),
+)
+_LABEL_KEYS = ("gold_label", "label", "gold", "entailment_label", "entailment_judgment")
+_NEEDED = frozenset([*chain(*_NAMES), *_LABEL_KEYS])
 
 
 @dataclass(frozen=True)
@@ -33,12 +42,16 @@ class Pair:
 
 def sentence_keys(keys: Collection[str]) -> tuple[str, str] | None:
     """Return the keys that name the premise and the hypothesis, if there are such."""
-    spelt = {key.strip().lower() for key in keys}
+    spelt = set(map(as_key, keys))
     return next((names for names in _NAMES if spelt.issuperset(names)), None)
 
 
+def is_header(line: str) -> bool:
+    return sentence_keys(re.split('[\t,;"]', line)) is not None
+
+
 def read_pair_records(path: Path) -> Iterator[tuple[int, Record]]:
-    return read_records(path, _NEEDED)
+    return read_records(path, _NEEDED, is_header)
 
 
 def read_snli(path: Path, *, trees: bool = False) -> Iterator[RawText | Sentence]:
@@ -68,7 +81,7 @@ def read_pairs(path: Path, *, trees: bool, coding: Sequence[str] = ()) -> Iterat
 def _label(place: str, record: Record, codes: dict[str, int | None]) -> int | None:
     if (key := next(filter(record.__contains__, _LABEL_KEYS), None)) is None:
         raise InputError(f"{place}: the pair has no gold_label or label. Add such a field.")
-    if (written := str(record[key]).strip().lower()) in codes:
+    if (written := str(record[key]).strip().lower().removesuffix(".0")) in codes:
         return codes[written]
     remedy = f"Write {', '.join(LABELS)}, or - for a pair to leave out."
     if written in ("-1", "0", "1", "2"):
@@ -83,7 +96,7 @@ def _sentences(place: str, record: Record, trees: bool) -> Iterator[RawText | Se
     if not (keys := sentence_keys(record)):
         raise InputError(
             f"{place}: an SNLI file has the fields sentence1 and sentence2 (or premise and "
-            "hypothesis), as JSON keys or in a table's first line, and this line does not. "
+            "hypothesis), as JSON keys or in a table's header, and this line does not. "
             "Rename the fields, or check that this is the right file and format."
         )
     for key in keys:

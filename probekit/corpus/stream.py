@@ -1,6 +1,7 @@
 """Input files as one stream of annotated sentences."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -12,9 +13,12 @@ from probekit.corpus.plain import RawText
 from probekit.corpus.sampling import draw
 from probekit.corpus.snli import read_snli
 from probekit.errors import InputError, check_choice
+from probekit.limits import check_words
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
 from probekit.sentence import COLUMNS, Sentence
+
+_ROUGH_WORD = re.compile(r"\w+|\S")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class InputFile:
     format: str
     doubt: str | None  # about the format
     items: int  # sentences or, for prose, paragraphs
+    words: int  # for raw text, an estimate
     to_tag: frozenset[str]  # the columns left to spaCy
 
 
@@ -59,6 +64,10 @@ class Corpus:
         if any(file.format == "prose" for file in self.files):
             return None
         return sum(file.items for file in self.files)
+
+    @property
+    def words(self) -> int:
+        return sum(file.words for file in self.files)
 
     def describe_files(self) -> list[dict[str, str | None]]:
         return [{"name": f.path.name, "format": f.format, "doubt": f.doubt} for f in self.files]
@@ -103,15 +112,23 @@ def _read(path: Path, format: str, trees: bool) -> Iterator[Sentence | RawText]:
 
 def _survey(path: Path, format: str | None, trees: bool) -> InputFile:
     format, doubt = choose_format(path, format)
-    items, known = 0, set[str]()
+    items, words, known = 0, 0, set[str]()
     with progress_bar(f"Reading {path.name}", unit="items") as bar:
         for item in _read(path, format, trees):
-            items += 1
+            items, words = items + 1, words + _count_words(item)
             known.update(item.columns if isinstance(item, Sentence) else ())
             bar.update()
     if not items:
         raise InputError(f"{path} holds no sentences. Check the step that made it.")
-    return InputFile(path, format, doubt, items, _to_tag(known))
+    return InputFile(path, format, doubt, items, words, _to_tag(known))
+
+
+def _count_words(item: Sentence | RawText) -> int:
+    if isinstance(item, Sentence):
+        return len(item)
+    if not item.prose:
+        check_words(len(item.text.split()), item.id)
+    return len(_ROUGH_WORD.findall(item.text))
 
 
 def _to_tag(known: set[str]) -> frozenset[str]:

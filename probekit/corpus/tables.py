@@ -2,8 +2,10 @@
 
 import csv
 import json
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,22 +16,48 @@ from probekit.textfiles import read_lines
 Record = dict[str, Any]
 _Lines = Iterator[tuple[int, str]]
 
+TITLE_LINES = 10
+
+_log = logging.getLogger(__name__)
 _QUOTED = re.compile(r'"[^"]*(""[^"]*)+"')
 _SEPARATED = {"\t": "tab", ",": "comma", ";": "semicolon"}
 
 
-def read_records(path: Path, needed: frozenset[str]) -> Iterator[tuple[int, Record]]:
-    """Yield each record with its line number. Keys are lowercased.
+def read_records(
+    path: Path, needed: frozenset[str], is_header: Callable[[str], bool]
+) -> Iterator[tuple[int, Record]]:
+    """Yield each record with its line number. A few lines of title may stand above a header.
 
     A row may stop short of the header, as SNLI's do, but not of a column in ``needed``.
     """
     lines = read_lines(path)
-    number, first = next(((n, line) for n, line in lines if line.strip()), (0, ""))
-    lines = chain([(number, first)], lines)
-    if first.lstrip().startswith("{"):
+    top, filled = [], 0
+    while filled <= TITLE_LINES and (line := next(lines, None)):
+        if filled := filled + bool(line[1].strip()):
+            top.append(line)
+        if is_header(line[1]) and not _is_json(top[0][1]):
+            if len(top) > 1:
+                _warn_of_title(path, line[0])
+            top = [line]
+            break
+    first, lines = top[0][1] if top else "", chain(top, lines)
+    if _is_json(first):
         yield from ((n, _json_record(f"{path}:{n}", line)) for n, line in lines if line.strip())
     elif first:
         yield from _table_records(path, lines, first, needed)
+
+
+def as_key(name: str) -> str:
+    return name.strip().lower().replace(" ", "_")
+
+
+def _is_json(line: str) -> bool:
+    return line.lstrip().startswith("{")
+
+
+@cache  # a file is read more than once
+def _warn_of_title(path: Path, number: int) -> None:
+    _log.warning(f"{path}:{number} is the header, so what stands above it is taken for a title.")
 
 
 def _json_record(place: str, line: str) -> Record:
@@ -39,7 +67,7 @@ def _json_record(place: str, line: str) -> Record:
         raise InputError(f"{place}: not valid JSON ({error}). Mend or remove the line.") from error
     if not isinstance(record, dict):
         raise InputError(f"{place}: expected a JSON object. Give one pair on each line.")
-    return {key.lower(): value for key, value in record.items()}
+    return {as_key(key): value for key, value in record.items()}
 
 
 def _table_records(
@@ -50,7 +78,7 @@ def _table_records(
     quoted = separator != "\t" or first.startswith('"')
     rows = _quoted(path, lines, separator) if quoted else ((n, _fields(s)) for n, s in lines)
     start, names = next(rows)
-    header = [name.strip().lower() for name in names]
+    header = list(map(as_key, names))
     if twice := [name for name in sorted(needed) if header.count(name) > 1]:
         raise InputError(f"{path}:{start}: two columns are named {twice[0]}. Rename or remove one.")
     shortest = max((i + 1 for i, name in enumerate(header) if name in needed), default=0)

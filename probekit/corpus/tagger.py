@@ -7,6 +7,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from probekit.corpus.language import LanguageCheck
 from probekit.corpus.plain import RawText
 from probekit.errors import InputError
 from probekit.sentence import Sentence
@@ -23,13 +24,14 @@ class Tagger:
         self, items: Iterable[Sentence | RawText], columns: Collection[str]
     ) -> Iterator[Sentence]:
         """Yield the sentences in order, with spaCy's values in the named columns."""
-        docs = ((make_doc(self._nlp, item), item) for item in items)
+        docs, language = ((make_doc(self._nlp, item), item) for item in items), LanguageCheck()
         for doc, item in self._nlp.pipe(docs, as_tuples=True, batch_size=64):
             if not any(map(doc.has_annotation, ["POS", "TAG", "DEP"])):
                 raise InputError(
                     f"The spaCy model {self._model!r} neither tags nor parses. "
                     "Give --spacy a trained pipeline, such as en_core_web_sm."
                 )
+            language.add(doc, item.id)
             if isinstance(item, Sentence):
                 yield self._fill(item, doc[:], columns)
             elif item.prose:
@@ -37,6 +39,7 @@ class Tagger:
                     yield self._fill(_bare(span, f"{item.id}/{number}"), span, columns)
             else:
                 yield self._fill(_bare(doc[:], item.id), doc[:], columns)
+        language.judge()
 
     def _sentences(self, doc: Doc) -> Iterable[Span]:
         if not doc.has_annotation("SENT_START"):

@@ -10,6 +10,7 @@ import numpy as np
 from probekit.errors import InputError
 from probekit.experiments.experiment import Experiment
 from probekit.features import feature_source
+from probekit.limits import CLASSES
 from probekit.probes import footprint
 from probekit.probes.linear import Classes, Linear
 from probekit.probes.lookup import most_frequent_tags
@@ -31,6 +32,11 @@ class Tagging(Experiment):
             raise InputError(
                 f"{self.train.side.states.path}: task {self.name!r} has only the tag "
                 f"{str(self.classes[0])!r} in training, but needs 2. Extract a larger corpus."
+            )
+        if (count := len(np.union1d(self.classes, self.test.labels))) > CLASSES:
+            raise InputError(
+                f"{self.train.side.states.path}: task {self.name!r} has {count:,} tags, and the "
+                f"limit is {CLASSES:,}. Merge the rare ones, or check the labels."
             )
         self.linear = self.train.asked is None
         self.models: dict[str, Linear] = {}

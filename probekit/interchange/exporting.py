@@ -14,6 +14,7 @@ from probekit.interchange.layout import INDEX, LAYER_NAMES, IndexKeys
 from probekit.outputs import atomic_file, check_output
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
+from probekit.store.hdf5 import create
 from probekit.store.states import States
 
 
@@ -36,7 +37,7 @@ def export_states(
     stored, spans = [states._rows(f"layers/{n}") for n in names], list(pairwise(states.offsets))
     with (
         atomic_file(path) as partial,
-        h5py.File(partial, "w") as file,
+        create(partial) as file,
         progress_bar("Exporting", unit="sentences", total=len(spans)) as bar,
     ):
         for block in blocks(enumerate(spans), lambda item: int(item[1][1] - item[1][0])):

@@ -22,6 +22,7 @@ from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
 from probekit.sentence import Sentence
 from probekit.spacy_models import DEFAULT_MODEL
+from probekit.store.hdf5 import open_to_read
 from probekit.store.states import States
 from probekit.store.writer import DTYPES
 from probekit.textfiles import require_file
@@ -53,7 +54,7 @@ def import_states(
     check_output(path, force=force, inputs=[source, *(f.path for f in corpus.files)])
     require_file(source)
     try:
-        foreign = h5py.File(source, "r")
+        foreign = open_to_read(source)
     except OSError as error:
         raise InputError(f"{source} is not a whole HDF5 file ({error}). Make it again.") from error
     with foreign, progress_bar("Importing", unit="sentences", total=corpus.size) as bar:

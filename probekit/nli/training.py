@@ -13,12 +13,14 @@ from probekit.loading import source_paths
 from probekit.model_folder import check_model_folder
 from probekit.nli.run import run
 from probekit.nli.subjects import FrozenSubject, NetworkSubject, Subject
+from probekit.outputs import owns_output
 from probekit.paths import PathLike, as_path
 from probekit.seeds import check_seed
 from probekit.spacy_models import DEFAULT_MODEL
 from probekit.training.recipe import Recipe, require
 
 
+@owns_output
 def train_nli(
     encoder: PathLike | Encoder,
     *,

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from probekit.journal import Journal, digest
 from probekit.memory import MemoryLimit
 from probekit.probes import footprint, grid
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelled
-from probekit.probes.journal import Journal, digest
 from probekit.probes.linear import Linear
 from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
@@ -82,7 +83,7 @@ class Fitter:
 
     def _subject(self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold]) -> str:
         method = self.penalties, self.standardize, self.probe, self.solver, self.device
-        return digest(source.fingerprint, labels, *chain(*folds), *method)
+        return digest(_solver_code(), source.fingerprint, labels, *chain(*folds), *method)
 
     def _search_memory(self, source: Source, classes: int, folds: int) -> int:
         outputs, softmax = classes * len(self.class_weights), self.probe == "softmax"
@@ -147,3 +148,10 @@ def _solve_once(
     fits = solver.fit(subsets, series, starts, tracker)
     tracker.save(dict(zip(chain(*names), chain(*fits), strict=True)))
     return fits
+
+
+@cache
+def _solver_code() -> str:
+    """A fit depends on the code that made it, which can change while the version stays."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return digest(*(file.read_bytes() for file in files))

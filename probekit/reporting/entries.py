@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from probekit.encoder import differences
-from probekit.errors import InputError
+from probekit.errors import InputError, check_version
 from probekit.model_folder import CONFIG, NLI, ModelFolder
 from probekit.results import folder as results_folder
 from probekit.results.mistakes import Mistakes
@@ -102,11 +102,7 @@ def _read_study(folder: Path) -> tuple[Record, list[Entry]]:
     path = folder / INDEX
     try:
         study = json.loads(path.read_bytes())
-        if study["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} is in format {study['format_version']}, and this probekit reads up to "
-                f"{FORMAT_VERSION}. Upgrade probekit."
-            )
+        check_version(path, study["format_version"], FORMAT_VERSION)
         entries = []
         for listed in study["encoders"]:
             places = [(folder / found["folder"], found["corpus"]) for found in listed["results"]]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from probekit.errors import InputError
+from probekit.errors import InputError, check_version
 from probekit.outputs import check_output, publish, staging
 from probekit.results import FORMAT_VERSION
 from probekit.results.figure import per_tag_figure
@@ -75,16 +75,12 @@ def _read_index(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a folder with a {INDEX}. Name one that `probe` wrote.")
     try:
         data: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-        newer = data["format_version"] > FORMAT_VERSION
-        if not newer and (missing := _KEYS - set(data)):
+        version = int(data["format_version"])
+        if version <= FORMAT_VERSION and (missing := _KEYS - set(data)):
             raise KeyError(*missing)
     except (KeyError, OSError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error!r}). Run `probekit probe` again.") from error
-    if newer:
-        raise InputError(
-            f"{path} is in format {data['format_version']}, and this probekit reads up to "
-            f"{FORMAT_VERSION}. Upgrade probekit."
-        )
+    check_version(path, version, FORMAT_VERSION)
     return data
 
 

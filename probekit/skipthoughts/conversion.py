@@ -7,11 +7,13 @@ from probekit.encoders.skipthoughts.folder import read_model, write_model
 from probekit.encoders.skipthoughts.released import read_released
 from probekit.errors import InputError
 from probekit.model_folder import ModelFolder, check_model_folder, is_model_folder
+from probekit.outputs import owns_output
 from probekit.paths import PathLike, as_path
 from probekit.skipthoughts.metrics import summarise
 from probekit.wordvectors import load_vectors
 
 
+@owns_output
 def convert_skipthoughts(
     source: PathLike, output: PathLike, *, vectors: PathLike | None = None, force: bool = False
 ) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from probekit.encoders.skipthoughts.folder import write_model
 from probekit.encoders.skipthoughts.model import VARIANTS, Model
 from probekit.errors import check_choice
 from probekit.model_folder import CHECKPOINT, check_model_folder
+from probekit.outputs import owns_output
 from probekit.paths import PathLike, as_path
 from probekit.seeds import check_seed, seeded
 from probekit.skipthoughts.job import Job
@@ -28,6 +29,7 @@ from probekit.wordvectors import load_vectors
 _TEXT = ".probekit-text"
 
 
+@owns_output
 def train_skipthoughts(
     inputs: PathLike | Sequence[PathLike],
     output: PathLike,

@@ -10,9 +10,10 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.errors import InputError, check_choice
+from probekit.errors import InputError, check_choice, check_version
 from probekit.paths import PathLike, as_path
 from probekit.store import FORMAT, FORMAT_VERSION
+from probekit.store.hdf5 import open_to_read
 from probekit.store.rows import StoredRows, Values
 from probekit.textfiles import require_file
 
@@ -109,12 +110,16 @@ class States:
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
         try:
-            with h5py.File(self.path, "r", rdcc_nbytes=0) as file:
+            with open_to_read(self.path) as file:
                 if self._identify() != self._stamp:
                     raise InputError(f"{self.path} was changed while in use. Open it again.")
                 yield file
         except BlockingIOError as error:
             raise InputError(f"{self.path} is locked. Close the program that has it.") from error
+        except PermissionError as error:
+            raise InputError(
+                f"{self.path}: permission denied. Check that you can read it."
+            ) from error
         except (OSError, LookupError, RuntimeError, json.JSONDecodeError) as error:
             cause = f"is damaged ({error})" if h5py.is_hdf5(self.path) else "is not an HDF5 file"
             raise InputError(f"{self.path} {cause}. {_REMEDY}") from error
@@ -126,11 +131,7 @@ class States:
     def _check_format(self, file: h5py.File) -> None:
         if file.attrs.get("format") != FORMAT:
             raise InputError(f"{self.path} is not a finished probekit states file. {_REMEDY}")
-        if (version := file.attrs["format_version"]) > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} is in format {version}, and this probekit reads up to "
-                f"{FORMAT_VERSION}. Upgrade probekit."
-            )
+        check_version(self.path, file.attrs["format_version"], FORMAT_VERSION)
 
     def _check_parts(self, file: h5py.File) -> None:
         if missing := sorted(_PROVENANCE - set(self.provenance)):

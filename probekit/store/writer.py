@@ -16,6 +16,7 @@ from probekit.errors import InputError
 from probekit.outputs import atomic_file
 from probekit.sentence import COLUMNS, Sentence
 from probekit.store import FORMAT, FORMAT_VERSION, NO_HEAD
+from probekit.store.hdf5 import create
 from probekit.trees.given import InputTree, TreeTally
 from probekit.versions import versions
 
@@ -29,8 +30,9 @@ def write_states(
     blocks: Iterable[tuple[Sequence[Sentence], Encoding]],
     provenance: Mapping[str, Any],
     dtype: str,
+    scratch: Path | None = None,
 ) -> None:
-    with atomic_file(path) as partial, h5py.File(partial, "w") as file:
+    with atomic_file(path, scratch) as partial, create(partial) as file:
         writer = _Writer(file, dtype)
         for sentences, encoding in blocks:
             writer.append(sentences, encoding)

@@ -3,6 +3,7 @@
 import re
 
 from probekit.errors import InputError
+from probekit.limits import BRACKET_DEPTH
 from probekit.sentence import Sentence
 
 _TOKEN = re.compile(r"[()]|[^() \t\r\n]+")  # a word may hold a no-break space
@@ -40,6 +41,11 @@ def _tokens(text: str, place: str) -> list[str]:
     tokens, depth = _TOKEN.findall(text), 0
     for position, token in enumerate(tokens, start=1):
         depth += (token == "(") - (token == ")")
+        if depth > BRACKET_DEPTH:
+            raise InputError(
+                f"{place}: the brackets are over {BRACKET_DEPTH:,} deep, which is the limit. "
+                "Look for some that are never closed."
+            )
         if depth < 0 or (depth > 0) == (position == len(tokens)):
             opened, closed = tokens.count("("), tokens.count(")")
             cause = f"are unbalanced ({opened} open and {closed} close)"

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from probekit.probes.journal import Arrays
+from probekit.journal import Arrays
 
 
 def take(*owners: object) -> Arrays:

@@ -5,7 +5,6 @@ import shutil
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ Arrays = dict[str, NDArray[Any]]
 class Journal:
     """A file is named by a hash of all that it depends on, so a stale one is never read.
 
-    The first of those inputs is its subject: the probe that it is a part of.
+    The first of those inputs is its subject: the probe or the extraction that it is a part of.
     """
 
     def __init__(self, folder: Path, *, announce: bool = True) -> None:
@@ -35,7 +34,7 @@ class Journal:
         except (EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile):
             return None  # a damaged file costs its work again, as a missing one does
         if not self._announced:
-            report(f"Resuming from the fits in {self._folder}")
+            report(f"Resuming from the work in {self._folder}")
             self._announced = True
         return arrays
 
@@ -52,7 +51,7 @@ class Journal:
 
     def _path(self, inputs: Sequence[object]) -> Path:
         self._subjects.add(subject := digest(inputs[0]))
-        return self._folder / subject / f"{digest(_solver_code(), *inputs)}.npz"
+        return self._folder / subject / f"{digest(*inputs)}.npz"
 
 
 def digest(*values: object) -> str:
@@ -61,10 +60,3 @@ def digest(*values: object) -> str:
         content = value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
         whole.update(hashlib.sha256(content).digest())
     return whole.hexdigest()[:32]
-
-
-@cache
-def _solver_code() -> str:
-    """A fit depends on the code that made it, which can change while the version stays."""
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    return digest(*(file.read_bytes() for file in files))

@@ -1,0 +1,34 @@
+"""Noticing that an English spaCy model is given another language."""
+
+import logging
+
+from spacy.tokens import Doc
+
+_log = logging.getLogger(__name__)
+_WORDS, _FEWEST = 2000, 50  # judged together
+_LEAST_SHARE = 0.2  # of function words, which are about half of English text
+
+
+class LanguageCheck:
+    """Warns at most once."""
+
+    def __init__(self) -> None:
+        self._words, self._common, self._place, self._warned = 0, 0, "", False
+
+    def add(self, doc: Doc, place: str) -> None:
+        if self._warned or doc.lang_ != "en":
+            return
+        words = [token.is_stop for token in doc if token.is_alpha]
+        self._place = self._place or place
+        self._words, self._common = self._words + len(words), self._common + sum(words)
+        if self._words >= _WORDS:
+            self.judge()
+
+    def judge(self) -> None:
+        if self._words >= _FEWEST and (share := self._common / self._words) < _LEAST_SHARE:
+            self._warned = True
+            _log.warning(
+                f"From {self._place} on, only {share:.0%} of words are common English ones. If "
+                "the text is in another language, give --spacy a model for that."
+            )
+        self._words, self._common, self._place = 0, 0, ""

@@ -1,0 +1,37 @@
+"""Commands in processes of their own, which can be killed. They are forked, and so start at once."""
+
+import multiprocessing
+import os
+import resource
+import sys
+
+from probekit import cli, encoding, resuming
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(
+    ["probekit.study.running", "probekit.encoders.trained", "torch._dynamo"]
+)
+
+
+def start(folder, *arguments, largest_file=None):
+    """Start a command in a folder. What it prints goes to the file ``log`` beside that."""
+    given = folder, list(map(str, arguments)), dict(os.environ), largest_file
+    (process := _CONTEXT.Process(target=_run, args=given)).start()
+    return process
+
+
+def finish(process):
+    process.join(300)
+    return process.exitcode
+
+
+def _run(folder, arguments, environment, largest_file):
+    os.chdir(folder)
+    os.environ.update(environment)
+    os.dup2(log := os.open("../log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 1)
+    os.dup2(log, 2)
+    if largest_file:  # a write past it fails, as on a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    encoding._BLOCK_WORDS, resuming._SAVE_AFTER = 60, 0
+    sys.argv = ["probekit", *arguments]
+    cli.main()
