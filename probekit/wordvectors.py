@@ -17,7 +17,7 @@ from probekit.spacy_models import load_spacy
 from probekit.textfiles import open_bytes, read_lines
 
 _log = logging.getLogger(__name__)
-_HEADER = re.compile(r"\s*([0-9]+)[ \t]+([1-9][0-9]{0,5})\s*")
+_HEADER = re.compile(r"\s*([0-9]{1,12})[ \t]+([1-9][0-9]{0,5})\s*", re.ASCII)
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
@@ -40,16 +40,12 @@ def load_vectors(source: str) -> WordVectors:
         return _from_spacy(source.removeprefix("spacy:"))
     path = as_path(source)
     with open_bytes(path) as stream:
-        start = stream.read(4096)
+        start = stream.read(2**17)
     if start.startswith(_FASTTEXT_MAGIC):
         raise InputError(f"{path} is a whole fastText model. Use the .vec file that goes with it.")
-    first, _, rest = start.partition(b"\n")
-    binary = _HEADER.fullmatch(first.decode("latin-1")) and (
-        ".bin" in path.suffixes or _CONTROL_BYTE.search(rest)
-    )
     rows: dict[str, int] = {}
     values, repeats = array("f"), 0
-    for word, vector in _binary_entries(path) if binary else _text_entries(path):
+    for word, vector in _binary_entries(path) if _is_binary(path, start) else _text_entries(path):
         if word in rows:
             repeats += 1
         else:
@@ -60,6 +56,16 @@ def load_vectors(source: str) -> WordVectors:
     if repeats:
         _log.warning(f"{path}: {repeats:,} rows repeat a word; each word keeps its first vector.")
     return WordVectors(rows, np.frombuffer(values, dtype=np.float32).reshape(len(rows), -1))
+
+
+def _is_binary(path: Path, start: bytes) -> bool:
+    """Whether a header is followed by something other than a row of written numbers."""
+    first, _, rest = start.partition(b"\n")
+    if not (header := _HEADER.fullmatch(first.decode("latin-1"))):
+        return False
+    fields = [field.decode("latin-1") for field in rest.lstrip().partition(b"\n")[0].split()]
+    written = len(fields) > (dim := int(header[2])) and _numbers(fields[-dim:]) is not None
+    return not written and (".bin" in path.suffixes or bool(_CONTROL_BYTE.search(rest)))
 
 
 def _text_entries(path: Path) -> _Entries:

@@ -1,4 +1,4 @@
-"""Commands in processes of their own, which can be killed. They are forked, and so start at once."""
+"""Commands in processes of their own, which can be killed. Being forked, they start at once."""
 
 import multiprocessing
 import os

@@ -6,7 +6,7 @@ from spacy.tokens import Doc
 
 _log = logging.getLogger(__name__)
 _WORDS, _FEWEST = 2000, 50  # judged together
-_LEAST_SHARE = 0.2  # of function words, which are about half of English text
+_LEAST_SHARE = 0.25  # of function words, which are about half of English text
 
 
 class LanguageCheck:

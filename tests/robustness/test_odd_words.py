@@ -70,7 +70,7 @@ def test_raw_and_tokenised_text_lose_no_sign(tmp_path, toy_nli):
     [
         ("Der Hund war also in dem Garten, und die Katze schlief an der Tür.", True),
         ("El perro no come en la casa de mi abuela cuando llueve mucho.", True),
-        ("Собака спала в саду, а кошка сидела около двери.", True),
+        ("Кошка сидела около двери и ждала.", True),
         ("A young woman wearing a red jacket rides a bicycle.", False),
     ],
 )

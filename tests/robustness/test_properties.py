@@ -119,7 +119,8 @@ def vectors(path):
 CONLLU = (
     f"# bracket_spans = 0:2\n{row('1-2', 'ab')}{row(1, 'a', 'X', 2, 'x:y')}{row(2, 'b', 'X', 0)}"
 )
-JSON = '{"label": 1, "premise": "a b", "premise_heads": [2, 0], "hypothesis": "c", "hypothesis_parse": "(N c)"}'
+JSON = '{"label": 1, "premise": "a b", "premise_heads": [2, 0], '
+JSON += '"hypothesis": "c", "hypothesis_parse": "(N c)"}'
 STUDY = """\
 seeds = [0]
 tasks = ["pos", "depth:8"]
