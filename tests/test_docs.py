@@ -1,12 +1,33 @@
-"""The manual's examples, run on a small corpus."""
+"""The manual's examples and links, and the wheel."""
 
+import re
+import shlex
+import shutil
+import subprocess
+import sys
 import tomllib
+import zipfile
 from pathlib import Path
 
+import pytest
+from typer.main import get_command
+
 import probekit
+from probekit.cli.commands import app
+from probekit.demo import sample
+from probekit.study import config
 
 ROOT = Path(__file__).parents[1]
-MANUAL = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+PAGES = {
+    path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+
+
+def commands(page):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", PAGES[page], re.S)).replace("\\\n", "")
+    return [
+        shlex.split(line, comments=True) for line in re.findall(r"^ *probekit (.*)", blocks, re.M)
+    ]
 
 
 def test_the_manuals_examples_run_and_work_as_plug_ins(manual_package):
@@ -16,17 +37,59 @@ def test_the_manuals_examples_run_and_work_as_plug_ins(manual_package):
     assert results.data["probes"][-1]["features"] == "word+sum"
 
 
+def test_the_tutorial_runs(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        sample, "_SIZES", {"treebank": 60, "text": 0, "train": 99, "dev": 9, "test": 9}
+    )
+    for name, text in sample.sample_files().items():
+        (tmp_path / name).write_text(text)
+    for command in commands(ROOT / "docs/tutorial.md"):
+        code, _, messages = run(*command)
+        assert code == 0, messages
+    assert "untrained" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_every_command_parses_and_every_link_leads_somewhere(page):
+    for words in commands(page):
+        command = get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert command.make_context("probekit", words).params
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (page.parent / target).resolve() if target else page
+        assert path.exists()
+        titles = re.findall(r"^#+ (.*)", PAGES.get(path, ""), re.M)
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles),
+        ]
+
+
+def test_the_example_study_is_valid(tmp_path, monkeypatch):
+    (tmp_path / "file").write_text("a")
+    monkeypatch.setattr("probekit.study.inputs.locate", lambda _: tmp_path / "file")
+    example = re.search(r"```toml\n(.*?)```", PAGES[ROOT / "docs/studies.md"], re.S)[1]
+    assert list(config.read_study(tomllib.loads(example)).encoders) == ["DepSPINN", "BERT"]
+
+
 def test_every_public_name_loads_and_is_in_the_manual():
     for name in probekit.__all__:
         assert getattr(probekit, name).__name__ == name
-        assert f"`{name}" in MANUAL
+        assert f"`{name}" in PAGES[ROOT / "docs/python.md"]
 
 
-def test_the_wheel_lists_every_package():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    found = {
-        ".".join([package, *init.parent.relative_to(ROOT / folder).parts])
-        for package, folder in settings["package-dir"].items()
-        for init in (ROOT / folder).rglob("__init__.py")
+def test_the_wheel_holds_every_source_file_under_probekit(tmp_path):
+    source, clutter = tmp_path / "source", shutil.ignore_patterns("__pycache__", ".*")
+    for name in "probekit", "encoders", "tasks":
+        shutil.copytree(ROOT / name, source / name, ignore=clutter)
+    expected = {
+        f"probekit/{path.relative_to(source).as_posix().removeprefix('probekit/')}"
+        for path in source.rglob("*.*")
     }
-    assert found == set(settings["packages"])
+    for name in "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / name, source)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if "dist-info" not in name} == expected

@@ -35,6 +35,8 @@ def _fastest_cpu_product() -> Callable[[Tensor, Tensor], Tensor]:
 
 
 def _onednn(a: Tensor, b: Tensor) -> Tensor:
+    # With gaps between its rows, as in a slice of columns, b takes a thousand times as long.
+    b = b if b.T.is_contiguous() else b.contiguous()
     product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
     return product
 
