@@ -45,7 +45,9 @@ REMOTES = {
 _PARTS = {
     **{f"ewt/{split}": [f"en_ewt-ud-{split}.conllu"] for split in _EWT_DIGESTS},
     **{
-        f"snli/{split}": [f"snli_1.0.zip/snli_1.0_{split}.jsonl", f"snli_1.0_{split}.jsonl"]
+        f"snli/{split}": [
+            f"{at}snli_1.0_{split}.jsonl" for at in ("snli_1.0.zip/", "snli_1.0/", "")
+        ]
         for split in ("train", "dev", "test")
     },
     **{

@@ -1,6 +1,7 @@
 """Running an encoder over a stream of sentences, in batches of similar length."""
 
 import json
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -14,8 +15,10 @@ from probekit.encoder import Encoder, EncoderInfo, Encoding, Matrix
 from probekit.errors import InputError, check_choice
 from probekit.features import DERIVED
 from probekit.sentence import Sentence
+from probekit.store.states import States
 from probekit.trees.given import InputTree
 
+_log = logging.getLogger(__name__)
 MANY_UNKNOWN = 0.1  # a share of unknown words that calls for a warning
 _BLOCK_WORDS = 16_384  # sorted by length together, and held in memory until they are written
 _BATCH_WORDS = 4096
@@ -131,6 +134,15 @@ def _check_shape(
         f"{encoder.info.name} gave {found} for its {what}, where ({rows}, "
         f"{widths.get(name, 'dim')}) was due. An encoder must give one row for each {unit}."
     )
+
+
+def warn_of_unknown_words(states: States) -> None:
+    if (rate := states.provenance["unknown_word_rate"]) > MANY_UNKNOWN:
+        _log.warning(
+            f"{states.path}: {rate:.0%} of the words are unknown to "
+            f"{states.provenance['encoder']['name']}. Check that its vocabulary suits the language "
+            "and the casing of the text."
+        )
 
 
 def describe_info(info: EncoderInfo) -> dict[str, Any]:

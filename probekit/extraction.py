@@ -1,13 +1,18 @@
 """``extract``: from sentences to a states file."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
 from probekit.corpus.stream import Corpus
 from probekit.devices import choose_device
 from probekit.encoder import Encoder
-from probekit.encoding import MANY_UNKNOWN, block_encoder, blocks, choose_layers, describe_info
+from probekit.encoding import (
+    block_encoder,
+    blocks,
+    choose_layers,
+    describe_info,
+    warn_of_unknown_words,
+)
 from probekit.errors import InputError, check_choice
 from probekit.loading import load_encoder
 from probekit.outputs import check_output, workspace
@@ -18,8 +23,6 @@ from probekit.seeds import check_seed
 from probekit.spacy_models import DEFAULT_MODEL
 from probekit.store.states import States
 from probekit.store.writer import DTYPES, write_states
-
-_log = logging.getLogger(__name__)
 
 
 def extract(
@@ -79,10 +82,5 @@ def extract(
             write_states(path, encoded, provenance, dtype, folder)
         work.discard()
 
-    states = States(path)
-    if (rate := states.provenance["unknown_word_rate"]) > MANY_UNKNOWN:
-        _log.warning(
-            f"{path}: {rate:.0%} of the words are unknown to {encoder.info.name}. "
-            "Check that its vocabulary suits the language and the casing of the text."
-        )
+    warn_of_unknown_words(states := States(path))
     return states

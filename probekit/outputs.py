@@ -1,11 +1,13 @@
 """Writing outputs so that a failed run leaves nothing that looks finished."""
 
+import errno
 import inspect
+import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -15,6 +17,7 @@ from filelock import FileLock, Timeout
 from probekit.errors import InputError
 from probekit.paths import as_path
 
+_log = logging.getLogger(__name__)
 _PARTIAL = ".probekit-partial-"
 
 P = ParamSpec("P")
@@ -38,6 +41,20 @@ def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Non
         raise InputError(f"{path}: {folder} is not a writable folder. Choose another output.")
 
 
+def locked(file: Path, *, wait: bool, output: Path | None = None) -> AbstractContextManager[object]:
+    try:
+        return FileLock(file, fallback_to_soft=False).acquire(blocking=wait)
+    except Timeout as error:
+        raise InputError(
+            f"Another probekit is writing {output}. Wait, or choose another output."
+        ) from error
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+            raise
+    _log.warning(f"{file.parent}: the file system has no locks. Let no other run write there.")
+    return nullcontext()
+
+
 @contextmanager
 def exclusive(folder: Path, output: Path | None = None) -> Iterator[None]:
     """Refuse a folder that another process is writing. The lock ends with its process.
@@ -48,13 +65,7 @@ def exclusive(folder: Path, output: Path | None = None) -> Iterator[None]:
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(lock).acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(
-            f"Another probekit is writing {output or folder}. Wait, or choose another output."
-        ) from error
-    try:
-        with held:
+        with locked(lock, wait=False, output=output or folder):
             try:
                 yield
             finally:
@@ -70,12 +81,12 @@ def owns_output(function: Callable[P, T]) -> Callable[P, T]:
     """Keep other processes out of the folder ``output``, if there is one, while a function runs."""
 
     @wraps(function)
-    def locked(*args: P.args, **kwargs: P.kwargs) -> T:
+    def owning(*args: P.args, **kwargs: P.kwargs) -> T:
         output = inspect.signature(function).bind(*args, **kwargs).arguments.get("output")
         with nullcontext() if output is None else exclusive(as_path(output)):
             return function(*args, **kwargs)
 
-    return locked
+    return owning
 
 
 @contextmanager

@@ -95,3 +95,11 @@ def test_arrays_that_do_not_fit_are_refused(tmp_path, top, message):
 def test_a_word_layer_with_context_gets_a_warning(tmp_path, caplog):
     probekit.store_states(SENTENCES, {"word": STATES}, tmp_path / "s.h5", name="x")
     assert "equal words differ" in caplog.text
+
+
+def test_words_without_a_vector_are_counted(tmp_path, corpus, caplog):
+    (tmp_path / "v").write_text("a 1 2\n")
+    file, word = foreign(tmp_path / "x.hdf5", STATES), f"vectors:{tmp_path / 'v'}"
+    states = probekit.import_states(file, corpus, tmp_path / "s.h5", name="x", word=word)
+    assert states.layer("word")[:2].tolist() == [[1, 2], [0, 0]]
+    assert "71% of the words are unknown" in caplog.text

@@ -29,7 +29,7 @@ _NAMES = (
     ("text", "hypothesis"),
     ("s1", "s2"),
 )
-_LABEL_KEYS = ("gold_label", "label", "gold", "entailment_label", "entailment_judgment")
+_LABEL_KEYS = ("gold_label", "gold", "label", "entailment_label", "entailment_judgment")
 _NEEDED = frozenset([*chain(*_NAMES), *_LABEL_KEYS])
 
 

@@ -20,6 +20,7 @@ TITLE_LINES = 10
 
 _log = logging.getLogger(__name__)
 _QUOTED = re.compile(r'"[^"]*(""[^"]*)+"')
+_QUOTED_COMMA = re.compile(r'(^|\t)"[^"\t,]*,[^"\t]*"(\t|$)')
 _SEPARATED = {"\t": "tab", ",": "comma", ";": "semicolon"}
 
 
@@ -60,6 +61,14 @@ def _warn_of_title(path: Path, number: int) -> None:
     _log.warning(f"{path}:{number} is the header, so what stands above it is taken for a title.")
 
 
+@cache
+def _warn_of_quotes(path: Path) -> None:
+    _log.warning(
+        f"{path}: a field with a comma stands in quotation marks, which are read as text, as in "
+        "SNLI. If a spreadsheet added them, save the table as CSV."
+    )
+
+
 def _json_record(place: str, line: str) -> Record:
     try:
         record = json.loads(line)
@@ -76,7 +85,7 @@ def _table_records(
     separator = "\t" if "\t" in first else max(",;", key=first.count)
     # In SNLI's tab-separated files a quotation mark is text, and need not be closed.
     quoted = separator != "\t" or first.startswith('"')
-    rows = _quoted(path, lines, separator) if quoted else ((n, _fields(s)) for n, s in lines)
+    rows = _quoted(path, lines, separator) if quoted else ((n, _fields(path, s)) for n, s in lines)
     start, names = next(rows)
     header = list(map(as_key, names))
     if twice := [name for name in sorted(needed) if header.count(name) > 1]:
@@ -95,8 +104,10 @@ def _table_records(
         yield number, dict(zip(header, fields, strict=False))
 
 
-def _fields(line: str) -> list[str]:
+def _fields(path: Path, line: str) -> list[str]:
     """Split at tabs. A spreadsheet quotes a field that holds a quotation mark, and doubles it."""
+    if _QUOTED_COMMA.search(line):
+        _warn_of_quotes(path)
     return [
         field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field
         for field in line.split("\t")
@@ -106,7 +117,10 @@ def _fields(line: str) -> list[str]:
 def _quoted(path: Path, lines: _Lines, separator: str) -> Iterator[tuple[int, list[str]]]:
     start, first = next(lines)
     text = (f"{line}\n" for line in chain([first], (line for _, line in lines)))
-    reader, number = csv.reader(text, delimiter=separator, strict=True), start
+    reader, number = (
+        csv.reader(text, delimiter=separator, strict=True, skipinitialspace=True),
+        start,
+    )
     try:
         for fields in reader:
             yield number, fields

@@ -9,6 +9,7 @@ import numpy as np
 
 from probekit.errors import InputError
 from probekit.features import baselines, check_feature_sets, default_feature_sets
+from probekit.journal import digest
 from probekit.probes.fitter import Fitter
 from probekit.probes.presets import FOLDS
 from probekit.results import AMBIGUITIES, LOOKUP
@@ -144,6 +145,7 @@ def _describe(sample: Sample) -> Record:
     left_out = sample.side.words - len(np.unique(sample.rows)) if sample.unit == "word" else 0
     return {
         "examples": len(sample.labels),
+        "labels_hash": digest(sample.labels.tolist()),
         "unlabelled_words": left_out,
         "label_sources": sample.side.states.provenance["labels"].get(sample.column, []),
     }

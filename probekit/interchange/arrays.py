@@ -12,8 +12,8 @@ import torch
 from numpy.typing import ArrayLike
 
 from probekit.corpus.stream import Corpus, tag_sentences
-from probekit.encoder import EncoderInfo, Encoding, Matrix, mean_by_sentence
-from probekit.encoding import blocks, check_layer_names, describe_info
+from probekit.encoder import Encoder, EncoderInfo, Encoding, Matrix, mean_by_sentence
+from probekit.encoding import blocks, check_layer_names, describe_info, warn_of_unknown_words
 from probekit.errors import InputError, check_choice
 from probekit.outputs import check_output
 from probekit.paths import PathLike, as_path
@@ -29,7 +29,7 @@ Arrays = Mapping[str, ArrayLike]  # one sentence's layers, each (words, dim)
 
 def store_states(
     sentences: PathLike | Sequence[Sentence | Sequence[str]],
-    layers: Mapping[str, Iterable[ArrayLike]],
+    layers: Mapping[Any, Iterable[ArrayLike]],
     output: PathLike,
     *,
     name: str,
@@ -45,6 +45,7 @@ def store_states(
     context-free vector. Files count as one encoder's if they have the same ``name``.
     """
     check_choice("dtype", dtype, DTYPES)
+    layers = {str(key): arrays for key, arrays in layers.items()}
     path, info = as_path(output), EncoderInfo(name=name, layers=list(layers))
     check_layer_names(info)
     tagged: Iterable[Sentence]
@@ -64,23 +65,33 @@ def write_arrays(
     files: Sequence[Mapping[str, Any]],
     path: Path,
     dtype: str,
+    vectors: Encoder | None = None,
 ) -> States:
-    """A sentence's vector is the mean of the last layer."""
+    """A sentence's vector is the mean of the last layer. ``vectors`` give ``word``, if given."""
 
     def encodings() -> Iterator[tuple[list[Sentence], Encoding]]:
         widths: dict[str, int] = {}
         for block in blocks(pairs, lambda pair: len(pair[0])):
+            sentences = [sentence for sentence, _ in block]
+            own = vectors and vectors.encode(sentences)
             layers = {
-                name: np.concatenate([_checked(a[name], name, s, widths) for s, a in block])
+                name: own.layers[name]
+                if own and name == "word"
+                else np.concatenate([_checked(a[name], name, s, widths) for s, a in block])
                 for name in info.layers
             }
-            sentences = [sentence for sentence, _ in block]
             means = mean_by_sentence(layers[info.layers[-1]], list(map(len, sentences)))
-            yield sentences, Encoding(layers=layers, sentences=means)
+            yield (
+                sentences,
+                Encoding(
+                    layers=layers, sentences=means, unknown_words=own.unknown_words if own else 0
+                ),
+            )
 
     provenance = {"encoder": describe_info(info), "corpus": {"files": list(files)}, "seed": None}
     write_states(path, encodings(), provenance, dtype)
     _warn_of_context(states := States(path))
+    warn_of_unknown_words(states)
     return states
 
 

@@ -51,7 +51,11 @@ def import_states(
     check_choice("dtype", dtype, DTYPES)
     source, path, word = as_path(file), as_path(output), str(word)
     corpus = Corpus(inputs, format, spacy)
-    check_output(path, force=force, inputs=[source, *(f.path for f in corpus.files)])
+    check_output(
+        path,
+        force=force,
+        inputs=[source, as_path(word.partition(":")[2]), *(f.path for f in corpus.files)],
+    )
     require_file(source)
     try:
         foreign = open_to_read(source)
@@ -71,11 +75,10 @@ def import_states(
         def pairs() -> Iterator[tuple[Sentence, Arrays]]:
             for sentence, array in reader.read(corpus):
                 arrays = dict(zip(reader.layers, array, strict=True))
-                own = table.encode([sentence]).layers["word"] if table else arrays[word]
-                yield sentence, {**arrays, "word": own}
+                yield sentence, arrays if table else {**arrays, "word": arrays[word]}
                 bar.update()
 
-        return write_arrays(pairs(), info, corpus.describe_files(), path, dtype)
+        return write_arrays(pairs(), info, corpus.describe_files(), path, dtype, table)
 
 
 class _Reader:

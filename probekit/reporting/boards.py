@@ -82,7 +82,11 @@ def make_boards(entries: Sequence[Entry], baseline: str | None) -> list[Board]:
     grounds: dict[tuple[object, ...], dict[Entry, list[Run]]] = {}
     for entry in entries:
         for run in entry.runs:
-            grounds.setdefault(run.ground, {}).setdefault(entry, []).append(run)
+            # Two corpora of a study may agree on a task, and are still not two seeds.
+            alike = [*dict.fromkeys(r.corpus for r in entry.runs if r.ground == run.ground)]
+            grounds.setdefault((run.ground, alike.index(run.corpus)), {}).setdefault(
+                entry, []
+            ).append(run)
     boards: list[Board] = []
     for runs in grounds.values():
         first = next(iter(runs.values()))[0]
@@ -106,9 +110,13 @@ def _fit_together(a: Run, b: Run) -> bool:
 def _shared_baseline(runs: dict[Entry, list[Run]], baseline: str | None) -> tuple[str, Run, str]:
     """Return its name, the run that holds it, and its feature set there."""
     label, _, features = (baseline or "").rpartition(":")
-    for entry, (run, *_) in runs.items():
+    for entry, (run, *others) in runs.items():
         if entry.name == label and features in run.view.probes:
-            return f"{display_name(features)} of {label}", run, features
+            return (
+                f"{display_name(features)} of {label}{', first seed' * bool(others)}",
+                run,
+                features,
+            )
     run = next(iter(runs.values()))[0]
     return run.view.shared_baseline, run, run.view.shared_baseline
 

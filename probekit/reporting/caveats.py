@@ -52,7 +52,15 @@ def on_board(board: Board) -> list[str]:
 
 def on_line(board: Board, line: Line) -> list[str]:
     shared = on_board(board)
-    return [text for text in _on_line(line) if text not in shared]
+    own = [text for text in _on_line(line) if text not in shared]
+    if len(line.runs) < max(len(other.runs) for other in board.lines):
+        own.append(f"From fewer seeds than others: {len(line.runs)}.")
+    return own
+
+
+def on_baselines(line: Line) -> list[str]:
+    fits = (run.view.probes[name] for run in line.runs for name in run.view.baselines)
+    return [] if all(fit["converged"] for fit in fits) else ["A baseline's fit did NOT converge."]
 
 
 def on_nli(scores: Sequence[Record]) -> Iterator[str]:

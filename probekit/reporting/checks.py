@@ -37,10 +37,21 @@ def differences(board: Board) -> Table | None:
         {"encoder": a.entry.name, "against": b.entry.name, "points": float(gain), "p": float(p)}
         for (a, b), gain, p in zip(pairs, points, corrected, strict=True)
     ]
+    letters = Letters()
+    first = Cell("encoder", marks=letters.mark(on_board(board)))
+    rows: list[list[Cell | str]] = [
+        [
+            *(Cell(line.entry.name, marks=letters.mark(on_line(board, line))) for line in pair),
+            f"{record['points']:+z.1f}",
+            p_value(record["p"]),
+        ]
+        for pair, record in zip(pairs, records, strict=True)
+    ]
     return Table(
-        ["encoder", "against", "accuracy, in points", "p"],
-        [[r["encoder"], r["against"], f"{r['points']:+z.1f}", p_value(r["p"])] for r in records],
+        [first, "against", "accuracy, in points", "p"],
+        rows,
         title=board.title,
+        notes=letters.notes,
         name=f"tests {board.corpus} {board.task}",
         records=records,
     )

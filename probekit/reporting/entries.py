@@ -30,9 +30,12 @@ class Run:
 
     @property
     def ground(self) -> tuple[object, ...]:
-        """Runs can stand side by side only if they were fitted and scored on the same words."""
-        train = self.data["train"]
-        return self.mistakes.test_set, train["corpus"]["hash"], train["words"], self.view.name
+        """Runs can stand side by side only if they were fitted and scored on the same examples."""
+        words, labels = (
+            self.data["train"]["corpus"]["hash"],
+            self.view.summary["train"]["labels_hash"],
+        )
+        return self.mistakes.test_set, words, labels, self.view.name
 
 
 @dataclass(eq=False)
@@ -57,10 +60,14 @@ class Gathered:
 
 
 def is_study(folder: Path) -> bool:
+    """One of a newer format is refused."""
     try:
-        return bool(json.loads((folder / INDEX).read_bytes())["format"] == FORMAT)
+        study = json.loads((folder / INDEX).read_bytes())
+        ours, version = study["format"] == FORMAT, int(study["format_version"])
     except (KeyError, OSError, TypeError, ValueError):
         return False
+    check_version(folder / INDEX, version * ours, FORMAT_VERSION)
+    return bool(ours)
 
 
 def nli_scores(model: Path) -> list[Record]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,8 @@ class Picture:
 
     def save(self, target: Path | io.BytesIO, kind: str) -> None:
         self.on((figure := Figure(figsize=self.size, layout="constrained")).subplots())
+        if self.caption and kind != "svg":  # which is for the page, where it stands as text
+            figure.supxlabel(textwrap.fill(self.caption, 85), fontsize=8, parse_math=False)
         with rc_context({"svg.fonttype": "none", "svg.hashsalt": "probekit", "pdf.fonttype": 42}):
             figure.savefig(
                 target, format=kind, dpi=200, metadata=_UNDATED.get(kind), bbox_inches="tight"
@@ -199,8 +202,9 @@ def _numbered_layers(line: Line) -> list[int]:
 def _flagged(line: Line, *flags: str) -> str:
     """A figure may be shown without its table, so its labels carry the gravest caveats."""
     found = list(flags)
-    if line.runs[0].data["test"]["trees"]:
-        found.append("given a parse")
+    if (run := line.runs[0]).data["test"]["trees"]:
+        notes = ((note["task"], note["kind"]) for note in run.data["notes"])
+        found.append("circular" if (run.view.name, "circular") in notes else "given a parse")
     if not all(run.view.probes[run.view.features]["converged"] for run in line.runs):
         found.append("not converged")
     return line.entry.name + (f" ({', '.join(found)})" if found else "")

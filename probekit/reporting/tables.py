@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from probekit.reporting.boards import Board, Line, deviation
-from probekit.reporting.caveats import Letters, on_board, on_line, on_nli
+from probekit.reporting.caveats import Letters, on_baselines, on_board, on_line, on_nli
 from probekit.reporting.colours import shade
 from probekit.reporting.entries import Entry
 from probekit.results import FEW_ERRORS
@@ -43,9 +43,10 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         for board in boards:
             row += _scores(board, line, letters) if (line := board.line(entry)) else ["", ""]
     seeds = any(len(line.runs) > 1 for board in boards for line in board.lines)
-    tested = boards[0].first.data["test"]
+    summaries = (board.first.view.summary for board in boards)
+    tested = dict.fromkeys(f"{s['test']['examples']:,} test {s['unit']}s" for s in summaries)
     legend = (
-        f"In %, on {tested['words']:,} test words. The reduction is the share of the baseline's "
+        f"In %, on {' and '.join(tested)}. The reduction is the share of the baseline's "
         "errors that is gone, with a 95% bootstrap interval over test sentences."
     )
     return Table(
@@ -105,8 +106,14 @@ def own_baselines(board: Board) -> Table:
     names = list(
         dict.fromkeys(name for line in board.lines for name in line.runs[0].view.baselines)
     )
+    letters = Letters()
+    first = Cell("encoder", marks=letters.mark(on_board(board)))
     rows: list[Row] = [
-        [label, line.features, *(percent(line.accuracies(name)) for name in (None, *names))]
+        [
+            replace(label, marks=letters.mark([*on_line(board, line), *on_baselines(line)])),
+            line.features,
+            *(percent(line.accuracies(name)) for name in (None, *names)),
+        ]
         for line, label in zip(board.lines, labels([x.entry for x in board.lines]), strict=True)
     ]
     records = [
@@ -118,9 +125,11 @@ def own_baselines(board: Board) -> Table:
         }
         for line in board.lines
     ]
-    header, groups = ["encoder", "features", "states", *names], {2: "accuracy (%)"}
+    header, groups = list[Cell | str]([first, "features", "states", *names]), {2: "accuracy (%)"}
     name = f"baselines {board.corpus} {board.task}"
-    return Table(header, rows, groups, title=board.title, name=name, records=records)
+    return Table(
+        header, rows, groups, title=board.title, notes=letters.notes, name=name, records=records
+    )
 
 
 def heat_table(board: Board) -> Table:

@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import PositiveInt
 
 from probekit.corpus.documents import text_files
-from probekit.corpus.formats import READERS
+from probekit.corpus.formats import READERS, choose_format
 from probekit.errors import InputError, check_choice
 from probekit.paths import PathLike, as_path
 from probekit.probing import check_options, load_tasks, probe
 from probekit.registry import task_entry
+from probekit.results import LOOKUP
 from probekit.seeds import check_seed
 from probekit.spacy_models import DEFAULT_MODEL
 from probekit.study.encoders import Encoder, Values, read_encoder, read_nli
@@ -72,7 +73,7 @@ def _parse(content: Mapping[str, Any], place: str, inputs: Inputs, title: str) -
         names = [task.name for task in load_tasks([task.value for task in tasks])]
         if not top["encoders"] or not (top.get("corpora") or "nli" in top):
             raise InputError("there is nothing to do. Add [encoders.NAME] and [corpora.NAME].")
-        if "baseline" in top:
+        if top.get("baseline", LOOKUP) != LOOKUP:
             encoder = top["baseline"].rpartition(":")[0]
             check_choice("encoder in baseline = ENCODER:FEATURES", encoder, top["encoders"])
     with within(f"{place}, [probe]"):
@@ -107,8 +108,12 @@ def _corpus(table: Any, inputs: Inputs) -> dict[str, Values]:
     for side, words in ("train", "words"), ("test", "test_words"):
         if side in values:
             paths = [Path(inputs.file(name).value) for name in listed(values[side])]
+            files = [file for path in paths for file in text_files(path)]
+            for file in files:
+                if doubt := choose_format(file, values.get("format"))[1]:
+                    raise InputError(f"{doubt} Say which it is, with the key format.")
             sides[side] = {
-                "inputs": [inputs.file(str(file)) for path in paths for file in text_files(path)],
+                "inputs": [inputs.file(str(file)) for file in files],
                 "format": values.get("format"),
                 "spacy": inputs.spacy(values.get("spacy", DEFAULT_MODEL)),
                 "trees": values.get("trees", False),

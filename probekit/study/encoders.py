@@ -34,6 +34,7 @@ _COMMON: Types = {
     "frozen": bool | dict[str, Any],
     "twin": bool,
 }
+_WORDS = ("pooling", "variant", "norm", "backward")  # any other option may name a file
 _ONE_WAY = "Give either `train`, a network or skipthoughts, or `load`, any ENCODER."
 
 
@@ -81,7 +82,12 @@ def read_encoder(table: Any, nli: Values | None, inputs: Inputs) -> Encoder:
     return Encoder(
         source=source,
         training=settings,
-        options=pick(values, options),
+        options={
+            key: inputs.file(value)
+            if isinstance(value, str) and inputs.find(value) and key not in _WORDS
+            else value
+            for key, value in pick(values, options).items()
+        },
         storage=pick(values, ["layers", "dtype"]),
         features=list(map(str, values.get("features", []))),
         frozen=_frozen(values.get("frozen", False), nli, inputs),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, distributions
@@ -11,6 +12,7 @@ from pathlib import Path
 from probekit.datasets import locate
 from probekit.errors import InputError
 from probekit.loading import source_paths
+from probekit.model_folder import ModelFolder
 from probekit.paths import as_path
 
 _DATA = "data:"
@@ -56,6 +58,7 @@ class Inputs:
     def spacy(self, name: str) -> Input:
         if path := self.find(name):
             return Input(str(path), hash_json([self._digest(path), _versions("spacy")]))
+        self._refuse_stray(name)
         return Input(name, hash_json([name, _versions(name), _versions("spacy")]))
 
     def vectors(self, given: str) -> Input:
@@ -67,7 +70,9 @@ class Inputs:
     def model_folder(self, given: str) -> Input:
         folder = self.file(given)
         frozen = [self._digest(path) for path in source_paths(folder.value)[1:] if path.exists()]
-        return Input(folder.value, hash_json([folder.digest, frozen]))
+        parser = ModelFolder(Path(folder.value)).config["encoder"].get("spacy") or ""
+        versions = [_versions(parser), _versions("spacy")] if parser else []
+        return Input(folder.value, hash_json([folder.digest, frozen, versions]))
 
     def plug_in(self, spec: str, entry: EntryPoint) -> Input:
         """``NAME:ARGUMENT``. An argument that names no file is known only by how it is written."""
@@ -76,9 +81,23 @@ class Inputs:
             parts = [self.vectors(argument)]
         else:
             names = [argument] if self.find(argument) else argument.split("+")
-            parts = [self.file(n) if self.find(n) else Input(n, n) for n in names]
+            parts = list(map(self.file_or_name, names))
         digest = hash_json([name, _code(entry), [part.digest for part in parts]])
         return Input(name + colon + "+".join(part.value for part in parts), digest)
+
+    def file_or_name(self, given: str) -> Input:
+        if self.find(given):
+            return self.file(given)
+        self._refuse_stray(given)
+        return Input(given, given)
+
+    def _refuse_stray(self, name: str) -> None:
+        """A loader would find such a path, but its content would not count in the cache."""
+        if name and os.path.exists(name):  # noqa: PTH110
+            raise InputError(
+                f"{name} is in the working folder, but a study's paths start at {self._base}. "
+                "Give the path from there."
+            )
 
     def _digest(self, path: Path) -> str:
         if path not in self._digests:
@@ -98,7 +117,14 @@ def _versions(package: str) -> list[str]:
 
 
 def _code(entry: EntryPoint) -> list[str]:
-    """Someone's plug-in can change while its version stays, so its module counts too."""
+    """Someone's plug-in can change while its version stays, so its package's code counts too."""
     version = entry.dist.version if entry.dist else ""
-    module = None if entry.module.startswith("probekit.") else find_spec(entry.module)
-    return [version, hash_files([Path(module.origin)] if module and module.origin else [])]
+    package = entry.module.partition(".")[0]
+    if package == "probekit" or not (spec := find_spec(package)):
+        return [version, hash_files([])]
+    files = [
+        file
+        for folder in spec.submodule_search_locations or ()
+        for file in Path(folder).rglob("*.py")
+    ]
+    return [version, hash_files(sorted(files) or [Path(str(spec.origin))])]

@@ -52,13 +52,12 @@ def run_study(
                 announce(printable(f"Done in {outcome.seconds:,.0f} s: {_name(step)}"))
         index = _index(config, plan.rows, [failures[step] for step in due if step in failures])
         text = json.dumps(index, indent=1) + "\n"
-        if not ours or text != (folder / INDEX).read_text(encoding="utf-8"):
-            (folder / REPORT).unlink(missing_ok=True)
+        if changed := bool(due) or not ours or text != (folder / INDEX).read_text(encoding="utf-8"):
             with atomic_file(folder / INDEX) as partial:
                 partial.write_text(text, encoding="utf-8")
         report = Report.load(folder)
-        if not (folder / REPORT).exists():
-            report.save(folder / REPORT)
+        if changed or _written(folder / REPORT) < _written(folder / INDEX):
+            report.save(folder / REPORT, force=True)
     return report
 
 
@@ -82,6 +81,10 @@ def _run_here(steps: Sequence[Step]) -> Iterator[tuple[Step, Outcome]]:
             announce(printable(f"[{number}/{len(steps)}] {_name(step)}"))
         outcomes[step] = step.attempt(*before)
         yield step, outcomes[step]
+
+
+def _written(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0
 
 
 def _name(step: Step) -> str:

@@ -13,20 +13,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from probekit.errors import InputError
 from probekit.model_folder import CONFIG
+from probekit.outputs import locked
 from probekit.paths import file_name
 from probekit.results.folder import INDEX
 from probekit.study.inputs import Input, hash_files, hash_json
 
 # A step's kind is the folder that it goes into. Each has a file that appears only when it is done.
 _PRODUCTS = {
-    "corpora": "*.conllu",
-    "pairs": "*.jsonl",
+    "corpora": "[!.]*.conllu",
+    "pairs": "[!.]*.jsonl",
     "models": CONFIG,
-    "states": "*.h5",
+    "states": "[!.]*.h5",
     "results": INDEX,
 }
 _MODEL_FILES = (CONFIG, "metrics.json", "weights.safetensors")
@@ -79,7 +78,7 @@ class Step:
         if any(outcome.error or outcome.skipped for outcome in before):
             return Outcome(skipped=True)
         self.folder.mkdir(parents=True, exist_ok=True)
-        with _ONE_AT_A_TIME, FileLock(self.folder / ".lock"):
+        with _ONE_AT_A_TIME, locked(self.folder / ".lock", wait=True):
             start, log = time.monotonic(), self.folder / "error.log"
             try:
                 if not self.done():

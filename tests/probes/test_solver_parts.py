@@ -196,6 +196,15 @@ def test_the_product_is_right_for_strided_operands(monkeypatch):
         np.testing.assert_allclose(product.inner_products(left, right), expected, atol=1e-4)
 
 
+def test_onednn_never_gets_a_slice_of_columns(monkeypatch):
+    given = []
+    monkeypatch.setattr(
+        torch.ops.mkldnn, "_linear_pointwise", lambda a, b, *_: given.append(b), raising=False
+    )
+    product._onednn(torch.ones(2, 3), torch.ones(4, 5)[:, :3])
+    assert given[0].is_contiguous()
+
+
 def test_the_product_falls_back_where_onednn_is_missing(monkeypatch):
     monkeypatch.setattr(product, "_onednn", lambda a, b: torch.ops.mkldnn.no_such_operator(a, b))
     assert product._fastest_cpu_product.__wrapped__() is product._plain

@@ -160,7 +160,11 @@ def test_a_file_system_without_locks_and_read_only_inputs_work(
                 raise OSError(errno.ENOLCK, "Unable to open file (unable to lock file, errno = 37)")
             super().__init__(*arguments, locking=locking, **options)
 
+    def no_lock(*_, **__):
+        raise OSError(errno.ENOLCK, "No locks available")
+
     monkeypatch.setattr(h5py, "File", NoLocks)
+    monkeypatch.setattr("filelock.FileLock.acquire", no_lock)
     model = shutil.copytree(depspinn_folder, tmp_path / "model")
     for path in model.iterdir():
         path.chmod(0o444)

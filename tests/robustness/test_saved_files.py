@@ -87,6 +87,7 @@ def test_each_way_of_saving_reads_as_the_clean_file(tmp_path, kind):
         "My pairs, checked in May\n\npremise;hypothesis;label\na;n/a;NEUTRAL\n",
         'sep=,\n"Table 1",,\nSentence 1,Sentence 2,Gold label\na,n/a,Neutral\n,,\n',
         "pair_ID\tsentence_A\tsentence_B\tentailment_judgment\n1\ta\tn/a\tNEUTRAL\n",
+        'label, gold, premise, hypothesis\nentailment, neutral, "a", "n/a"\n',
         "label,text_b,text_a\n neutral ,n/a,a\n",
     ],
 )

@@ -102,6 +102,41 @@ def test_a_mistake_is_named_before_any_work(run, files, tmp_path, old, new, mess
     assert not (tmp_path / "s-study").exists()
 
 
+def test_two_corpora_are_never_taken_for_two_seeds(files, tmp_path):
+    text = (tmp_path / "toy.conllu").read_text()
+    (tmp_path / "labels.conllu").write_text(text.replace("\tVERB\t", "\tNOUN\t"))
+    (tmp_path / "others.conllu").write_text(text.replace("\tnsubj\t", "\tobj\t"))
+    names = ["toy", "labels", "others"]
+    corpora = (f'corpora.{n} = {{ train = "{n}.conllu", test = "toy.conllu" }}\n' for n in names)
+    (tmp_path / "s.toml").write_text(
+        f'tasks = ["pos"]\n{"".join(corpora)}encoders.v.load = "vectors:v.txt"'
+    )
+    frame = probekit.run_study(tmp_path / "s.toml", tmp_path / "out").frame()
+    assert (list(frame["corpus"]), set(frame["seeds"])) == (names, {1})
+
+
+def test_the_page_follows_results_that_were_made_again_but_a_newer_study_is_kept(
+    run, files, tmp_path
+):
+    run("run", "s.toml")
+    shutil.rmtree(tmp_path / "s-study/results")
+    (tmp_path / "s-study/report.html").write_text("stale")
+    run("run", "s.toml")
+    assert "Side by side" in (tmp_path / "s-study/report.html").read_text()
+    (tmp_path / "s-study/study.json").write_text(
+        '{"format": "probekit-study", "format_version": 9}'
+    )
+    assert "is in format 9" in run("run", "s.toml")[2]
+
+
+def test_a_path_from_the_working_folder_is_refused(run, files, tmp_path):
+    (tmp_path / "checkpoint").mkdir()
+    (tmp_path / "sub").mkdir()
+    text = FILE.replace("toy.", "../toy.").replace("vectors:v.txt", "hf:checkpoint")
+    (tmp_path / "sub/s.toml").write_text(text)
+    assert "checkpoint is in the working folder" in run("run", "sub/s.toml")[2]
+
+
 def test_a_folder_in_use_is_refused(files, tmp_path):
     with exclusive(tmp_path / "out"), pytest.raises(InputError, match="Another probekit"):
         probekit.run_study(tmp_path / "s.toml", tmp_path / "out")
