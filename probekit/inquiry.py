@@ -11,6 +11,7 @@ from probekit.experiments.experiment import Experiment
 from probekit.experiments.ranking import rank_dimensions
 from probekit.experiments.tagging import Tagging
 from probekit.paths import PathLike
+from probekit.probes import footprint
 from probekit.results import CONTROLS
 from probekit.results.view import Record
 
@@ -74,6 +75,14 @@ class Inquiry:
     def least_memory(self) -> Iterator[tuple[int, str]]:
         yield from self.experiment.least_memory()
         yield from self._controls.least_memory() if self._controls else ()
+        if (task := self._linear) and (self._erases or self._extras.top_k):
+            for name in task.candidates:
+                train, _ = task.sources(name)
+                probing = task.fitter.least_memory(train, len(task.classes), 1)
+                if self._erases:
+                    yield probing + footprint.to_erase(train), f"erasing {task.name} from {name}"
+                if self._extras.top_k:
+                    yield probing + footprint.to_hold(train), f"ranking {name} for {task.name}"
 
     def run(self) -> Iterator[str]:
         """Name each step once it is done."""

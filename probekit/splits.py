@@ -42,7 +42,7 @@ class Side:
 
     def hold_out(self, seed: int) -> tuple["Side", "Side"]:
         """Split off a fifth of the sentences. Which ones depends on the text and the seed alone."""
-        held = _draw(self.groups, _HELD_OUT_SHARE, seed)
+        held = set_aside(self.groups, _HELD_OUT_SHARE, seed)
         return replace(self, chosen=~held), replace(self, chosen=held)
 
     def own_split(self) -> tuple["Side", "Side"] | None:
@@ -113,11 +113,12 @@ class Sample:
 
 def for_stopping(groups: Indices, seed: int) -> NDArray[np.bool_]:
     """Mark the tenth of the training examples that says when gradient descent should stop."""
-    return _draw(np.unique(groups, return_inverse=True)[1], _STOPPING_SHARE, seed)
+    return set_aside(groups, _STOPPING_SHARE, seed)
 
 
-def _draw(groups: Indices, share: float, seed: int) -> NDArray[np.bool_]:
-    sizes = np.bincount(groups)
+def set_aside(groups: Indices, share: float, seed: int) -> NDArray[np.bool_]:
+    """Mark whole groups, drawn at random, that come nearest to a share of all."""
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     order = np.random.default_rng(seed).permutation(len(sizes))
     count = 1 + np.abs(np.cumsum(sizes[order]) - share * sizes.sum()).argmin()
     return np.isin(groups, order[:count])

@@ -52,6 +52,12 @@ def word_examples(values: Sequence[str], column: str | None) -> Examples:
     return Examples(unit="word", rows=rows, labels=list(filter(None, values)), column=column)
 
 
+def word_types(states: States) -> NDArray[np.intp]:
+    """Number the words, so that those share a number which differ at most in case."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(w.lower(), len(numbers)) for w in states.column("form")])
+
+
 class Task(Protocol):
     @property
     def name(self) -> str: ...

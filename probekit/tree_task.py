@@ -19,7 +19,7 @@ from probekit.task import Examples
 from probekit.trees.dependencies import check_tree
 
 RANK = 128
-_PENN_PUNCTUATION = ("''", "``", ",", ".", ":", "-LRB-", "-RRB-")
+_PUNCTUATION = ("PUNCT", "''", "``", ",", ".", ":", "-LRB-", "-RRB-")
 
 Array = NDArray[Any]
 
@@ -107,7 +107,8 @@ def read_trees(states: States) -> list[Tree]:
         for name in ("pos", "tag", "dep")
     )
     relations = np.array([relation.partition(":")[0] or "_" for relation in relations])
-    punctuation = (pos == "PUNCT") | np.isin(tags, _PENN_PUNCTUATION)
+    punctuation = np.isin(pos, _PUNCTUATION) | np.isin(tags, _PUNCTUATION)
+    punctuation |= (pos == "") & (tags == "") & (relations == "punct")
     trees = []
     for sentence, span in enumerate(pairwise(states.offsets)):
         if (heads[rows := np.arange(*span)] != NO_HEAD).all():

@@ -5,27 +5,26 @@ from itertools import pairwise
 import numpy as np
 
 from probekit.store.states import States
-from probekit.task import Examples
+from probekit.task import Examples, word_types
 
 
 class Content:
-    """Each sentence is asked about a word of its own, and about another sentence's.
+    """Each sentence meets a random other one, and is asked about a word that only each one has.
 
-    Two sentences swap their words, so each word is asked as often with "yes" as with "no".
+    So any word is as likely to be asked with "yes" as with "no". The other sentence draws a partner
+    of its own, or a word's answer in training would foretell the opposite in the test.
     """
 
     name = "content"
 
     def examples(self, states: States) -> Examples:
-        forms, random = np.char.lower(states.column("form").astype(str)), np.random.default_rng(0)
-        spans = list(pairwise(states.offsets))
-        order, found = random.permutation(len(spans)).tolist(), []
-        for pair in zip(order[::2], order[1::2], strict=False):
-            a, b = (np.arange(*spans[sentence]) for sentence in pair)
-            own = [x[~np.isin(forms[x], forms[y])] for x, y in ((a, b), (b, a))]
-            if all(map(len, own)):
-                words = [random.choice(rows) for rows in own]
-                found += [(s, w, i == j) for i, s in enumerate(pair) for j, w in enumerate(words)]
-        sentences, asked, inside = np.array(sorted(found), dtype=np.intp).reshape(-1, 3).T
-        labels = np.where(inside, "yes", "no").tolist()
-        return Examples(unit="sentence", rows=sentences, labels=labels, _asked=asked[:, None])
+        forms, random = word_types(states), np.random.default_rng(0)
+        spans, found = list(pairwise(states.offsets)), []
+        for sentence, other in enumerate(random.integers(len(spans), size=len(spans))):
+            a, b = np.arange(*spans[sentence]), np.arange(*spans[other])
+            inside, outside = (x[~np.isin(forms[x], forms[y])] for x, y in ((a, b), (b, a)))
+            if len(inside) and len(outside):
+                found += [(sentence, random.choice(rows)) for rows in (inside, outside)]
+        rows = np.array(found, dtype=np.intp).reshape(-1, 2)
+        labels = ["yes", "no"] * (len(rows) // 2)
+        return Examples(unit="sentence", rows=rows[:, 0], labels=labels, _asked=rows[:, 1:])

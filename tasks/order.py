@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from probekit.store.states import States
-from probekit.task import Examples
+from probekit.task import Examples, word_types
 
 
 class Order:
@@ -14,7 +14,7 @@ class Order:
     name = "order"
 
     def examples(self, states: States) -> Examples:
-        forms, random = np.char.lower(states.column("form").astype(str)), np.random.default_rng(0)
+        forms, random = word_types(states), np.random.default_rng(0)
         found = []
         for sentence, (start, stop) in enumerate(pairwise(states.offsets)):
             _, places, counts = np.unique(forms[start:stop], return_index=True, return_counts=True)

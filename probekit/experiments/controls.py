@@ -24,7 +24,7 @@ class Controls:
 
     def __init__(self, task: Tagging, chosen: Sequence[str]) -> None:
         self._task = task
-        self.chosen = [c for c in chosen if c != SELECTIVITY or task.train.unit != "sentence"]
+        self.chosen = [c for c in chosen if c != SELECTIVITY or task.train.unit == "word"]
         self.feature_sets = list(dict.fromkeys(["word", *task.candidates])) if self.chosen else []
         self.records: list[Record] = []
         self._word_bits: NDArray[np.float64] | None = None
@@ -47,9 +47,9 @@ class Controls:
                 main["metrics"] |= {"control_accuracy": control}
                 main["metrics"] |= {"selectivity": main["accuracy"] - control}
             if CODE in self.chosen or CURVE in self.chosen:
-                self._grow(main, setting.C)
+                self._grow(main)
             if CONDITIONAL in self.chosen:
-                self._condition(main, main.get("code_C", setting.C))
+                self._condition(main)
             if MLP in self.chosen:
                 self._mlp(main, setting)
             yield f"the controls of {name}"
@@ -82,19 +82,18 @@ class Controls:
                 main, setting, mlp=True
             )
 
-    def _grow(self, main: Record, C: float) -> None:
-        coder = Coder(self._task, main["features"], C)
+    def _grow(self, main: Record) -> None:
+        coder = Coder(self._task, main["features"])
         if CODE in self.chosen:
             main["metrics"] |= coder.online_code()
         if CURVE in self.chosen:
             main["learning_curve"] = list(coder.learning_curve())
-        main["code_C"] = coder.C
         main["controls_converged"] &= coder.converged
 
-    def _condition(self, main: Record, C: float) -> None:
+    def _condition(self, main: Record) -> None:
         """After Hewitt et al. (2021). ``word`` comes first, and the others are held against it."""
         task = self._task
-        coder = Coder(task, _with_word(main["features"]), C)
+        coder = Coder(task, _with_word(main["features"]))
         bits = coder.bits_on_test()
         main["controls_converged"] &= coder.converged
         if self._word_bits is None:

@@ -38,7 +38,8 @@ class Experiment(ABC):
         self._check_size()
         unit = self.train.unit
         self.candidates = list(dict.fromkeys(features or default_feature_sets(train.states, unit)))
-        self.baselines = baselines(train.states, test.states)
+        # A sentence's mean of `prev` or `next` would give away its length, and its ends.
+        self.baselines = ["word"] if unit == "sentence" else baselines(train.states, test.states)
         self.feature_sets = list(dict.fromkeys([*self.baselines, *self.candidates]))
         for side in train, test:
             check_feature_sets(side.states, unit, self.feature_sets)

@@ -20,7 +20,7 @@ B = TypeVar("B")
 
 
 class Stop(NamedTuple):
-    epochs: int
+    epochs: int  # up to the weights that are kept
     converged: bool
 
 
@@ -40,6 +40,7 @@ def descend(
     rates = iter(_RATES)
     optimizer = torch.optim.Adam(model.parameters(), lr=next(rates))
     first = best = mark = measure()
+    kept_at = 0
     kept, epochs, steps, gained_at, converged = copy.deepcopy(model.state_dict()), 0, 0, 0, False
     with progress_bar(name, unit="epochs") as bar:
         while not converged and (epochs < _MOST_EPOCHS or steps < _MOST_STEPS):
@@ -52,7 +53,7 @@ def descend(
             if not math.isfinite(now := measure()):
                 break
             if now < best:
-                best, kept = now, copy.deepcopy(model.state_dict())
+                best, kept, kept_at = now, copy.deepcopy(model.state_dict()), epochs
             if now < mark - max(_GAIN * mark, _NEGLIGIBLE * first):
                 mark, gained_at = now, steps
             elif steps - gained_at >= _PATIENCE:
@@ -60,4 +61,4 @@ def descend(
                 optimizer.param_groups[0]["lr"] = rate = next(rates, 0)
                 gained_at, converged = steps, not rate
     model.load_state_dict(kept)
-    return Stop(epochs, converged)
+    return Stop(kept_at, converged)

@@ -31,6 +31,11 @@ def to_hold(source: Source) -> int:
     return source.dtype.itemsize * source.length * source.dim + _blocks(source)
 
 
+def to_erase(source: Source) -> int:
+    """The covariance, its eigenvectors, two roots and their workspace, in float64."""
+    return 64 * source.dim**2
+
+
 def for_scikit_learn(source: Source, classes: int) -> int:
     """It takes all rows, and in each process liblinear holds a value in up to 32 bytes."""
     processes = min(classes, os.cpu_count() or 1)

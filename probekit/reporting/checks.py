@@ -34,7 +34,12 @@ def differences(board: Board) -> Table | None:
     corrected = holm(sign_flip_test(gains, board.first.data["settings"]["seed"]))
     points = 100 * gains.sum(0) / len(mistakes.tags)
     records: list[Record] = [
-        {"encoder": a.entry.name, "against": b.entry.name, "points": float(gain), "p": float(p)}
+        {
+            "encoder": a.entry.name,
+            "against": b.entry.name,
+            "points": float(gain),
+            "p_corrected": float(p),
+        }
         for (a, b), gain, p in zip(pairs, points, corrected, strict=True)
     ]
     letters = Letters()
@@ -43,7 +48,7 @@ def differences(board: Board) -> Table | None:
         [
             *(Cell(line.entry.name, marks=letters.mark(on_line(board, line))) for line in pair),
             f"{record['points']:+z.1f}",
-            p_value(record["p"]),
+            p_value(record["p_corrected"]),
         ]
         for pair, record in zip(pairs, records, strict=True)
     ]
@@ -101,4 +106,5 @@ def _metrics(
 
 def _named(table: Table, kind: str, board: Board, line: Line) -> Table:
     name = f"{kind} {board.corpus} {board.task} {line.entry.name}"
-    return replace(table, title=f"{board.title}: {line.entry.name}", name=name)
+    title = f"{board.title}: {line.entry.name}" + ", first seed" * (len(line.runs) > 1)
+    return replace(table, title=title, name=name)

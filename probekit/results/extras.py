@@ -104,7 +104,7 @@ def _cell(means: Record, key: str, column: _Column) -> Cell:
         None,
     )
     if key == "conditional_bits" and "conditional_low" in means:
-        interval = f"[{means['conditional_low']:.2f}, {means['conditional_high']:.2f}]"
+        interval = f"[{means['conditional_low']:.3f}, {means['conditional_high']:.3f}]"
     return Cell(text, interval)
 
 
@@ -139,8 +139,8 @@ def ranking_table(view: TaskView, min_support: int) -> Table | None:
     for record in (r for r in view.ranking if r["tag"] in (None, *view.tags(min_support))):
         tag, first = record["tag"], " ".join(map(str, record["dimensions"][:_LISTED]))
         scores = [top["accuracy" if tag is None else "f1"] for top in record["top"]]
-        scores.append(probe["accuracy"] if tag is None else probe["per_tag"][tag]["f1"])
-        rows.append([tag or "all tags", first, *(f"{score:.2f}" for score in scores)])
+        whole = f"{probe['accuracy']:.2f}" if tag is None else ""  # a tag's is no binary probe's
+        rows.append([tag or "all tags", first, *(f"{score:.2f}" for score in scores), whole])
     sizes = [str(top["k"]) for top in view.ranking[0]["top"]]
     return Table(
         ["tag", "first dimensions", *sizes, f"all {probe['dim']}"],
@@ -157,7 +157,8 @@ def ranking_table(view: TaskView, min_support: int) -> Table | None:
 def erasure_rows(record: Record) -> Iterator[Record]:
     place = {key: record[key] for key in ("task", "features", "directions", "majority")}
     yield {**place, "removed": "nothing", **record["intact"]}
-    yield {**place, "removed": "tags", **record["erased"]}
+    residue = {f"residue_{key}": value for key, value in (record["residue"] or {}).items()}
+    yield {**place, "removed": "tags", **record["erased"], **residue}
     yield from ({**place, "removed": "random", **draw} for draw in record["random"])
 
 
@@ -183,6 +184,11 @@ def erasure_table(view: TaskView) -> Table | None:
     ]
     note = f"In %. The majority class gets {100 * record['majority']:.1f}. Random directions: the "
     note += f"mean and standard deviation of {len(record['random'])} draws."
+    if residue := record["residue"]:
+        note += (
+            f" A probe fitted on half of the erased test words gets {100 * residue['accuracy']:.1f}"
+            f" on the rest, where the majority class gets {100 * residue['majority']:.1f}."
+        )
     if nli:
         header += ["NLI", "change"]
         for row, parts in zip(rows, removed.values(), strict=True):

@@ -95,7 +95,8 @@ def _on_fits(view: TaskView) -> Iterator[_Note]:
             f"A fit did NOT converge, so distrust the scores of: {_listed(failed)}.",
         )
     refits = [top for record in view.ranking for top in record["top"]]
-    refits += [view.erasure["erased"], *view.erasure["random"]] if view.erasure else []
+    if erasure := view.erasure:
+        refits += filter(None, [erasure["erased"], erasure["residue"], *erasure["random"]])
     controls = (probe.get("controls_converged", True) for probe in view.probes.values())
     if not all([*controls, *(refit["converged"] for refit in refits)]):
         yield "controls", "A fit behind a control, a ranking or an erasure did NOT converge."

@@ -32,9 +32,8 @@ class TaskView:
         self.candidates = list(dict.fromkeys(key[0] for key in self._comparisons))
         self.features: str = self.summary["headline"] if features is None else features
         check_choice("feature set", self.features, self.candidates)
-        self.baselines = [
-            baseline for baseline in self.summary["baselines"] if baseline != self.features
-        ]
+        others = [name for name in self.summary["baselines"] if name != self.features]
+        self.baselines = others or [self.shared_baseline]
 
     def scores(self, features: str, tag: str) -> Record:
         record: Record = self.probes[features]["per_tag"][tag]

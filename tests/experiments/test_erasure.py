@@ -15,6 +15,9 @@ def test_the_probe_falls_to_the_majority_but_not_for_random_directions(known, la
     (record,) = probekit.probe(known, tasks=["pos"], features=[layer], erase=True).data["erasure"]
     assert record["directions"] == 3
     assert record["erased"]["accuracy"] == record["majority"]
+    assert record["residue"]["accuracy"] == pytest.approx(
+        0.25, abs=0.2 if layer == "identity" else 0.08
+    )
     kept = [part["accuracy"] for part in (record["intact"], *record["random"])]
     assert kept == pytest.approx([before] * 6, abs=0.05)
 

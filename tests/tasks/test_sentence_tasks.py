@@ -6,6 +6,8 @@ import pytest
 
 import probekit
 from probekit import EncoderInfo, Encoding, InputError
+from probekit.probes.lookup import most_frequent_tags
+from probekit.splits import Sample, Side
 from probekit.tasks.content import Content
 from probekit.tasks.length import Length
 from probekit.tasks.order import Order
@@ -38,11 +40,6 @@ def states(tmp_path_factory):
     )
 
 
-@pytest.fixture(autouse=True)
-def _one_baseline(monkeypatch):
-    monkeypatch.setattr("probekit.experiments.experiment.baselines", lambda *_: ["word"])
-
-
 @pytest.mark.parametrize(("task", "from_a_bag"), [("content", 1), ("order", 0.5)])
 def test_content_and_order_are_found_where_they_are(states, task, from_a_bag):
     results = probekit.probe(states, tasks=[task], features=["sentence", "noise"], controls=True)
@@ -64,10 +61,24 @@ def test_the_questions_are_true_and_no_word_gives_its_answer_away(states):
     for row, word, label in zip(content.rows, asked, content.labels, strict=True):
         assert (word in forms[offsets[row] : offsets[row + 1]]) == (label == "yes")
     counts = Counter(zip(asked, content.labels, strict=True))
-    assert all(counts[word, "yes"] == counts[word, "no"] for word in LETTERS)
+    shares = [counts[w, "yes"] / (counts[w, "yes"] + counts[w, "no"]) for w in LETTERS]
+    assert shares == pytest.approx([0.5] * 12, abs=0.08)
     for row, (a, b), label in zip(order.rows, forms[order._asked], order.labels, strict=True):
         words = list(forms[offsets[row] : offsets[row + 1]])
         assert (words.index(a) < words.index(b)) == (label == "before")
+
+
+def test_on_real_text_a_words_answer_in_training_foretells_nothing(data, tmp_path):
+    corpus, vectors = (
+        data / "ewt/en_ewt-ud-dev.conllu.gz",
+        data / "vectors/glove.840B.300d_top256.txt",
+    )
+    sides = Side.whole(probekit.extract(f"vectors:{vectors}", corpus, tmp_path / "s.h5")).hold_out(
+        0
+    )
+    train, test = (Sample.of(Content(), side) for side in sides)
+    guesses = most_frequent_tags(train.texts, train.labels.tolist(), test.texts)
+    assert np.mean(guesses == test.labels) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_senteval_file_keeps_its_labels_and_its_split(tmp_path):

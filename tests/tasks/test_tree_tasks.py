@@ -103,7 +103,9 @@ def test_spearman_is_averaged_within_each_length_first():
     assert mean_spearman(pairs) == pytest.approx(np.mean(by_length))
 
 
-@pytest.mark.parametrize("tags", [{"pos": ["X", "PUNCT", "X"]}, {"tag": ["NN", ",", "VB"]}])
+@pytest.mark.parametrize(
+    "tags", [{"pos": ["X", "PUNCT", "X"]}, {"tag": ["NN", ",", "VB"]}, {"pos": ["NN", ",", "VB"]}]
+)
 def test_punctuation_is_left_out_under_both_tag_sets(tmp_path, tags):
     given = Sentence(["a", ",", "b"], head=[3, 3, 0], dep=["x"] * 3, **{"pos": "XXX", **tags})
     (tree,) = read_trees(store(tmp_path / "s.h5", [given]))
