@@ -14,6 +14,7 @@ from probekit.results.view import Record
 
 _TASKS_PER_TABLE = 2
 _SEEDS = "With several seeds: their mean \N{PLUS-MINUS SIGN} standard deviation."
+_FEW = f"In parentheses: the baseline made under {FEW_ERRORS} errors; n/a: none."
 
 Row = list[Cell | str]
 
@@ -49,6 +50,9 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         f"In %, on {' and '.join(tested)}. The reduction is the share of the baseline's "
         "errors that is gone, with a 95% bootstrap interval over test sentences."
     )
+    reductions = (line.reductions[None] for board in boards for line in board.lines)
+    if any(reduction["baseline_errors"] < FEW_ERRORS for reduction in reductions):
+        legend += f" {_FEW}"
     return Table(
         header,
         rows,
@@ -152,7 +156,7 @@ def heat_table(board: Board) -> Table:
     ]
     legend = (
         f"Error reduction in % over {board.baseline}: blue is better than it, and orange worse. "
-        f"The colours stop at -100. In parentheses: it made under {FEW_ERRORS} errors; n/a: none. "
+        f"The colours stop at -100. {_FEW} "
         f"Tags hidden for having under {board.min_support} examples: {len(supports) - len(tags)}."
     )
     return Table(
