@@ -68,15 +68,15 @@ def main():
     for task in "pos", "dep":
         before = matrix_rate()
         (seconds, fitted, operations), peak = in_new_process(fit, path, task)
-        best, rate = max(before, matrix_rate()), operations / seconds
+        best, rate, model = max(before, matrix_rate()), operations / seconds, fitted.model
         print(
-            f"{task}: {len(fitted.coef)} tags in {seconds:.0f} s, converged {fitted.converged}, "
+            f"{task}: {len(model.coef)} tags in {seconds:.0f} s, converged {model.converged}, "
             f"best {fitted.best.setting} with accuracy {fitted.best.mean:.4f}\n"
             f"  peak memory {peak / 1e9:.2f} GB (target {TARGET_MEMORY / 1e9:.2f})\n"
             f"  {rate / 1e9:.0f} of the machine's {best / 1e9:.0f} GFLOPS: {rate / best:.0%}",
             flush=True,
         )
-        missed |= peak > TARGET_MEMORY or not fitted.converged
+        missed |= peak > TARGET_MEMORY or not model.converged
     sys.exit(int(missed))
 
 

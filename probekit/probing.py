@@ -32,6 +32,7 @@ from probekit.task import Task
 from probekit.tree_task import TreeTask
 from probekit.versions import versions
 
+_BYTES_PER_PREDICTION = 1000  # roughly
 _JOURNAL = ".probekit-resume"
 
 
@@ -86,6 +87,8 @@ def probe(
         check_folder(folder, [task.name for task in chosen], force=force)
     inquiries = [Inquiry(experiment, extras) for experiment in experiments]
     fitter.memory.require(*max(need for each in inquiries for need in each.least_memory()))
+    tested = sum(len(experiment.test.labels) for experiment in experiments)
+    fitter.memory.require(_BYTES_PER_PREDICTION * tested, "keeping the predictions")
 
     with progress_bar("Probing", unit="probes", total=sum(each.steps for each in inquiries)) as bar:
         for inquiry in inquiries:

@@ -22,9 +22,9 @@ def load(
 ) -> SkipThoughts:
     if is_model_folder(path := as_path(source)):
         model = read_model(ModelFolder(path), variant)
-        name = f"{'untrained ' * untrained}{model.variant}-skip ({path.resolve().name})"
     else:
-        model, name = read_released(path, variant), f"skipthoughts:{source}"
+        model = read_released(path, variant)
+    name = f"{'untrained ' * untrained}{model.variant}-skip ({path.resolve().name})"
     return SkipThoughts(
         name, model, device, seed, untrained=untrained, eos=eos, norm=norm, backward=backward
     )

@@ -7,7 +7,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from torch import nn
 
-from probekit.encoders.skipthoughts.model import VARIANTS, Model, Skip
+from probekit.encoder import hash_weights
+from probekit.encoders.skipthoughts.model import VARIANTS, Model, Skip, Table
 from probekit.errors import InputError, check_choice
 from probekit.model_folder import CONFIG, SKIPTHOUGHTS, ModelFolder, write_model_folder
 from probekit.versions import versions
@@ -27,6 +28,10 @@ def read_model(folder: ModelFolder, variant: str | None = None) -> Model:
     for name, part in parts.items():
         folder.load_weights(name, part)
     tables = {name: folder.table(name, shape) for name, shape in shapes.items()}
+    for name, table in tables.items():
+        with folder.reading(f"{name}.npy"):
+            if stored[name].get("sample_hash") not in (None, _sample_hash(table)):
+                raise ValueError(f"it is not the table that {CONFIG} describes")
     words = folder.vocabulary()
     model = Model(
         vocabulary=words, tables=tables, parts=parts, lowercase=lower, table_hashes=hashes
@@ -54,6 +59,7 @@ def write_model(
             "rows": table.shape[0],
             "word_dim": table.shape[1],
             "table_hash": model.table_hashes[name],
+            "sample_hash": _sample_hash(table),
         }
         for name, table in model.tables.items()
     }
@@ -68,3 +74,8 @@ def write_model(
         tables=model.tables,
         figures=figures,
     )
+
+
+def _sample_hash(table: Table) -> str:
+    """Tell tables apart by a few hundred rows, as a whole one can take gigabytes."""
+    return hash_weights([table[:: max(1, len(table) // 256)].copy()])

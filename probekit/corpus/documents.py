@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from probekit.corpus.formats import table_format
+from probekit.corpus.formats import doubt_running_text
 from probekit.corpus.plain import read_prose, split_tokens
 from probekit.errors import InputError, check_choice
 from probekit.paths import PathLike, as_path
@@ -31,9 +31,9 @@ class Documents:
         self.format, self.spacy = format, None if format == "tokens" else spacy
         if not self.files:
             raise InputError("No input was given. Name at least one file or folder.")
-        for file in self.files:
-            if table := table_format(file):
-                raise InputError(f"{file} looks like {table}, not running text. Leave it out.")
+        if doubts := [doubt for file in self.files if (doubt := doubt_running_text(file, format))]:
+            others = f" Other files in doubt: {len(doubts) - 1:,}." if doubts[1:] else ""
+            _log.warning(f"{doubts[0]}{others} The format decides where documents end.")
 
     def __iter__(self) -> Iterator[list[str]]:
         """Yield each sentence's words, and an empty list where a document ends."""

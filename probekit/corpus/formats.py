@@ -73,9 +73,15 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
     return "lines", doubt
 
 
-def table_format(path: Path) -> str | None:
-    """Say what a file looks like, unless that is plain text."""
-    return _TABLES.get(_table_format(_first_lines(path)) or "")
+def doubt_running_text(path: Path, format: str) -> str | None:
+    """Refuse a file that is not plain text, and return any doubt that its start raises."""
+    lines = _first_lines(path)
+    if table := _table_format(lines):
+        raise InputError(f"{path} looks like {_TABLES[table]}, not running text. Leave it out.")
+    likeness = _likeness(lines)
+    if likeness and not likeness.endswith(f"--format {format})"):
+        return f"{path} is read in the format {format}, but looks like {likeness}."
+    return None
 
 
 def _first_lines(path: Path) -> list[str]:

@@ -26,6 +26,17 @@ def test_a_blank_line_ends_a_document_of_lines(tmp_path, format, first):
     assert read(tmp_path / "a.txt", format) == [first, "Stay", "", "No", ""]
 
 
+@pytest.mark.parametrize(
+    ("line", "right"),
+    [("he came in .", "tokens"), ("he sat down. Then he rose\nand left us.\nand so", "prose")],
+)
+@pytest.mark.parametrize("format", ["prose", "lines", "tokens"])
+def test_text_that_looks_like_another_format_is_named(tmp_path, caplog, line, right, format):
+    (tmp_path / "a.txt").write_text(f"{line}\n" * 5)
+    Documents(tmp_path, format, DEFAULT_MODEL)
+    assert (f"use --format {right}" in caplog.text) == (format != right)
+
+
 def test_a_folder_says_what_it_leaves_out(tmp_path, caplog):
     for name in "inner/a.txt", "notes.md", ".git/b.txt":
         (tmp_path / name).parent.mkdir(exist_ok=True)

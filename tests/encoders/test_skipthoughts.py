@@ -141,6 +141,14 @@ def test_a_converted_folder_is_the_same_encoder_and_maps_its_tables(tmp_path, re
     assert isinstance(after._model.tables["uni"].base, np.memmap)
 
 
+def test_another_table_of_the_same_shape_is_refused(tmp_path, released):
+    probekit.convert_skipthoughts(tmp_path, folder := tmp_path / "converted")
+    (folder / "bi.npy").replace(folder / "uni.npy")
+    np.save(folder / "bi.npy", np.load(folder / "uni.npy"))
+    with pytest.raises(InputError, match=r"uni\.npy.*not the table"):
+        open_model(folder)
+
+
 def test_extraction_by_name(tmp_path, released, treebank):
     states = probekit.extract(f"skipthoughts:{tmp_path}", treebank, tmp_path / "s.h5")
     assert states.layers == {"word": 5, "uni": 6, "bi": 6}

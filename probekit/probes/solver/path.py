@@ -77,6 +77,7 @@ class _Paths:
             snapshot.put_back(saved, *self._owners(), device=search.w.device)
             search.problem = search.problem.select(self._chains)
             tracker.skip(self._finished * self.outputs)
+        del saved  # which is as large as the search itself
         due = time.monotonic() + SAVE_EVERY
         while len(self._chains):
             tracker.advance(self._iterate() * self.outputs)
