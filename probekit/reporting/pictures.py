@@ -57,12 +57,13 @@ class Picture:
 
 
 def overview(board: Board) -> Picture:
+    names = [_flagged(line) for line in board.lines]
+
     def draw(axes: Axes) -> None:
-        names = [_flagged(line) for line in board.lines]
         draw_reductions(axes, names, [line.reductions[None] for line in board.lines])
         axes.set_xlabel(_reduction_label(board), parse_math=False)
 
-    size = 6.2, 1.2 + 0.26 * len(board.lines)
+    size = 3.4 + 0.075 * max(map(len, names)), 1.2 + 0.26 * len(board.lines)
     return Picture(f"overview {board.corpus} {board.task}", board.title, size, draw)
 
 
@@ -101,6 +102,9 @@ def against_nli(board: Board) -> Picture | None:
             style: dict[str, Any] = series(number)
             if c["low"] is not None:
                 axes.vlines(x, c["low"], c["high"], color=style["color"], linewidth=1.2)
+            if pairs := line.entry.nli[0].get("test_pairs"):
+                margin = 1.96 * (x * (100 - x) / pairs) ** 0.5
+                axes.hlines(y, x - margin, x + margin, color=style["color"], linewidth=1.2)
             hollow: dict[str, Any] = {} if mode == "end-to-end" else {"markerfacecolor": "white"}
             name = _flagged(line, *([mode] if hollow else []))
             axes.plot(x, y, linestyle="", markersize=7, label=name, **style, **hollow)

@@ -54,7 +54,8 @@ def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
         ),
         _section(
             "Syntax and inference",
-            "Does knowing the tags go with being good at inference? Bars are 95% intervals.",
+            "Does knowing the tags go with being good at inference? Bars are 95% intervals: over "
+            "the test sentences for the reduction, and binomial for the accuracy.",
             [*map(pictures.against_nli, boards), *_nli_table(entries)],
         ),
         _section(
