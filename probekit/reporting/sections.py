@@ -74,7 +74,8 @@ def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
         _section(
             "Are the differences real?",
             "A two-sided sign-flip test over test sentences, corrected within each table by Holm's "
-            "method. It takes the mean of the seeds, and does not cover other seeds.",
+            "method. It takes the mean of the seeds, and does not cover other seeds. With 20,000 "
+            "flips, the least p that it can give is the table's rows over 20,000.",
             map(checks.differences, boards),
         ),
         _section(
