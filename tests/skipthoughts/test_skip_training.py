@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -12,7 +13,7 @@ import probekit
 from probekit import InputError
 from probekit.corpus.documents import Documents
 from probekit.corpus.numbered import NumberedText
-from probekit.encoders.skipthoughts.folder import read_model
+from probekit.encoders.skipthoughts.folder import read_model, write_model
 from probekit.loading import load_encoder
 from probekit.model_folder import ModelFolder
 from probekit.skipthoughts.job import Job
@@ -122,11 +123,13 @@ def test_the_folder_is_an_encoder_with_a_twin_and_halves(folder):
 
 
 def test_expansion_recovers_a_planted_map_and_keeps_the_trained_words(folder, tmp_path):
-    source = shutil.copytree(folder, tmp_path / "source")
-    model, random = read_model(ModelFolder(source)), np.random.default_rng(0)
+    source, stored = tmp_path / "source", ModelFolder(folder)
+    model, random = read_model(stored), np.random.default_rng(0)
     given, linear = random.normal(size=(len(model.vocabulary) + 1, 3)), random.normal(size=(3, 32))
     planted = (given @ linear + 2).astype(np.float32)
-    np.save(source / "uni.npy", planted[:-1])
+    model = replace(model, tables={**model.tables, "uni": planted[:-1]}, table_hashes={})
+    metrics = json.loads((folder / "metrics.json").read_text())
+    write_model(source, model, training=stored.config["training"], metrics=metrics, figures={})
     rows = zip([*model.vocabulary, "Zebra"][2:], given[2:], strict=True)
     (tmp_path / "v.txt").write_text("".join(f"{w} {' '.join(map(str, v))}\n" for w, v in rows))
 
