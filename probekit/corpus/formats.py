@@ -45,6 +45,11 @@ _TABLES = {
     "snli": "a table of SNLI pairs",
     "senteval": "a SentEval file",
 }
+_PLAIN = {
+    "table": "a table (keep only its sentences, or convert it to CoNLL-U)",
+    "tokens": "tokenised text (use --format tokens)",
+    "prose": "running prose (use --format prose)",
+}
 _PENN_START = re.compile(r"\s*\(\s*\([A-Z]+\b|\s*\([A-Z]+\s+\([A-Z]|\(ROOT\s*$")
 _CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
 _SPACED_END = re.compile(r" [.!?]\s*$")
@@ -68,7 +73,7 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
         )
     if given or not (likeness := _likeness(lines)):
         return given or "lines", None
-    doubt = f"{path.name} was read as one raw sentence a line, but looks like {likeness}."
+    doubt = f"{path.name} was read as one raw sentence a line, but looks like {_PLAIN[likeness]}."
     _log.warning(f"{doubt} If the reading is right, say so with --format lines.")
     return "lines", doubt
 
@@ -78,9 +83,8 @@ def doubt_running_text(path: Path, format: str) -> str | None:
     lines = _first_lines(path)
     if table := _table_format(lines):
         raise InputError(f"{path} looks like {_TABLES[table]}, not running text. Leave it out.")
-    likeness = _likeness(lines)
-    if likeness and not likeness.endswith(f"--format {format})"):
-        return f"{path} is read in the format {format}, but looks like {likeness}."
+    if (likeness := _likeness(lines)) and likeness != format:
+        return f"{path} is read in the format {format}, but looks like {_PLAIN[likeness]}."
     return None
 
 
@@ -103,9 +107,9 @@ def _likeness(lines: list[str]) -> str | None:
         return sum(bool(test(line)) for line in lines) > len(lines) / 2
 
     if most(lambda line: "\t" in line.strip() or line.startswith('{"')):
-        return "a table (keep only its sentences, or convert it to CoNLL-U)"
+        return "table"
     if most(_SPACED_END.search):
-        return "tokenised text (use --format tokens)"
+        return "tokens"
     run_on = sum(not ends_sentence(a) and b.lstrip()[0].islower() for a, b in pairwise(lines))
     wrapped = run_on > len(lines) / 4 and any(map(ends_sentence, lines))
-    return "running prose (use --format prose)" if wrapped or most(_INNER_END.search) else None
+    return "prose" if wrapped or most(_INNER_END.search) else None

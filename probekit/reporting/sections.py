@@ -11,6 +11,7 @@ from probekit.results.analysis import Excerpt, evenly_spaced, excerpt
 from probekit.results.results import Results
 from probekit.results.tabular import Block, Paragraph
 from probekit.results.view import display_name
+from probekit.statistics import SIGN_FLIPS
 
 _EXCERPTS = 5
 
@@ -74,8 +75,8 @@ def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
         _section(
             "Are the differences real?",
             "A two-sided sign-flip test over test sentences, corrected within each table by Holm's "
-            "method. It takes the mean of the seeds, and does not cover other seeds. With 20,000 "
-            "flips, the least p that it can give is the table's rows over 20,000.",
+            "method. It takes the mean of the seeds, and does not cover other seeds. The least p "
+            f"that it can give is the table's rows over its {SIGN_FLIPS:,} flips.",
             map(checks.differences, boards),
         ),
         _section(
