@@ -18,11 +18,7 @@ from probekit.store import rows
 from support import PlantedEncoder
 
 ONE = {"tasks": ["pos"], "features": ["noise"]}
-
-
-@pytest.fixture(autouse=True)
-def _one_baseline(monkeypatch):
-    monkeypatch.setattr("probekit.experiments.experiment.baselines", lambda *_: ["word"])
+pytestmark = pytest.mark.usefixtures("one_baseline")
 
 
 def count(monkeypatch, owner, name):
@@ -83,6 +79,13 @@ def test_too_little_memory_is_refused_before_any_fit(planted, fits, run):
     assert (code, fits.made) == (2, 0)
     assert "--memory 0.05GB is too little" in message
     assert "Give at least" in message
+
+
+def test_the_predictions_count_against_the_memory(planted, fits, monkeypatch):
+    monkeypatch.setattr("probekit.probing._BYTES_PER_PREDICTION", 10**9)
+    with pytest.raises(InputError, match="keeping the predictions"):
+        probekit.probe(planted, memory="100GB", **ONE)
+    assert fits.made == 0
 
 
 def test_a_file_replaced_while_in_use_is_noticed(treebank, tmp_path):

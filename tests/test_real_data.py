@@ -1,8 +1,11 @@
 """The whole job, on real text."""
 
+import pytest
+
 import probekit
 
 MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2"
+pytestmark = pytest.mark.usefixtures("whole_grid")
 
 
 def accuracies(results):

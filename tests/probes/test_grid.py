@@ -23,6 +23,7 @@ def run(accuracy, Cs=None):
         (1e9, [0.01, 0.1, 1, 10, 100, 1000], 1000),
     ],
 )
+@pytest.mark.usefixtures("whole_grid")
 def test_the_default_grid_widens_at_most_three_times(peak, tried, chosen):
     assert run(lambda C: -abs(math.log(C / peak))) == (tried, chosen)
 

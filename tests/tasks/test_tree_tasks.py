@@ -16,6 +16,7 @@ from probekit.tree_task import read_trees
 from support import random_heads, vector
 
 LONGEST = 9
+pytestmark = pytest.mark.usefixtures("one_baseline")
 
 
 def store(path, sentences, **layers):
@@ -46,11 +47,6 @@ def forest(tmp_path_factory):
         layers["arcs"].append(np.hstack([eye[1 : size + 1], eye[list(heads)], eye[relations]]))
         layers["noise"].append(noise.normal(size=(size, 12)))
     return store(tmp_path_factory.mktemp("trees") / "trees.h5", sentences, **layers)
-
-
-@pytest.fixture(autouse=True)
-def _one_baseline(monkeypatch):
-    monkeypatch.setattr("probekit.experiments.experiment.baselines", lambda *_: ["word"])
 
 
 @pytest.mark.parametrize(
