@@ -1,8 +1,10 @@
 import copy
 import csv
+from pathlib import Path
 
 import pytest
 from matplotlib.figure import Figure
+from scipy.stats import binomtest
 
 import probekit
 from probekit import InputError, Report, Results
@@ -53,6 +55,17 @@ def test_plots_take_and_return_axes(folders):
         assert axes.has_data()
     with pytest.raises(InputError, match="several numbered layers"):
         report.plot_layers("pos")
+
+
+def test_the_bar_of_an_nli_accuracy_is_its_binomial_interval(folders, tmp_path):
+    results = copy.deepcopy(Results.load(folders[0]))
+    trained = Path(__file__).parents[1] / "compatibility/format-1/depspinn.h5"
+    nli = probekit.States(trained).provenance["encoder"]["nli"]
+    results.data["encoder"]["nli"] = {**nli, "test_pairs": 10_000}
+    results.save(tmp_path / "trained")
+    (bar,) = Report.load(tmp_path / "trained").plot_nli("pos").collections[-1].get_segments()
+    exact = binomtest(8_000, 10_000).proportion_ci()
+    assert list(bar[:, 0]) == pytest.approx([100 * end for end in exact], abs=0.02)
 
 
 def test_exports_keep_text_as_text(run, folders, tmp_path):
