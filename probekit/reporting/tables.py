@@ -8,7 +8,7 @@ from probekit.reporting.boards import Board, Line, deviation
 from probekit.reporting.caveats import Letters, on_baselines, on_board, on_line, on_nli
 from probekit.reporting.colours import shade
 from probekit.reporting.entries import Entry
-from probekit.results import FEW_ERRORS
+from probekit.results import FEW_ERRORS, LOOKUP
 from probekit.results.tabular import Cell, Table, reduction_cell
 from probekit.results.view import Record
 
@@ -159,6 +159,8 @@ def heat_table(board: Board) -> Table:
         f"The colours stop at -100. {_FEW} "
         f"Tags hidden for having under {board.min_support} examples: {len(supports) - len(tags)}."
     )
+    if board.baseline == LOOKUP:
+        legend += " The baseline gives unseen words the commonest tag, so it seldom misses that one."
     return Table(
         heads,
         rows,
