@@ -160,7 +160,7 @@ def heat_table(board: Board) -> Table:
         f"Tags hidden for having under {board.min_support} examples: {len(supports) - len(tags)}."
     )
     if board.baseline == LOOKUP:
-        legend += " The baseline gives unseen words the commonest tag, so it seldom misses that one."
+        legend += " The baseline gives unseen words the commonest tag, so it seldom misses that."
     return Table(
         heads,
         rows,
