@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from probekit.reporting.boards import Board
 from probekit.reporting.entries import Entry, Gathered
 from probekit.results.tabular import Block, Paragraph, Table
+from probekit.results.view import describe_probes
 from probekit.trees.given import describe_trees
 
 
@@ -43,14 +44,13 @@ def _encoder(entry: Entry) -> list[str]:
     runs = [run.data for run in entry.runs]
     settings = (f"{k}={v}" for data in runs for k, v in data["encoder"]["settings"].items())
     trees = (f"given {describe_trees(t)}" for data in runs if (t := data["test"]["trees"]))
-    probe = "{probe}, {preset} preset, seed {seed}"
     return [
         entry.name,
         _distinct(data["encoder"]["name"] for data in runs),
         _distinct((data["encoder"]["weights_hash"] or "")[:12] for data in runs),
         _distinct([*settings, *trees]),
         _distinct(f"{data['test']['unknown_word_rate']:.1%}" for data in runs),
-        _distinct(probe.format(**data["settings"]) for data in runs),
+        _distinct(map(describe_probes, runs)),
     ]
 
 

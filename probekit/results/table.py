@@ -7,7 +7,7 @@ from probekit.features import HEAD_BASELINE
 from probekit.results import FEW_ERRORS
 from probekit.results.extras import extra_tables
 from probekit.results.tabular import Block, Cell, Paragraph, Table, reduction_cell
-from probekit.results.view import Record, TaskView, describe_accuracy, display_name
+from probekit.results.view import Record, TaskView, describe_accuracy, describe_probes, display_name
 
 _SHORT = {"word+prev": "+prev", "word+prev+next": "+next", "word+head": "+head"}
 _LEGEND = (
@@ -23,7 +23,8 @@ def tabulate(data: Mapping[str, Any], min_support: int) -> list[Block]:
     for summary in data["tasks"]:
         view = TaskView(data, summary["task"])
         train, test = (summary[side]["examples"] for side in ("train", "test"))
-        title = f"{view.name}: {train:,} training and {test:,} test {summary['unit']}s"
+        counts = "scored on" if view.on_trees else f"{train:,} training and"
+        title = f"{view.name}: {counts} {test:,} test {summary['unit']}s"
         blocks += [Paragraph([title], "title"), _overview(view, data["encoder"])]
         blocks += [
             *_by_tag(view, min_support),
@@ -35,16 +36,14 @@ def tabulate(data: Mapping[str, Any], min_support: int) -> list[Block]:
 
 
 def _heading(data: Mapping[str, Any]) -> Paragraph:
-    encoder, train, test, settings = (data[k] for k in ("encoder", "train", "test", "settings"))
+    encoder, train, test = (data[k] for k in ("encoder", "train", "test"))
     accuracy = ": ".join(describe_accuracy(encoder))
     held_out = "held out from " if test["held_out"] else ""
-    kind = "softmax" if settings.get("probe") == "softmax" else "one-vs-rest"
     lines = [
         f"Encoder  {encoder['name']} ({accuracy})",
         f"Train    {train['file']}, {train['sentences']:,} sentences",
         f"Test     {held_out}{test['file']}, {test['sentences']:,} sentences",
-        f"Probe    {kind}, {settings['preset']} preset, {settings['folds']} folds, "
-        f"seed {settings['seed']}",
+        f"Probe    {describe_probes(data)}",
     ]
     return Paragraph(lines, "facts")
 
@@ -61,7 +60,7 @@ def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Table:
         ]
         for name, probe in view.probes.items()
     ]
-    validation = "CV mean (sd)" if _is_linear(view.probes[view.features]) else "validation"
+    validation = "CV mean (sd)" if view.on_grid else "validation"
     header = ["features", "accuracy", validation, "setting", "RER over word", f"over {shared}"]
     if (accuracy := encoder["nli_accuracy"]) is not None:
         header.append(describe_accuracy(encoder)[0].split()[0])
@@ -69,10 +68,6 @@ def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Table:
             own = name not in (*view.summary["baselines"], shared) or name == view.features
             row.append(f"{accuracy:.1%}" if own else "")
     return Table(header, rows)
-
-
-def _is_linear(probe: Record) -> bool:
-    return "C" in probe["best_params"]
 
 
 def _validation(probe: Record) -> str:
@@ -83,7 +78,7 @@ def _validation(probe: Record) -> str:
 def _setting(probe: Record) -> str:
     if not (params := probe["best_params"]):
         return ""
-    if _is_linear(probe):
+    if "C" in params:
         words = [params["penalty"].upper(), f"C={params['C']:g}", params["class_weight"]]
     else:
         words = [f"{probe['probe']}, {params['epochs']} epochs"]
@@ -92,7 +87,8 @@ def _setting(probe: Record) -> str:
 
 def _by_tag(view: TaskView, min_support: int) -> Iterator[Block]:
     tags, name = view.tags(min_support), display_name(view.features)
-    reason = ", the best in cross-validation," if len(view.candidates) > 1 else ""
+    validation = "cross-validation" if view.on_grid else "validation"
+    reason = f", the best in {validation}," if len(view.candidates) > 1 else ""
     caption = f"* {name}{reason} tag by tag."
     if hidden := len(view.tags()) - len(tags):
         caption += f" Tags hidden by --min-support {min_support}: {hidden}."

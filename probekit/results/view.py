@@ -32,6 +32,7 @@ class TaskView:
         self.candidates = list(dict.fromkeys(key[0] for key in self._comparisons))
         self.features: str = self.summary["headline"] if features is None else features
         check_choice("feature set", self.features, self.candidates)
+        self.on_grid = "C" in self.probes[self.features]["best_params"]  # or by gradient descent
         others = [name for name in self.summary["baselines"] if name != self.features]
         self.baselines = others or [self.shared_baseline]
 
@@ -63,6 +64,16 @@ def describe_accuracy(encoder: Mapping[str, Any]) -> tuple[str, str]:
             text += f", {shared:,} of them also in {other}"
     name = "SNLI accuracy" if "snli" in nli["test_file"].lower() else "NLI accuracy"
     return name, text + ("; training diverged and ended early" if nli["diverged_at_step"] else "")
+
+
+def describe_probes(data: Mapping[str, Any]) -> str:
+    settings = data["settings"]
+    views = [TaskView(data, summary["task"]) for summary in data["tasks"]]
+    kind = "softmax" if settings.get("probe") == "softmax" else "one-vs-rest"
+    parts = [f"{view.name} by gradient descent" for view in views if not view.on_grid]
+    if any(view.on_grid for view in views):
+        parts.insert(0, f"{kind}, {settings['preset']} preset, {settings['folds']} folds")
+    return ", ".join([*parts, f"seed {settings['seed']}"])
 
 
 def display_name(features: str) -> str:

@@ -67,7 +67,8 @@ def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, ta
         assert others == pytest.approx([level] * 3, abs=0.13)
     assert all(probe["converged"] for probe in view.probes.values())
     assert view.comparison(layer, "word", "r0")["rer"] > 90
-    assert "F1" not in str(results)
+    assert f"{task} by gradient descent" in str(results)
+    assert not any(word in str(results) for word in ("F1", "one-vs-rest", "cross-validation"))
     assert probekit.compare(results, results, features_b="noise").frame()["p"][0] < 0.001
     page = probekit.Report.load(tmp_path / "r").save(tmp_path / "r.html").read_text()
     assert "<h2>Trees</h2>" in page
