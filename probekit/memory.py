@@ -27,7 +27,7 @@ class MemoryLimit:
             used = resident()
             free = min([psutil.virtual_memory().available, *(n - used for n in _group_limits())])
             return cls(used + int(_SAFE_SHARE * free), given=False)
-        match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([mgt])(i?)b?\s*", str(text).lower())
+        match = re.fullmatch(r"\s*(\d{1,15}(?:\.\d*)?|\.\d+)\s*([mgt])(i?)b?\s*", str(text).lower())
         if not match:
             raise InputError(
                 f"--memory {text} is not a size with a unit. Write it as 8GB or 500MB."

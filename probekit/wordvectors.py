@@ -63,7 +63,7 @@ def _is_binary(path: Path, start: bytes) -> bool:
     first, _, rest = start.partition(b"\n")
     if not (header := _HEADER.fullmatch(first.decode("latin-1"))):
         return False
-    fields = [field.decode("latin-1") for field in rest.lstrip().partition(b"\n")[0].split()]
+    fields = _fields(rest.decode("latin-1").lstrip(" \t\r\n").partition("\n")[0].rstrip("\r"))
     written = len(fields) > (dim := int(header[2])) and _numbers(fields[-dim:]) is not None
     return not written and (".bin" in path.suffixes or bool(_CONTROL_BYTE.search(rest)))
 
@@ -76,7 +76,7 @@ def _text_entries(path: Path) -> _Entries:
         if not dim and (header := _HEADER.fullmatch(line)):
             promised, dim = int(header[1]), int(header[2])
             continue
-        fields = [field for field in line.replace("\t", " ").split(" ") if field]
+        fields = _fields(line)
         dim = dim or max(1, len(fields) - 1)
         # A word may hold spaces, as in GloVe 840B; but one that ends in a number is a long row.
         words, vector = fields[:-dim], _numbers(fields[-dim:])
@@ -89,6 +89,11 @@ def _text_entries(path: Path) -> _Entries:
         found += 1
         yield " ".join(words), vector
     _check_count(path, promised, found)
+
+
+def _fields(line: str) -> list[str]:
+    """Split at spaces and tabs alone, since other white space can be a word."""
+    return [field for field in line.replace("\t", " ").split(" ") if field]
 
 
 def _numbers(fields: list[str]) -> NDArray[np.float32] | None:

@@ -15,7 +15,10 @@ from typer.main import get_command
 import probekit
 from probekit.cli.commands import app
 from probekit.demo import sample
+from probekit.demo.grammar import generate
 from probekit.study import config
+from support import write_conllu
+from tiny_models import save_tiny
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -23,8 +26,8 @@ PAGES = {
 }
 
 
-def commands(page):
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", PAGES[page], re.S)).replace("\\\n", "")
+def commands(text):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).replace("\\\n", "")
     return [
         shlex.split(line, comments=True) for line in re.findall(r"^ *probekit (.*)", blocks, re.M)
     ]
@@ -43,15 +46,30 @@ def test_the_tutorial_runs(run, tmp_path, monkeypatch):
     )
     for name, text in sample.sample_files().items():
         (tmp_path / name).write_text(text)
-    for command in commands(ROOT / "docs/tutorial.md"):
+    for command in commands(PAGES[ROOT / "docs/tutorial.md"]):
         code, _, messages = run(*command)
         assert code == 0, messages
     assert "untrained" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.usefixtures("one_baseline")
+def test_the_readmes_steps_run_in_one_folder(run, tmp_path, capsys):
+    text = re.search(r"## One encoder.*?\n## ", PAGES[ROOT / "README.md"], re.S)[0]
+    text = re.sub(r"hf:[\w/-]+", save_tiny("bert", tmp_path / "bert"), text)
+    text = re.sub(r"(layers[ =]\[?)3", r"\g<1>1", text)
+    for split in "dev", "test":
+        write_conllu(tmp_path / f"en_ewt-ud-{split}.conllu", generate(30, seed=len(split)))
+    (tmp_path / "book.txt").write_text(" ".join(s.text.capitalize() for s in generate(30, seed=0)))
+    for command in commands(text):
+        code, _, messages = run(*command)
+        assert code == 0, messages
+    exec(re.search(r"```python\n(.*?)```", text, re.S)[1], {})
+    assert "layer 1 *" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_every_command_parses_and_every_link_leads_somewhere(page):
-    for words in commands(page):
+    for words in commands(PAGES[page]):
         command = get_command(app)
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]

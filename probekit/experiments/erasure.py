@@ -1,10 +1,10 @@
 """Removing a tag set's linear trace from states, by LEACE (Belrose et al. 2023)."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
 import torch
-from concept_erasure import LeaceEraser, LeaceFitter
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -16,6 +16,9 @@ from probekit.probes.scaling import Scaling
 from probekit.probes.source import Part, Rows, Source
 from probekit.results.view import Record
 from probekit.splits import set_aside
+
+with warnings.catch_warnings(action="ignore"):  # parts that we never call use torch.jit
+    from concept_erasure import LeaceEraser, LeaceFitter
 
 RANDOM_DRAWS = 5
 

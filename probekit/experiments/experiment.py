@@ -80,7 +80,7 @@ class Experiment(ABC):
         unseen = self.test.labels[~np.isin(self.test.labels, self.train.labels)]
         return {
             "task": self.name,
-            "unit": self.train.unit,
+            "unit": self.train.unit if self.train.asked is None else "question",
             "column": self.train.column,
             "baselines": self.baselines,
             "shared_baseline": self.shared_baseline,

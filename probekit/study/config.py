@@ -53,9 +53,10 @@ def read_study(study: PathLike | Mapping[str, Any]) -> Study:
     if isinstance(study, Mapping):
         return _parse(study, "The study", Inputs(Path()), "Study")
     path = as_path(study)
+    text = "\n".join(line for _, line in read_lines(path))
     try:
-        content = tomllib.loads("\n".join(line for _, line in read_lines(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        content = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from error
     return _parse(content, str(path), Inputs(path.parent), path.stem)
 

@@ -1,4 +1,4 @@
-"""Seeded properties of every parser. PROBEKIT_EXAMPLES=20000 makes a long fuzzing run of them."""
+"""Seeded properties of every parser. PROBEKIT_EXAMPLES=5000 makes a long fuzzing run of them."""
 
 import contextlib
 import csv
@@ -10,7 +10,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import HealthCheck, example, given, seed, settings
 from hypothesis import strategies as st
 
 from probekit import InputError, Sentence
@@ -81,6 +81,7 @@ def test_a_spreadsheets_table_gives_its_cells(tmp_path, rows, separator):
 FLOATS = st.floats(width=32, allow_nan=False, allow_infinity=False)
 
 
+@example({"\f": (0.0, 0.0, 0.0), "\b": (0.0, 0.0, 0.0)})
 @check(st.dictionaries(WORDS, st.tuples(FLOATS, FLOATS, FLOATS), min_size=1, max_size=4))
 def test_text_and_binary_vectors_give_their_rows(tmp_path, table):
     text = "".join(f"{word} {' '.join(map(repr, values))}\n" for word, values in table.items())
@@ -158,6 +159,8 @@ EDITS = st.tuples(
 
 
 @pytest.mark.parametrize("kind", SAMPLES)
+@example([(0, 0, b"9" * 5000)])
+@example([(9, 1, b"9" * 5000)])
 @check(st.lists(EDITS, max_size=4))
 def test_a_mangled_file_is_read_or_refused_with_a_message(tmp_path, kind, edits):
     (content, read), path = SAMPLES[kind], tmp_path / "file"

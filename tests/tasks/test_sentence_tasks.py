@@ -46,6 +46,7 @@ def test_content_and_order_are_found_where_they_are(states, task, from_a_bag):
     accuracies = [probe["accuracy"] for probe in results.data["probes"]]
     assert accuracies == pytest.approx([0.5, from_a_bag, 1, 0.5], abs=0.06)
     assert "do not apply to this task: selectivity" in str(results)
+    assert "test questions" in str(results)
 
 
 def test_length_is_found_in_the_vector_that_holds_it(states):
