@@ -160,7 +160,7 @@ def heat_table(board: Board) -> Table:
         f"Tags hidden for having under {board.min_support} examples: {len(supports) - len(tags)}."
     )
     if board.baseline == LOOKUP:
-        legend += " The baseline gives unseen words the commonest tag, so it seldom misses that."
+        legend += " The baseline guesses the commonest tag for new input, so it seldom misses it."
     return Table(
         heads,
         rows,
