@@ -3,9 +3,11 @@
 import multiprocessing
 import os
 import resource
+import signal
 import sys
 
 from probekit import cli, encoding, resuming
+from probekit.probes import grid
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
@@ -16,7 +18,7 @@ _CONTEXT.set_forkserver_preload(
 def start(folder, *arguments, largest_file=None):
     """Start a command in a folder. What it prints goes to the file ``log`` beside that."""
     given = folder, list(map(str, arguments)), dict(os.environ), largest_file
-    (process := _CONTEXT.Process(target=_run, args=given)).start()
+    (process := _CONTEXT.Process(target=_run, args=given, daemon=True)).start()
     return process
 
 
@@ -26,12 +28,13 @@ def finish(process):
 
 
 def _run(folder, arguments, environment, largest_file):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     os.chdir(folder)
     os.environ.update(environment)
     os.dup2(log := os.open("../log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 1)
     os.dup2(log, 2)
     if largest_file:  # a write past it fails, as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
-    encoding._BLOCK_WORDS, resuming._SAVE_AFTER = 60, 0
+    encoding._BLOCK_WORDS, resuming._SAVE_AFTER, grid._WIDENINGS = 60, 0, 0
     sys.argv = ["probekit", *arguments]
     cli.main()

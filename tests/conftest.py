@@ -12,7 +12,6 @@ import pytest
 import probekit
 from probekit import cli
 from probekit.demo.grammar import generate
-from probekit.probes import grid
 from support import (
     ANIMALS,
     FILLERS,
@@ -26,32 +25,14 @@ from support import (
 # Read when SciPy is imported. Without it, scikit-learn skips one of its estimator checks.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
+pytest_plugins = ["shortcuts"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PROBEKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _narrow_grid():
-    """Toy data is separable, so the default grid would climb to C = 1000, where fits are slow."""
-    with pytest.MonkeyPatch.context() as patch:
-        widenings = grid._WIDENINGS
-        patch.setattr(grid, "_WIDENINGS", 1)
-        yield widenings
-
-
-@pytest.fixture
-def whole_grid(_narrow_grid, monkeypatch):
-    """Widen the grid as far as users' runs, and other processes, do."""
-    monkeypatch.setattr(grid, "_WIDENINGS", _narrow_grid)
-
-
-@pytest.fixture
-def one_baseline(monkeypatch):
-    monkeypatch.setattr("probekit.experiments.experiment.baselines", lambda *_: ["word"])
 
 
 @pytest.fixture

@@ -43,21 +43,11 @@ def test_from_a_treebank_to_a_table(run, files, tmp_path):
     assert run("probe", "new/v.h5")[0] == 2
 
 
+@pytest.mark.usefixtures("one_baseline")
 def test_the_sklearn_solver_gives_the_same_accuracies(run, files, tmp_path):
     accuracies = []
     for solver in "batched", "sklearn":
-        run(
-            "probe",
-            "toy.h5",
-            "--task",
-            "pos",
-            "--features",
-            "oracle",
-            "--solver",
-            solver,
-            "-o",
-            solver,
-        )
+        run(*f"probe toy.h5 --task pos --features oracle --solver {solver} -o {solver}".split())
         data = json.loads((tmp_path / solver / "results.json").read_text())
         assert data["settings"]["solver"] == solver
         accuracies.append([probe["accuracy"] for probe in data["probes"]])

@@ -5,7 +5,6 @@ import pytest
 import probekit
 
 MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2"
-pytestmark = pytest.mark.usefixtures("whole_grid")
 
 
 def accuracies(results):
@@ -14,6 +13,7 @@ def accuracies(results):
     }
 
 
+@pytest.mark.usefixtures("one_baseline", "whole_grid")
 def test_minilm_on_ewt(data, tmp_path):
     dev, test = (
         probekit.extract(MINILM, data / f"ewt/en_ewt-ud-{s}.conllu.gz", tmp_path / s, layers=[3])

@@ -1,5 +1,6 @@
 """The batched solver, against scikit-learn and against the definition of its objective."""
 
+from functools import cache
 from unittest.mock import Mock
 
 import numpy as np
@@ -95,18 +96,31 @@ def newton(x, labels, setting):
     return model.fit(x.astype(float), labels).coef_.squeeze()
 
 
+def thirds(rows):
+    """Three folds, of which one lacks class 5."""
+    return [np.flatnonzero(np.arange(rows) % 3 != n) for n in range(3)]
+
+
+@cache
+def liblinears_objectives(kind, fold, setting):
+    x, labels = problem(kind)
+    rows = thirds(len(x))[fold]
+    cases = [(x[rows], labels[rows] == label, setting) for label in np.unique(labels[rows])]
+    return [objective(liblinear(*case), *case) for case in cases]
+
+
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.usefixtures("_any_way")
 def test_objective_is_as_low_as_liblinears(kind, penalty):
     x, labels = problem(kind)
-    series = Series(penalty, (0.05, 1.0, 1.2), WEIGHTS)
-    folds = [np.flatnonzero(np.arange(len(x)) % 3 != n) for n in range(3)]  # one lacks class 5
-    for rows, fits in zip(folds, solve_folds(x, labels, series, folds), strict=True):
+    series, folds = Series(penalty, (0.05, 1.0, 1.2), WEIGHTS), thirds(len(x))
+    for fold, fits in enumerate(solve_folds(x, labels, series, folds)):
+        rows = folds[fold]
         for setting, weights in fits.items():
-            for label, w in zip(np.unique(labels[rows]), weights, strict=True):
-                case = x[rows], labels[rows] == label, setting
-                assert objective(w, *case) <= objective(liblinear(*case), *case) * (1 + 1e-3)
+            theirs = liblinears_objectives(kind, fold, setting)
+            for label, w, bound in zip(np.unique(labels[rows]), weights, theirs, strict=True):
+                assert objective(w, x[rows], labels[rows] == label, setting) <= bound * (1 + 1e-3)
 
 
 def test_the_objective_check_can_fail():

@@ -18,6 +18,7 @@ import probekit
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(toy_study, tmp_path):
     encoders = {"LSTM": {"train": "lstm", "epochs": 20, "eval_every": 9, "twin": False}}
     study = toy_study({**encoders, "BOW": {"train": "bow", "twin": False}})
+    study["corpora"]["toy"]["words"] = 200
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # as Dask's workers have
     try:
