@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 from matplotlib.figure import Figure
 
-from probekit.probes import grid
+from probekit.probes import descent, grid
 from probekit.spacy_models import DEFAULT_MODEL, load_spacy
 
 
@@ -33,8 +33,34 @@ def _blank_curves():
     """Drawing a toy model's learning curve takes longer than training it."""
     with pytest.MonkeyPatch.context() as patch:
         for module in "nli.run", "skipthoughts.training":
-            patch.setattr(f"probekit.{module}.learning_curve", lambda *_: Figure((0.1, 0.1)))
+            patch.setattr(f"probekit.{module}.learning_curve", _blank)
         yield
+
+
+@pytest.fixture
+def blank_tag_figures(monkeypatch):
+    monkeypatch.setattr("probekit.results.folder.per_tag_figure", _blank)
+
+
+def _blank(*_):
+    return Figure((0.1, 0.1))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_descent():
+    """Toy data has few batches, so the default rates would take hundreds of epochs."""
+    with pytest.MonkeyPatch.context() as patch:
+        schedule = {"_RATES": descent._RATES, "_PATIENCE": descent._PATIENCE}
+        patch.setattr(descent, "_RATES", (1e-2, 2e-3))
+        patch.setattr(descent, "_PATIENCE", 100)
+        yield schedule
+
+
+@pytest.fixture
+def whole_descent(_quick_descent, monkeypatch):
+    """Descend as users' runs do."""
+    for name, value in _quick_descent.items():
+        monkeypatch.setattr(descent, name, value)
 
 
 @pytest.fixture(scope="session", autouse=True)

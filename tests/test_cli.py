@@ -92,6 +92,7 @@ def test_bad_input_exits_2_with_a_message_and_writes_nothing(
     assert set(tmp_path.iterdir()) == files
 
 
+@pytest.mark.usefixtures("blank_tag_figures", "one_baseline")
 def test_the_demo_compares_four_encoders_and_does_no_work_twice(run, tmp_path, monkeypatch):
     sizes = {"treebank": 40, "text": 200, "train": 60, "dev": 9, "test": 9}
     monkeypatch.setattr(sample, "_SIZES", sizes)

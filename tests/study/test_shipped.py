@@ -13,6 +13,7 @@ from probekit.study.config import read_study
 from tiny_models import save_tiny
 
 STUDIES = Path(__file__).parents[2] / "studies"
+pytestmark = pytest.mark.usefixtures("blank_tag_figures")
 
 
 @pytest.fixture

@@ -57,7 +57,11 @@ def forest(tmp_path_factory):
         ("head", "arcs", {"uas": 0.15, "las": 0.05}),
     ],
 )
-def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, task, layer, chance):
+def test_a_planted_tree_is_found_and_none_in_words_or_noise(
+    forest, tmp_path, request, task, layer, chance
+):
+    if task != "head":  # which would take most of a minute
+        request.getfixturevalue("whole_descent")
     results = probekit.probe(forest, tasks=[task], features=[layer, "noise"], output=tmp_path / "r")
     view = TaskView(results.data, task)
     assert view.features == layer
