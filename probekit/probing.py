@@ -1,6 +1,10 @@
 """``probe``: from states files to results."""
 
-from collections.abc import Sequence
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,9 +12,12 @@ import numpy as np
 from probekit.devices import choose_device
 from probekit.encoder import differences
 from probekit.errors import InputError, check_choice
+from probekit.experiments import budget
 from probekit.experiments.experiment import Experiment
 from probekit.experiments.parsing import Parsing
 from probekit.experiments.tagging import Tagging
+from probekit.experiments.variance import measure_variance
+from probekit.experiments.vocabulary import compare_vocabularies
 from probekit.inquiry import Extras, Inquiry
 from probekit.journal import Journal
 from probekit.memory import MemoryLimit
@@ -20,9 +27,9 @@ from probekit.probes.fitter import PROBES, SOLVERS, Fitter
 from probekit.probes.presets import FOLDS, PRESETS
 from probekit.progress import progress_bar
 from probekit.registry import load_task
-from probekit.results import CONTROLS, FORMAT_VERSION, MIN_SUPPORT
+from probekit.results import CONTROLS, FORMAT_VERSION
 from probekit.results.folder import check_folder
-from probekit.results.notes import notes_on
+from probekit.results.notes import notes_on, on_identity
 from probekit.results.results import Results
 from probekit.seeds import check_seed
 from probekit.splits import Side
@@ -32,8 +39,9 @@ from probekit.task import Task
 from probekit.tree_task import TreeTask
 from probekit.versions import versions
 
-_BYTES_PER_PREDICTION = 1000  # roughly
+_log = logging.getLogger(__name__)
 _JOURNAL = ".probekit-resume"
+_SMALL_READ = 10**8  # bytes. A small file is read first, so that a refusal can name the whole need.
 
 
 @owns_output
@@ -54,7 +62,7 @@ def probe(
     solver: str = "batched",
     memory: str | None = None,
     cache: PathLike | None = None,
-    min_support: int = MIN_SUPPORT,
+    min_support: int | None = None,
     device: str = "auto",
     seed: int = 0,
     force: bool = False,
@@ -63,9 +71,11 @@ def probe(
 
     Without ``test``, a fifth of the sentences is held out. The results are also saved if
     ``output`` names a folder, and a run that was stopped resumes there. ``controls`` is True for
-    all of them, or their names. The other arguments are those of ``probekit probe``.
+    all of them, or their names. Tables hide the tags with under ``min_support`` test examples: by
+    default a hundredth of a task's test examples, from 10 to 100. The other arguments are those of
+    ``probekit probe``.
     """
-    check_options(preset=preset, probe=probe, solver=solver)
+    check_options(preset=preset, probe=probe, solver=solver, min_support=min_support)
     extras = _extras(controls=controls, top_k=top_k, erase=erase, model=model, pairs=pairs)
     check_seed(seed)
     folder = None if output is None else as_path(output)
@@ -79,16 +89,23 @@ def probe(
         verbose=True,
         journal=journal if cache is None else Journal(as_path(cache), announce=False),
     )
-    chosen = load_tasks([tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else tasks)
+    named = [tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else list(tasks)
+    chosen = load_tasks(named)
     wanted = list(map(str, _listed(features)))
-    training, testing = _sides(train, test, seed)
+    training, testing = _sides(train, test, seed, fitter.memory)
+    matched_by_name = _warn_if_matched_by_name(training.states, testing.states)
     experiments = [_experiment(t, training, testing, wanted, fitter, seed) for t in chosen]
     if folder is not None:
-        check_folder(folder, [task.name for task in chosen], force=force)
+        inputs = [training.states.path, testing.states.path, *_other_inputs(named, pairs)]
+        check_folder(folder, [task.name for task in chosen], force=force, inputs=inputs)
     inquiries = [Inquiry(experiment, extras) for experiment in experiments]
-    fitter.memory.require(*max(need for each in inquiries for need in each.least_memory()))
-    tested = sum(len(experiment.test.labels) for experiment in experiments)
-    fitter.memory.require(_BYTES_PER_PREDICTION * tested, "keeping the predictions")
+    supports = {
+        experiment.name: experiment.default_min_support if min_support is None else int(min_support)
+        for experiment in experiments
+    }
+    _check_memory(fitter.memory, inquiries, supports, drawn=folder is not None)
+    variance = measure_variance(training, [name for e in experiments for name in e.feature_sets])
+    vocabulary = compare_vocabularies(training, testing, seed)
 
     with progress_bar("Probing", unit="probes", total=sum(each.steps for each in inquiries)) as bar:
         for inquiry in inquiries:
@@ -106,7 +123,7 @@ def probe(
             "solver": solver,
             "folds": FOLDS,
             "bootstrap_draws": BOOTSTRAP_DRAWS,
-            "min_support": min_support,
+            "min_support": min(supports.values()),
             "device": fitter.device.type,
             "seed": seed,
         },
@@ -118,9 +135,15 @@ def probe(
             if test is None
             else 0,
             "sentences_also_in_training": testing.count_shared_with(training),
+            "matched_by_name": matched_by_name,
+            "vocabulary": vocabulary,
         },
         "versions": versions(),
-        "tasks": [inquiry.summary() for inquiry in inquiries],
+        "variance": variance,
+        "tasks": [
+            {**inquiry.summary(), "min_support": supports[inquiry.experiment.name]}
+            for inquiry in inquiries
+        ],
         "probes": [record for inquiry in inquiries for record in inquiry.probes],
         "comparisons": [record for e in experiments for record in e.comparisons()],
         "ranking": [record for inquiry in inquiries for record in inquiry.ranking],
@@ -137,9 +160,18 @@ def probe(
 
 
 def check_options(**options: Any) -> None:
+    """Refuse any of ``probe``'s options that is wrong whatever the states are."""
     for name, choices in {"preset": PRESETS, "probe": PROBES, "solver": SOLVERS}.items():
         if name in options:
             check_choice(name, options[name], choices)
+    if options.get("memory") is not None:
+        MemoryLimit.of(options["memory"])
+    support = options.get("min_support")
+    if support is not None and not (isinstance(support, Integral) and int(support) >= 0):
+        raise InputError(
+            f"--min-support {support!r} is not a number of examples. Give 0 or more, or leave it "
+            "out to follow the test set's size."
+        )
     _extras(**options)
 
 
@@ -170,20 +202,50 @@ def _experiment(task: Task, *arguments: Any) -> Experiment:
     return Parsing(task, *arguments) if isinstance(task, TreeTask) else Tagging(task, *arguments)
 
 
+def _other_inputs(tasks: Sequence[Any], pairs: PathLike | None) -> Iterator[Path]:
+    """Yield the pairs file, and any file that a task names, as in ``labels:TRAIN+TEST``."""
+    arguments = [task.partition(":")[2] for task in tasks if isinstance(task, str)]
+    for argument in arguments:
+        yield from filter(os.path.isfile, map(as_path, {argument, *argument.split("+")} - {""}))
+    if pairs is not None:
+        yield as_path(pairs)
+
+
+def _check_memory(
+    memory: MemoryLimit, inquiries: Sequence[Inquiry], supports: dict[str, int], *, drawn: bool
+) -> None:
+    """Refuse a limit that any stage would pass: a fit, the bootstrap, or writing the results."""
+    experiments = [inquiry.experiment for inquiry in inquiries]
+    kept = sum(map(budget.to_keep, experiments))
+    recorded = sum(map(budget.to_record, experiments))
+    stages = [stage for inquiry in inquiries for stage in inquiry.least_memory()]
+    for experiment in experiments:
+        name = experiment.name
+        stages.append((budget.to_compare(experiment), f"the bootstrap of {name}"))
+        figure = budget.to_draw(experiment, supports[name]) if drawn else 0
+        stages.append((recorded + figure, "keeping the predictions and each tag's results"))
+    needed, purpose = max(stages)
+    memory.require(kept + needed, purpose)
+
+
 def _sides(
-    train: States | PathLike, test: States | PathLike | None, seed: int
+    train: States | PathLike, test: States | PathLike | None, seed: int, memory: MemoryLimit
 ) -> tuple[Side, Side]:
-    training = Side.whole(_open(train))
+    training = _read(train, memory)
     if test is None:
         return training.own_split() or training.hold_out(seed)
-    testing = Side.whole(_open(test))
+    testing = _read(test, memory)
     _check_same_encoder(training.states, testing.states)
     return training, testing
 
 
-def _open(states: States | PathLike) -> States:
+def _read(states: States | PathLike, memory: MemoryLimit) -> Side:
     """Open the file anew, so that nothing remembered from an earlier run stands in for it."""
-    return States(states.path if isinstance(states, States) else states)
+    opened = States(states.path if isinstance(states, States) else states)
+    needed = budget.to_read(opened)
+    if needed > _SMALL_READ:
+        memory.require(needed, f"just reading the words of {opened.path}, before any probe,")
+    return Side.whole(opened)
 
 
 def _check_same_encoder(train: States, test: States) -> None:
@@ -197,6 +259,15 @@ def _check_same_encoder(train: States, test: States) -> None:
             f"encoders: they differ in {' and '.join(changed)}. Extract both with the same "
             "encoder, options and seed."
         )
+
+
+def _warn_if_matched_by_name(train: States, test: States) -> bool:
+    """Tell whether nothing but their encoder's name says that two files go together."""
+    encoder = train.provenance["encoder"]
+    if encoder["weights_hash"] or train.path.samefile(test.path):
+        return False
+    _log.warning(on_identity(str(train.path), str(test.path), encoder["name"]))
+    return True
 
 
 def _describe(side: Side) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """A task's training and test examples, split by sentence with equal sentences kept together."""
 
+import sys
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +16,7 @@ from probekit.store.states import States
 from probekit.task import Task
 
 _HELD_OUT_SHARE, _STOPPING_SHARE = 0.2, 0.1
+_MISSING = ("nan", "<NA>", "NaT")  # as NumPy's and pandas' missing values print
 
 Indices = NDArray[np.intp]
 
@@ -31,6 +34,8 @@ class Side:
     @classmethod
     def whole(cls, states: States) -> "Side":
         forms = states.column("form")
+        for row, form in enumerate(forms):
+            forms[row] = sys.intern(form)  # equal words then share one string
         texts = [tuple(forms[start:stop]) for start, stop in pairwise(states.offsets)]
         numbers: dict[tuple[str, ...], int] = {}
         groups = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
@@ -71,20 +76,21 @@ class Sample:
 
     @classmethod
     def of(cls, task: Task, side: Side) -> "Sample":
-        examples, offsets = task.examples(side.states), side.states.offsets
+        examples = task.examples(side.states)
+        offsets = side.states.offsets
+        place = f"{side.states.path}: task {task.name!r}"
         rows = examples.rows
         limit = len(offsets) - 1 if examples.unit == "sentence" else offsets[-1]
         if ((rows < 0) | (rows >= limit)).any():
-            raise InputError(
-                f"{side.states.path}: task {task.name!r} gave rows outside 0 to {limit - 1}. "
-                "Mend the task."
-            )
-        first = rows[:, 0] if examples.unit == "pair" else rows
-        sentences = first
+            raise InputError(f"{place} gave rows outside 0 to {limit - 1}. Mend the task.")
+        sentences = rows
         if examples.unit != "sentence":
-            sentences = np.searchsorted(offsets, first, side="right") - 1
+            sentences = np.searchsorted(offsets, rows, side="right") - 1
+        if examples.unit == "pair":
+            _check_pairs(rows, sentences, side.states, place)
+            sentences = sentences[:, 0]
         keep = side.chosen[sentences]
-        labels = np.array(examples.labels, dtype=str)[keep]
+        labels = _as_text(examples.labels, place)[keep]
         asked = None if examples._asked is None else examples._asked[keep]
         return cls(side, examples.unit, examples.column, rows[keep], labels, sentences[keep], asked)
 
@@ -109,6 +115,39 @@ class Sample:
     def folds(self, count: int, seed: int) -> list[tuple[Indices, Indices]]:
         splitter = GroupKFold(count, shuffle=True, random_state=seed)
         return list(splitter.split(self.labels, groups=self.groups))
+
+
+def _check_pairs(rows: Indices, sentences: Indices, states: States, place: str) -> None:
+    """A pair across two sentences could have a word in training and a word in the test."""
+    apart = np.flatnonzero(sentences[:, 0] != sentences[:, 1])
+    if len(apart):
+        first, second = rows[apart[0]]
+        ids = states.sentence_ids()[sentences[apart[0]]]
+        raise InputError(
+            f"{place} gave pairs whose words lie in two sentences ({len(apart):,} in all), such as "
+            f"rows {first} and {second}, in sentences {ids[0]} and {ids[1]}. Splits are by "
+            "sentence, so pair only the words of one; `States.offsets` has their bounds."
+        )
+
+
+def _as_text(labels: Sequence[Any], place: str) -> NDArray[np.str_]:
+    for example, label in enumerate(labels):
+        if not _is_label(label):
+            raise InputError(
+                f"{place} gave example {example} the label {label!r}. A label is text that is not "
+                "empty, or a number. Leave out the examples that have none."
+            )
+    return np.array(labels, dtype=str)
+
+
+def _is_label(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(value.rstrip("\0"))  # which NumPy drops
+    if isinstance(value, bytes):
+        return value.isascii() and _is_label(value.decode())
+    if getattr(value, "ndim", None) != 0 and isinstance(value, Sized):
+        return False
+    return value is not None and str(value) not in _MISSING
 
 
 def for_stopping(groups: Indices, seed: int) -> NDArray[np.bool_]:

@@ -19,7 +19,8 @@ class Examples:
 
     ``rows`` holds word rows (n,), pairs of word rows from one sentence (n, 2), or sentence
     numbers (n,), as ``unit`` says. ``column`` names the annotation that the labels come from, so
-    that results can say where it came from and how many words lack it.
+    that results can say where it came from and how many words lack it. A label is text that is not
+    empty; a number is read as its text.
     """
 
     unit: Literal["word", "pair", "sentence"]

@@ -14,6 +14,7 @@ from probekit import Examples, InputError
 from probekit.corpus.conllu import read_conllu
 from probekit.demo.grammar import generate
 from probekit.probes.solver import stopping
+from probekit.probing import check_options
 from support import PlantedEncoder, write_conllu
 
 BASELINES = ["word", "word+prev", "word+prev+next"]
@@ -63,11 +64,12 @@ def test_predictions_point_at_their_words(results, treebank):
         assert (row["sentence_id"], row["form"], row["gold"]) == (s.id, s.words[i], s.pos[i])
 
 
+@pytest.mark.usefixtures("one_baseline")
 def test_predictions_equal_a_scikit_learn_pipelines(planted, tmp_path):
     test = extract(tmp_path / "t.conllu", generate(60, seed=2))
     results = probekit.probe(planted, test, tasks=["tag"], features=["word+noise"])
     C = by_features(results)["word+noise"]["best_params"]["C"]
-    model = OneVsRestClassifier(LogisticRegression(solver="liblinear", C=C, tol=1e-8))
+    model = OneVsRestClassifier(LogisticRegression(solver="newton-cholesky", C=C, tol=1e-8))
     x, x_test = (np.hstack([s.layer("word"), s.layer("noise")]) for s in (planted, test))
     expected = make_pipeline(StandardScaler(), model).fit(x, planted.column("tag")).predict(x_test)
     assert np.mean(expected == [row["predicted:word+noise"] for row in results.predictions]) > 0.995
@@ -101,6 +103,7 @@ def test_unlabelled_words_and_mixed_labels_are_reported(planted, tmp_path):
     assert "mixed sources (training: input; test: a tagger)" in notes(results)
 
 
+@pytest.mark.usefixtures("one_baseline")
 @pytest.mark.parametrize("preset", ["standard", "broere2018"])
 def test_cross_validation_equals_scikit_learns_on_sentence_folds(planted, tmp_path, preset):
     test = extract(tmp_path / "t.conllu", generate(5, seed=2))
@@ -113,7 +116,7 @@ def test_cross_validation_equals_scikit_learns_on_sentence_folds(planted, tmp_pa
     x = StandardScaler().fit_transform(x) if preset == "standard" else x
     for point in probe["grid"]:
         binary = LogisticRegression(
-            solver="liblinear",
+            solver="newton-cholesky" if preset == "standard" else "liblinear",
             C=point["C"],
             l1_ratio=int(point["penalty"] == "l1"),
             class_weight=point["class_weight"],
@@ -153,6 +156,7 @@ def test_the_headline_is_chosen_in_cross_validation_and_not_on_the_test_words(pl
     assert results.data["tasks"][0]["headline"] == "oracle"
 
 
+@pytest.mark.usefixtures("one_baseline")
 def test_repeating_the_test_sentences_does_not_narrow_the_intervals(planted, tmp_path):
     once, thrice = (
         probekit.probe(
@@ -226,3 +230,119 @@ def test_files_from_different_encoders_are_refused(planted, tmp_path, info, caus
 def test_too_small_a_corpus_is_refused(tmp_path):
     with pytest.raises(InputError, match="2 distinct training sentences"):
         probekit.probe(extract(tmp_path / "t.conllu", generate(3, seed=2)))
+
+
+class Given:
+    """A task of a user's own, whose examples are made by a function of the states."""
+
+    name = "given"
+
+    def __init__(self, examples):
+        self.examples = examples
+
+
+def test_a_pair_across_two_sentences_is_refused(planted):
+    def neighbours(states):
+        rows = np.arange(states.offsets[-1] - 1)
+        pairs = np.column_stack([rows, rows + 1])
+        return Examples(unit="pair", rows=pairs, labels=states.column("pos")[rows])
+
+    end = planted.offsets[1]
+    message = rf"two sentences \(149 in all\), such as rows {end - 1} and {end}"
+    with pytest.raises(InputError, match=message):
+        probekit.probe(planted, tasks=[Given(neighbours)], features=["oracle"])
+
+
+@pytest.mark.parametrize("missing", ["", None, float("nan"), "\0", ["a", "b"]])
+def test_an_example_without_a_label_is_refused(planted, tmp_path, missing):
+    def with_gaps(states):
+        labels = [missing if tag == "ADJ" else tag for tag in states.column("pos")]
+        return Examples(unit="word", rows=np.arange(len(labels)), labels=labels)
+
+    first = list(planted.column("pos")).index("ADJ")
+    with pytest.raises(InputError, match=f"task 'given' gave example {first} the label"):
+        probekit.probe(planted, tasks=[Given(with_gaps)], features=["oracle"], output=tmp_path)
+
+
+@pytest.mark.usefixtures("one_baseline")
+@pytest.mark.parametrize("labels", [(0, 1), (False, True), ("None", "nan"), ("\xa0", " ")])
+def test_numbers_and_odd_text_are_labels(planted, tmp_path, labels):
+    def is_noun(states):
+        found = [labels[tag == "NOUN"] for tag in states.column("pos")]
+        return Examples(unit="word", rows=np.arange(len(found)), labels=found)
+
+    results = probekit.probe(planted, tasks=[Given(is_noun)], features=["word"], output=tmp_path)
+    assert probekit.Results.load(tmp_path).predictions == results.predictions
+    assert {row["gold"] for row in results.predictions} == set(map(str, labels))
+    assert "given" in str(results)
+
+
+@pytest.mark.usefixtures("one_baseline")
+def test_the_default_min_support_follows_each_tasks_test_set(planted, tmp_path):
+    test = extract(tmp_path / "t.conllu", generate(200, seed=2))
+    results = probekit.probe(planted, test, tasks=["pos", IsLong()], features=["word"])
+    supports = [summary["min_support"] for summary in results.data["tasks"]]
+    assert supports == [test.offsets[-1] // 100, 10]
+    assert 10 < supports[0] < 100
+    assert results.data["settings"]["min_support"] == 10
+
+
+@pytest.mark.usefixtures("one_baseline")
+@pytest.mark.parametrize(("given", "used"), [(None, 100), (0, 0), (300, 300)])
+def test_the_default_min_support_stops_at_100_and_a_given_one_holds(planted, given, used):
+    def repeated(states):
+        rows = np.tile(states.offsets[:-1], 400)
+        return Examples(unit="word", rows=rows, labels=states.column("pos")[rows])
+
+    data = probekit.probe(
+        planted, tasks=[Given(repeated)], features=["word"], min_support=given
+    ).data
+    assert data["tasks"][0]["test"]["examples"] == 12_000
+    assert data["tasks"][0]["min_support"] == data["settings"]["min_support"] == used
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("memory", "lots"), ("min_support", -1), ("min_support", "many"), ("min_support", 2.5)],
+)
+def test_a_bad_option_is_refused_without_any_states(option, value):
+    with pytest.raises(InputError, match=f"--{option.replace('_', '-')} .*{value}"):
+        check_options(**{option: value})
+
+
+@pytest.mark.usefixtures("one_baseline")
+@pytest.mark.parametrize(("weights_hash", "warned"), [(None, True), ("abc", False)])
+def test_files_that_agree_only_by_name_get_a_warning(tmp_path, caplog, weights_hash, warned):
+    train, test = (
+        extract(tmp_path / f"{seed}.conllu", generate(10, seed=seed), weights_hash=weights_hash)
+        for seed in (1, 2)
+    )
+    results = probekit.probe(train, test, tasks=["pos"], features=["word"])
+    warning = "agree only by its name, 'planted'"
+    assert (warning in caplog.text, warning in notes(results)) == (warned, warned)
+    assert warning not in notes(probekit.probe(train, tasks=["pos"], features=["word"]))
+
+
+@pytest.mark.usefixtures("one_baseline")
+def test_a_twins_results_say_that_it_keeps_the_word_vectors(tmp_path, results):
+    twin = extract(tmp_path / "t.conllu", generate(10, seed=1), settings={"untrained": True})
+    note = "keeps the trained word vectors"
+    assert note in notes(probekit.probe(twin, tasks=["pos"], features=["word"]))
+    assert note not in notes(results)
+
+
+@pytest.mark.parametrize("role", ["train", "test", "labels"])
+@pytest.mark.parametrize("name", ["results.json", "predictions.csv"])
+def test_force_never_replaces_an_input(planted, tmp_path, role, name):
+    path = tmp_path / name
+    arguments = {"train": planted, "tasks": ["pos"], "features": ["word"]}
+    if role == "labels":
+        path.write_text("".join(f"{' '.join(s.pos)}\n" for s in generate(150, seed=1)))
+        arguments["tasks"] = [f"labels:{path}"]
+    else:
+        path.write_bytes(planted.path.read_bytes())
+        arguments[role] = path
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="both an input and the output"):
+        probekit.probe(**arguments, output=tmp_path, force=True)
+    assert path.read_bytes() == before

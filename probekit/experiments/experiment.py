@@ -1,5 +1,6 @@
 """What all experiments do: predict from each feature set, then score and compare them."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,11 +13,13 @@ from probekit.features import baselines, check_feature_sets, default_feature_set
 from probekit.journal import digest
 from probekit.probes.fitter import Fitter
 from probekit.probes.presets import FOLDS
-from probekit.results import AMBIGUITIES, LOOKUP
+from probekit.results import AMBIGUITIES, LOOKUP, MIN_SUPPORT
 from probekit.results.view import Record
 from probekit.splits import Sample, Side
 from probekit.statistics import Labels, PairedBootstrap
 from probekit.task import Task
+
+_LEAST_SUPPORT = 10  # a recall from fewer examples says next to nothing
 
 
 class Experiment(ABC):
@@ -65,6 +68,11 @@ class Experiment(ABC):
         beyond_baselines = [name for name in self.candidates if name not in self.baselines]
         return max(beyond_baselines or self.candidates, key=lambda s: self.probes[s]["cv_mean"])
 
+    @property
+    def default_min_support(self) -> int:
+        """A table shows the tags with a hundredth of the test examples, within bounds."""
+        return min(MIN_SUPPORT, max(_LEAST_SUPPORT, len(self.test.labels) // 100))
+
     def comparisons(self) -> list[Record]:
         mistakes = {name: tags != self.test.labels for name, tags in self._predicted.items()}
         bootstrap = PairedBootstrap(self.tags, mistakes, self.test.groups, self.seed)
@@ -91,25 +99,26 @@ class Experiment(ABC):
         }
 
     def predictions(self) -> Iterator[dict[str, str]]:
-        test, states = self.test, self.test.side.states
-        ids, seen = (
-            states.sentence_ids(),
-            set(zip(self.train.texts, self.train.labels, strict=True)),
-        )
+        """Yield a row for each test example. Equal values share a string, to save memory."""
+        test = self.test
+        states = test.side.states
+        ids = states.sentence_ids()
+        seen = set(zip(self.train.texts, self.train.labels, strict=True))
         tags_of = Counter(text for text, _ in seen)
         places = test.words - states.offsets[test.sentences, None] + 1
         inside = (places > 0) & (places <= np.diff(states.offsets)[test.sentences, None])
         for index, (sentence, text) in enumerate(zip(test.sentences, test.texts, strict=True)):
-            yield {
+            row = {
                 "task": self.name,
-                "sentence": str(sentence),
+                "sentence": sentence,
                 "sentence_id": ids[sentence],
                 "position": " ".join(map(str, places[index, inside[index]])),
                 "form": text,
                 "ambiguity": AMBIGUITIES[max(0, 2 - tags_of[text])],
-                "gold": str(test.labels[index]),
-                **{f"predicted:{name}": str(tags[index]) for name, tags in self._predicted.items()},
+                "gold": test.labels[index],
+                **{f"predicted:{name}": tags[index] for name, tags in self._predicted.items()},
             }
+            yield {sys.intern(key): sys.intern(str(value)) for key, value in row.items()}
 
     def record(self, features: str, probe: str, accuracy: float, **more: object) -> Record:
         return {
