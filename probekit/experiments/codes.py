@@ -31,7 +31,7 @@ class Coder:
 
     def __init__(self, task: Tagging, feature_set: str) -> None:
         self._task, (self._train, self._test) = task, task.sources(feature_set)
-        fitter = replace(task.fitter, probe="softmax")
+        fitter = replace(task.fitter, probe="softmax", penalize_intercept=False)
         self._softmax, self.converged = Refitter(fitter, self._train, task.labels, "l2"), True
 
     def online_code(self) -> dict[str, float]:

@@ -95,6 +95,7 @@ class Erasure:
 
     def _fit(self, source: Source, labels: Classes, rows: Rows | None) -> Linear:
         chosen = Setting(**self._task.probes[self._name]["best_params"])
+        # The source is scaled already. The intercept stays of the kind that the intact probe had.
         fitter = replace(self._task.fitter, standardize=False, journal=None)
         refitter = Refitter(fitter, source, labels, chosen.penalty)
         return refitter.fit(replace(chosen, class_weight=None), rows)

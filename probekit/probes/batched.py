@@ -42,10 +42,12 @@ class BatchedSolver:
         device: torch.device,
         memory: MemoryLimit,
         reserved: int,
+        free_intercept: bool = False,
     ) -> None:
         """Rows are kept in what the memory has left beside ``reserved`` bytes."""
         self._source, self._scaling, self._labels = source, scaling, labels
         self._penalties, self._softmax = penalties, softmax
+        self._free_intercept = free_intercept
         self._device, self._memory = device, memory
         self._reserved, self._classes = reserved, int(labels.max()) + 1
         self._dtype = source.dtype_on(device)
@@ -78,7 +80,8 @@ class BatchedSolver:
         loss = (self._multinomial if outputs > 1 else self._binary)(counts, series.class_weights)
         by_fold = [start.reshape(-1, outputs * start.shape[2]) for start in starts]
         start, sizes = self._tensor(np.concatenate(by_fold)), list(map(len, by_fold))
-        problem = Problem(loss, groups, members[:, np.repeat(folds, sizes)])
+        members = members[:, np.repeat(folds, sizes)]
+        problem = Problem(loss, groups, members, free_intercept=self._free_intercept)
 
         found, converged = [], []
         for chains in np.array_split(np.arange(len(start)), math.ceil(len(start) / MOST_CHAINS)):
@@ -97,7 +100,10 @@ class BatchedSolver:
         length = self._source.length
         sample = np.random.default_rng(0).permutation(length)[: sample_size(self._source.dim)]
         moments = second_moments(Table(self._source, self._scaling, np.sort(sample), self._device))
-        return {name: Preconditioner.of(moments, PENALTIES[name]) for name in self._penalties}
+        return {
+            name: Preconditioner.of(moments, PENALTIES[name], free_intercept=self._free_intercept)
+            for name in self._penalties
+        }
 
     def _groups(self, subsets: Sequence[Rows]) -> tuple[list[Group], NDArray[np.bool_]]:
         """Load the rows, unless they are the ones that the last series had."""

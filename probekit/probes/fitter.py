@@ -42,6 +42,7 @@ class Fitter:
     Cs: Sequence[float] | None
     class_weights: Sequence[str | None]
     standardize: bool
+    penalize_intercept: bool
     probe: str
     solver: str
     device: torch.device
@@ -82,7 +83,8 @@ class Fitter:
         return Fitted(trials, best, model)
 
     def _subject(self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold]) -> str:
-        method = self.penalties, self.standardize, self.probe, self.solver, self.device
+        objective = self.penalties, self.standardize, self.penalize_intercept, self.probe
+        method = *objective, self.solver, self.device
         return digest(_solver_code(), source.fingerprint, labels, *chain(*folds), *method)
 
     def _search_memory(self, source: Source, classes: int, folds: int) -> int:
@@ -94,14 +96,16 @@ class Fitter:
         self, source: Source, scaling: Scaling, labels: NDArray[np.intp], folds: int
     ) -> Solver:
         softmax = self.probe == "softmax"
+        free = not self.penalize_intercept
         if self.solver == "sklearn":
-            return ReferenceSolver(source, scaling, labels, softmax=softmax)
+            return ReferenceSolver(source, scaling, labels, softmax=softmax, free_intercept=free)
         return BatchedSolver(
             source,
             scaling,
             labels,
             penalties=self.penalties,
             softmax=softmax,
+            free_intercept=free,
             device=self.device,
             memory=self.memory,
             reserved=self._search_memory(source, int(labels.max()) + 1, folds),

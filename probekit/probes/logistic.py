@@ -31,8 +31,8 @@ _FLOATS = [np.float32, np.float64]
 class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Logistic regression, with its setting chosen by cross-validation.
 
-    It minimises what liblinear does: C times the weighted log loss, plus half the
-    squared norm (L2) or the absolute sum (L1) of the weights, the intercept included.
+    It minimises C times the weighted log loss, plus half the squared norm (L2) or the absolute
+    sum (L1) of the weights.
 
     Parameters
     ----------
@@ -46,6 +46,10 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         A number means ``GroupKFold`` if ``fit`` gets groups, and ``StratifiedKFold`` if not.
     standardize : bool
         Scale the features to mean 0 and variance 1, once, on all rows given to ``fit``.
+    penalize_intercept : bool or None
+        True counts the intercept among the weights, as liblinear does. False leaves it free, as
+        scikit-learn's other solvers do. None means False with ``standardize``, and True without.
+        On standardised features, a penalised intercept biases the scores of skewed classes.
     probe : "ovr" or "softmax"
         One binary model for each class against the rest, or one multinomial model. With two
         classes, both are the same binary model.
@@ -76,6 +80,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weights: Sequence[str | None] = (None,),
         cv: Any = 3,
         standardize: bool = True,
+        penalize_intercept: bool | None = None,
         probe: str = "ovr",
         solver: str = "batched",
         device: str = "auto",
@@ -86,10 +91,15 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.class_weights = class_weights
         self.cv = cv
         self.standardize = standardize
+        self.penalize_intercept = penalize_intercept
         self.probe = probe
         self.solver = solver
         self.device = device
         self.verbose = verbose
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 0.1.0 had no such parameter, and always penalised the intercept.
+        super().__setstate__({"penalize_intercept": True, **state})
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Search the grid on X (rows, features). Rows of one group stay in one fold."""
@@ -99,11 +109,13 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, labels = np.unique(targets, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(f"y holds one class, {self.classes_[0]!s}; a probe needs two or more.")
+        penalize = self.penalize_intercept
         fitter = Fitter(
             penalties=self.penalties,
             Cs=self.Cs,
             class_weights=self.class_weights,
             standardize=self.standardize,
+            penalize_intercept=not self.standardize if penalize is None else bool(penalize),
             probe=self.probe,
             solver=self.solver,
             device=choose_device(self.device),
@@ -162,6 +174,10 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _check_parameters(self) -> None:
         check_choice("probe", self.probe, PROBES)
         check_choice("solver", self.solver, SOLVERS)
+        if not isinstance(self.penalize_intercept, bool | np.bool_ | None):
+            raise InputError(
+                f"penalize_intercept must be True, False or None, not {self.penalize_intercept!r}."
+            )
         Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
         rules: list[tuple[str, Any, str, Callable[[Any], bool]]] = [
             ("penalties", self.penalties, "'l1' or 'l2'", lambda v: v in ("l1", "l2")),

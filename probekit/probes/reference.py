@@ -2,14 +2,17 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils.class_weight import compute_sample_weight
 
-from probekit.probes.fits import Fits, Series, Setting, Weights
+from probekit.probes.fits import Fits, Series, Setting, Weights, modelled
 from probekit.probes.scaling import Scaling
 from probekit.probes.source import Rows, Source
 from probekit.probes.tracker import Tracker
@@ -18,12 +21,19 @@ _MAX_ITERATIONS = {"liblinear": 1000, "lbfgs": 10_000, "saga": 10_000}
 
 
 class ReferenceSolver:
-    """It runs liblinear or, for softmax, lbfgs (L2) and saga (L1)."""
+    """It runs lbfgs (L2) and saga (L1), or liblinear wherever that has the same objective."""
 
     def __init__(
-        self, source: Source, scaling: Scaling, labels: NDArray[np.intp], *, softmax: bool
+        self,
+        source: Source,
+        scaling: Scaling,
+        labels: NDArray[np.intp],
+        *,
+        softmax: bool,
+        free_intercept: bool,
     ) -> None:
         self._source, self._scaling, self._labels, self._softmax = source, scaling, labels, softmax
+        self._free_intercept = free_intercept
 
     def fit(
         self, subsets: Sequence[Rows], series: Series, starts: Sequence[Weights], tracker: Tracker
@@ -32,21 +42,32 @@ class ReferenceSolver:
 
     def _fit(self, rows: Rows, series: Series, tracker: Tracker) -> Fits:
         features, labels = self._scaling.apply_(self._source.take(rows)).numpy(), self._labels[rows]
-        fit = _multinomial if self._softmax and len(np.unique(labels)) > 2 else _one_vs_rest
         found = []
         for setting in series.settings:
             if saved := tracker.within(setting).load():
                 tracker.skip(len(saved["weights"]))
             else:
-                weights, converged = fit(setting, features, labels)
+                weights, converged = self._solve(setting, features, labels)
                 saved = {"weights": weights, "converged": np.array(converged)}
                 tracker.within(setting).save(saved)
                 tracker.advance(len(weights))
             found.append(saved)
         return Fits(*(np.array([saved[name] for saved in found]) for name in Fits._fields))
 
+    def _solve(
+        self, setting: Setting, features: Weights, labels: NDArray[np.intp]
+    ) -> tuple[Weights, bool]:
+        classes = np.unique(labels)
+        fit = partial(_single_model, setting, features, free_intercept=self._free_intercept)
+        if self._softmax and len(classes) > 2:
+            return fit(labels)
+        if not self._free_intercept:
+            return _liblinear(setting, features, labels)
+        weights, converged = zip(*(fit(labels == k) for k in modelled(classes)), strict=True)
+        return np.concatenate(weights), all(converged)
 
-def _one_vs_rest(
+
+def _liblinear(
     setting: Setting, features: Weights, labels: NDArray[np.intp]
 ) -> tuple[Weights, bool]:
     model = OneVsRestClassifier(_model(setting, "liblinear"), n_jobs=-1)
@@ -56,16 +77,34 @@ def _one_vs_rest(
     return np.array([np.append(part.coef_, part.intercept_) for part in parts]), converged
 
 
-def _multinomial(
-    setting: Setting, features: Weights, labels: NDArray[np.intp]
+def _single_model(
+    setting: Setting, features: Weights, labels: NDArray[Any], *, free_intercept: bool
 ) -> tuple[Weights, bool]:
+    """Fit one binary or multinomial model."""
     model = _model(setting, "saga" if setting.penalty == "l1" else "lbfgs")
-    # Only liblinear penalises its own intercept, so the others are given a constant column.
-    model.set_params(fit_intercept=False, tol=1e-6)
+    # saga's step size allows for no weight above 1. Moving a factor into C keeps the minimum.
+    weights = compute_sample_weight(setting.class_weight, labels)
+    heaviest = weights.max()
+    model.set_params(C=setting.C * heaviest, class_weight=None)
+    model.set_params(fit_intercept=free_intercept, tol=1e-6)
+    if not free_intercept:  # only liblinear penalises its own, so the others get a constant column
+        features = np.column_stack([features, np.ones(len(features))])
     # A warning is the only sign of a line search that failed.
     with warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as seen:
-        model.fit(np.column_stack([features, np.ones(len(features))]), labels)
-    return model.coef_, all(warning.category is not ConvergenceWarning for warning in seen)
+        model.fit(features.astype(np.float64, copy=False), labels, weights / heaviest)
+    converged = all(warning.category is not ConvergenceWarning for warning in seen)
+    if not free_intercept:
+        return model.coef_, converged
+    # saga watches only the coefficients, so if they stay at zero it leaves the intercept unfitted.
+    intercept = model.intercept_ if model.coef_.any() else _prior(setting, labels)
+    return np.column_stack([model.coef_, intercept]), converged
+
+
+def _prior(setting: Setting, labels: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the best intercepts for a model that has no coefficients."""
+    _, counts = np.unique(labels, return_counts=True)
+    logits = np.zeros(len(counts)) if setting.class_weight else np.log(counts)
+    return np.diff(logits) if len(counts) == 2 else logits - logits.mean()
 
 
 def _model(setting: Setting, solver: str) -> LogisticRegression:

@@ -47,14 +47,14 @@ def test_compression_follows_what_the_states_hold(probes):
 def test_the_online_code_and_the_curve_equal_scikit_learns(known, probes):
     train, test = (np.repeat(side.chosen, 8) for side in Side.whole(known).hold_out(0))
     states, gold = known.layer("identity").astype(float), known.column("pos").astype(str)
-    scaled = np.column_stack([StandardScaler().fit(states[train]).transform(states), train | test])
+    scaled = StandardScaler().fit(states[train]).transform(states)
     order = np.random.default_rng(0).permutation(np.flatnonzero(train))
     cuts = [3, 6, 12, 25, 51, 102, 200, 400, 800, 1600, 3200]
     bits = 3 * 2 + 10 * np.log2(15)  # the first block, and naming ten values of C
     curve = probes["identity"]["learning_curve"]
     assert [point["examples"] for point in curve] == cuts
     for point, cut, stop in zip(curve, cuts, [*cuts[1:], None], strict=True):
-        model = LogisticRegression(C=point["C"], fit_intercept=False, tol=1e-8, max_iter=5000)
+        model = LogisticRegression(C=point["C"], tol=1e-8, max_iter=5000)
         model.fit(scaled[order[:cut]], gold[order[:cut]])
         assert point["accuracy"] == pytest.approx(model.score(scaled[test], gold[test]), abs=0.03)
         if stop:

@@ -119,7 +119,8 @@ def test_standardised_coefficients_apply_to_the_raw_features(problem, classes):
     y = y if classes == 4 else y == "a"
     ours = LogisticProbeCV(Cs=[0.1]).fit(x, y)
     scaled = StandardScaler().fit_transform(x)
-    expected = one_vs_rest(C=0.1).fit(scaled, y).decision_function(scaled)
+    model = OneVsRestClassifier(LogisticRegression(C=0.1, tol=1e-8))
+    expected = model.fit(scaled, y).decision_function(scaled)
     assert ours.coef_.shape == (1 if classes == 2 else 4, 12)
     np.testing.assert_allclose(ours.decision_function(x), expected, atol=0.01)
     np.testing.assert_allclose((x @ ours.coef_.T + ours.intercept_).squeeze(), expected, atol=0.01)

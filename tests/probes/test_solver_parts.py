@@ -17,6 +17,7 @@ from probekit.probes.solver.history import History
 from probekit.probes.solver.losses import OneVsRest, Softmax
 from probekit.probes.solver.penalties import PENALTIES
 from probekit.probes.solver.problem import Group, Problem, group_rows
+from probekit.probes.solver.tangent import tangent
 from probekit.probes.source import Part, Source
 from probekit.probes.tracker import Tracker
 from support import batched_solver
@@ -81,7 +82,7 @@ def test_three_folds_share_three_groups():
 
 
 def assert_same_as_autograd(loss, w, plain):
-    value, gradient, _ = evaluate(loss, w).parts()
+    value, gradient, *_ = evaluate(loss, w).parts()
     expected = plain(w.requires_grad_())
     torch.testing.assert_close(value[:, 0], expected)
     torch.testing.assert_close(gradient, *torch.autograd.grad(expected.sum(), w), atol=1e-6, rtol=0)
@@ -122,7 +123,7 @@ def test_no_point_is_lower_than_the_gap_allows(name):
     w, strength = randn(200, 9) * torch.logspace(-3, 0, 200)[:, None], 20 * ones[:, 0]
     at = evaluate(loss, w)
     objectives = at.value + strength * penalty.value(w)
-    floors = objectives - penalty.gap(w, at, penalty.slope(w, at.gradient, strength), strength)
+    floors = objectives - penalty.gap(w, at.value, tangent(at), strength)
     assert 0.3 * objectives.min() < floors.max() <= objectives.min()
 
 
@@ -153,7 +154,7 @@ def test_repeated_proximal_steps_reach_the_lasso():
     x, y, w, own = randn(60, 8), randn(60), randn(1, 8), hessians.Hessians(randn(1, 8))
     own.renew((x.T @ x)[None], torch.zeros_like(w), 0.1)
     for _ in range(20):
-        w = own.lasso(w, (w @ x.T - y) @ x, torch.tensor([[6.0]]), 0)
+        w = own.lasso(w, (w @ x.T - y) @ x, torch.full_like(w, 6.0), 0)
     expected = Lasso(6 / 60, fit_intercept=False, tol=1e-12).fit(x.numpy(), y.numpy()).coef_
     assert 0 < np.count_nonzero(expected) < 8
     np.testing.assert_array_equal(w[0] == 0, expected == 0)

@@ -1,5 +1,6 @@
 """The design matrix, which the solver sees only in passes over its rows."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
@@ -20,6 +21,10 @@ class Design(Protocol):
     dim: int  # with the constant column, which comes last
     nbytes: int  # what it keeps in memory
     distinct: int | None  # how many rows ``weigh`` yields; None if it cannot
+
+    @property
+    def radius(self) -> float:
+        """No row is longer than this, without its constant."""
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
         """Return ``respond(w @ X.T) @ X``. It responds to a block of rows at a time, in cache."""
@@ -42,6 +47,10 @@ class Dense:
     def __init__(self, table: Table) -> None:
         self._table, self.dim, self.nbytes = table, table.dim + 1, table.nbytes
         self.distinct: int | None = len(table)
+
+    @property
+    def radius(self) -> float:
+        return self._table.radius
 
     def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
         for rows, x in self._table.blocks(w.dtype):
@@ -82,6 +91,10 @@ class Repeated:
         self.nbytes = sum(table.nbytes for *_, table in self._tables)
         self._numbers = torch.as_tensor(np.column_stack(numbers), device=device)
         self.distinct = self._kinds if len(self._tables) == 1 else None
+
+    @property
+    def radius(self) -> float:
+        return math.hypot(*(table.radius for *_, table in self._tables))
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
         gradient = torch.zeros_like(w)

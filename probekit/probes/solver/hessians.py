@@ -90,13 +90,14 @@ class Hessians:
     def lasso(self, w: Tensor, gradient: Tensor, strength: Tensor, passes: int) -> Tensor:
         """Return the point that minimises the loss's quadratic model at w, plus the L1 penalty.
 
-        A run that has taken many ``passes`` is badly conditioned, and gets more rounds.
+        Each weight has its own ``strength``. A run that has taken many ``passes`` is badly
+        conditioned, and gets more rounds.
         """
         rounds = min(max(_ROUNDS, passes - 75), _MOST_ROUNDS)
         if not (columns := self._columns).numel():
             return self._admm(w, gradient, strength, rounds)
-        own = w.gather(1, columns), gradient.gather(1, columns)
-        return w.scatter(1, columns, self._admm(*own, strength, max(rounds, _NARROW_ROUNDS)))
+        own = w.gather(1, columns), gradient.gather(1, columns), strength.gather(1, columns)
+        return w.scatter(1, columns, self._admm(*own, max(rounds, _NARROW_ROUNDS)))
 
     def overlooks(self, slope: Tensor) -> Tensor:
         """Tell which chains have a slope outside their columns."""

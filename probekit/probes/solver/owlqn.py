@@ -20,6 +20,7 @@ from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
 from probekit.probes.solver.problem import Evaluation, Problem
 from probekit.probes.solver.product import dot
+from probekit.probes.solver.tangent import levelled, tangent
 
 _WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
 
@@ -44,7 +45,8 @@ class Search:
         self._centred = penalty.smooth and self.at.mass.shape[1] > 1
         self.w = self._centre(start)
         self.rounding = 2 * torch.finfo(start.dtype).eps  # the relative noise in an objective
-        self._size = _numbers(penalty.value(self.w))
+        self._penalised = problem.penalised(start)
+        self._size = self._penalty_at(self.w)
         self._length, self._scale = np.ones((2, len(start)))
         self._straight = np.zeros(len(start), dtype=bool)
         self.history = History(start, steps_kept(problem.rows))
@@ -52,19 +54,22 @@ class Search:
 
     def aim(self, strength: Numbers) -> tuple[Tensor, Outlook]:
         w, at, penalty, pull = self.w, self.at, self._penalty, self._column(strength)
-        self._slope = slope = penalty.slope(w, at.gradient, pull)
+        pulls = pull * self._penalised
+        self._slope = slope = penalty.slope(w, at.gradient, pulls)
         orthant = penalty.orthant(w, slope)
         self._free = orthant.abs()
         self._stiffness = self._preconditioner.stiffness(at.mass, penalty.ridge(w, at.mass, pull))
-        self._renew_hessians(pull)
+        self._renew_hessians(pulls)
         length = self._column(self._length)
         if self._proximal:
-            proposal = self.hessians.lasso(w, at.gradient * length, pull * length, self._passes)
+            proposal = self.hessians.lasso(w, at.gradient * length, pulls * length, self._passes)
             newton = (w - proposal) / length
         else:
             newton = self.history.newton_step(slope, self._initial_inverse)
             proposal = penalty.confine(w.addcmul(length, newton, value=-1), orthant)
-        promised, gap = dot(newton, slope).abs_(), penalty.gap(w, at, slope, pull)
+        plane = levelled(at, self.problem.radius) if self.problem.free_intercept else tangent(at)
+        gap = penalty.gap(w * self._penalised, at.value, plane, pull)
+        promised = dot(newton, slope).abs_()
         promised.masked_fill_(self.hessians.overlooks(slope), torch.inf)
         objective = _numbers(at.value) + strength * self._size
         promise = np.where(self._straight, np.inf, _numbers(promised))
@@ -76,7 +81,7 @@ class Search:
         if not self._proximal:
             self._learn(step, there.gradient - self.at.gradient, strength, guessed)
 
-        size = _numbers(self._penalty.value(trial))
+        size = self._penalty_at(trial)
         objective = _numbers(self.at.value) + strength * self._size
         rise = _numbers(there.value) + strength * size - objective
         descent = np.minimum(_numbers(dot(self._slope, step)), 0) * ~guessed
@@ -108,7 +113,10 @@ class Search:
     def _proximal(self) -> bool:
         return bool(self.hessians) and not self._penalty.smooth
 
-    def _renew_hessians(self, pull: Tensor) -> None:
+    def _penalty_at(self, w: Tensor) -> Numbers:
+        return _numbers(self._penalty.value(w * self._penalised))
+
+    def _renew_hessians(self, pulls: Tensor) -> None:
         self._passes += 1
         tall = passes_between(self.problem.rows, self.w.shape[1])
         if not self.problem.has_hessians or self._passes % (tall or NARROW_EVERY):
@@ -116,7 +124,7 @@ class Search:
         if self._penalty.smooth and tall:
             # The small share of the diagonal keeps rounding from making a Hessian indefinite.
             self._forget()
-            self.hessians.renew(self.problem.hessians(self.w), pull.expand_as(self.w), 1e-5)
+            self.hessians.renew(self.problem.hessians(self.w), pulls, 1e-5)
         elif not self._penalty.smooth:
             columns = None if tall else self._columns_that_matter()
             if tall or columns is not None or self.hessians:
@@ -145,7 +153,7 @@ class Search:
         self, step: Tensor, change: Tensor, strength: Numbers, guessed: NDArray[np.bool_]
     ) -> None:
         """The loss is convex, so a failed step tells its curvature as well as any other."""
-        secant = self._penalty.secant(step, change, self._column(strength))
+        secant = self._penalty.secant(step, change, self._column(strength) * self._penalised)
         curvature = _numbers(self.history.remember(step, secant))
         if self.hessians:
             expected = _numbers(dot(secant, self.hessians.solve(secant)))

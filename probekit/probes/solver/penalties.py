@@ -1,12 +1,15 @@
-"""The two penalties, each with what the quasi-Newton iteration has to know about it."""
+"""The two penalties, each with what the quasi-Newton iteration has to know about it.
+
+``slope`` and ``secant`` take a strength for each weight, which is zero for a free intercept.
+"""
 
 from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from probekit.probes.solver.problem import Evaluation
 from probekit.probes.solver.product import dot
+from probekit.probes.solver.tangent import Plane
 
 
 class Penalty(Protocol):
@@ -30,8 +33,11 @@ class Penalty(Protocol):
     def ridge(self, w: Tensor, mass: Tensor, strength: Tensor) -> Tensor:
         """Return what to add to the diagonal of each output's Hessian, shaped like ``mass``."""
 
-    def gap(self, w: Tensor, loss: Evaluation, slope: Tensor, strength: Tensor) -> Tensor:
-        """Return a duality gap: a proven bound on how far the objective is above its minimum."""
+    def gap(self, w: Tensor, loss: Tensor, plane: Plane, strength: Tensor) -> Tensor:
+        """Return a duality gap: a proven bound on how far the objective is above its minimum.
+
+        A free intercept is zero in w, and in the gradient of the plane that lies below the loss.
+        """
 
 
 class L2:
@@ -57,9 +63,10 @@ class L2:
     def ridge(self, w: Tensor, mass: Tensor, strength: Tensor) -> Tensor:
         return strength.expand_as(mass)
 
-    def gap(self, w: Tensor, loss: Evaluation, slope: Tensor, strength: Tensor) -> Tensor:
-        # The loss lies above its tangent, and tangent plus penalty has a minimum in closed form.
-        return dot(slope, slope) / (2 * strength)
+    def gap(self, w: Tensor, loss: Tensor, plane: Plane, strength: Tensor) -> Tensor:
+        # Plane plus penalty has a minimum in closed form.
+        steepness = self.slope(w, plane.gradient, strength).norm(dim=1, keepdim=True) + plane.error
+        return plane.drop + steepness.square() / (2 * strength)
 
 
 class L1:
@@ -89,12 +96,14 @@ class L1:
         # zero cannot. So the sparser w is, the more of the plain diagonal is mixed in.
         return mass * (1.01 - w.view(*mass.shape, -1).sign().abs_().mean(2))
 
-    def gap(self, w: Tensor, loss: Evaluation, slope: Tensor, strength: Tensor) -> Tensor:
-        # The loss is positive, so it also lies above a fraction of its tangent, and one that is
+    def gap(self, w: Tensor, loss: Tensor, plane: Plane, strength: Tensor) -> Tensor:
+        # The loss is positive, so it also lies above a fraction of the plane, and one that is
         # nowhere steeper than the penalty puts the minimum at zero.
-        fraction = torch.clamp_max(strength / loss.gradient.abs().amax(1, keepdim=True), 1)
-        floor = fraction * (loss.value - dot(w, loss.gradient))
-        return loss.value + strength * self.value(w) - floor
+        steepness = plane.gradient.abs().amax(1, keepdim=True) + plane.error
+        fraction = torch.clamp_max(strength / steepness, 1)
+        rise = dot(w, plane.gradient) + plane.error * w.norm(dim=1, keepdim=True)
+        floor = fraction * (loss - plane.drop - rise)
+        return loss + strength * self.value(w) - floor
 
 
 PENALTIES: dict[str, Penalty] = {"l1": L1(), "l2": L2()}

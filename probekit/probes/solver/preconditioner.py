@@ -38,26 +38,33 @@ class Preconditioner:
     eigenvalues: Tensor  # (dim,)
     basis: Tensor  # (dim, dim), one vector a row
     units: Tensor  # (dim,): what a ridge of 1 adds to the diagonal
+    ridged: Tensor  # (dim,): 1 for each vector of the basis that a ridge stiffens, else 0
 
     @classmethod
-    def of(cls, moments: Tensor, penalty: Penalty) -> "Preconditioner":
+    def of(cls, moments: Tensor, penalty: Penalty, *, free_intercept: bool) -> "Preconditioner":
         matrix = moments.cpu().to(torch.float64, copy=True)
         scale = matrix.new_ones(len(matrix))
+        ridged = torch.ones_like(scale)
         if not penalty.smooth:
             # L1 adds no curvature of its own, so its ridge has to follow each feature's scale.
             scale = matrix.diagonal().sqrt()
             scale = torch.where(scale > 1e-12 * scale.max(), scale, scale.max())
-        eigenvalues, vectors = torch.linalg.eigh(matrix.div_(scale).div_(scale[:, None]))
+        if free_intercept and penalty.smooth:
+            eigenvalues, vectors = _around_the_mean(matrix)
+            ridged[-1] = 0
+        else:
+            eigenvalues, vectors = torch.linalg.eigh(matrix.div_(scale).div_(scale[:, None]))
         # A negative eigenvalue is rounding error, and so tells how small one can be trusted to be.
-        parts = eigenvalues.abs(), vectors.T.div_(scale), scale.square()
+        parts = eigenvalues.abs(), vectors.T.div_(scale), scale.square(), ridged
         return cls(*(part.to(moments).contiguous() for part in parts))
 
     def double(self) -> "Preconditioner":
-        return Preconditioner(self.eigenvalues.double(), self.basis.double(), self.units.double())
+        parts = self.eigenvalues, self.basis, self.units, self.ridged
+        return Preconditioner(*(part.double() for part in parts))
 
     def stiffness(self, mass: Tensor, ridge: Tensor) -> Tensor:
         """Return the eigenvalues of ``mass * moments + ridge``, as (chains, outputs, dim)."""
-        return torch.addcmul(ridge[:, :, None], mass[:, :, None], self.eigenvalues)
+        return torch.addcmul(ridge[:, :, None] * self.ridged, mass[:, :, None], self.eigenvalues)
 
     def solve(self, v: Tensor, stiffness: Tensor) -> Tensor:
         """Apply the inverse of the matrices with these eigenvalues."""
@@ -70,3 +77,17 @@ class Preconditioner:
 
     def _rotate(self, v: Tensor) -> Tensor:
         return inner_products(v.view(-1, len(self.basis)), self.basis)
+
+
+def _around_the_mean(moments: Tensor) -> tuple[Tensor, Tensor]:
+    """Return eigenvalues and vectors (as columns), of which only the last is the intercept's.
+
+    The others are those of the covariance, each with the intercept that cancels it at the mean.
+    The moments are overwritten.
+    """
+    mean = moments[-1, :-1]
+    variances, directions = torch.linalg.eigh(moments[:-1, :-1].addr_(mean, mean, alpha=-1))
+    vectors = pad(directions, (0, 1, 0, 1))
+    vectors[-1, :-1] = -mean @ directions
+    vectors[-1, -1] = 1
+    return pad(variances, (0, 1), value=1.0), vectors

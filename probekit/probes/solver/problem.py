@@ -30,9 +30,12 @@ class Evaluation:
     value: Tensor  # (chains, 1)
     gradient: Tensor  # (chains, outputs * dim)
     mass: Tensor  # (chains, outputs): roughly, the rows' second derivatives added up
+    # (chains, outputs, outputs): each two classes' probabilities multiplied, and added up over the
+    # weighted rows. A binary model has one such pair. It is empty unless the intercept is free.
+    overlap: Tensor
 
-    def parts(self) -> tuple[Tensor, Tensor, Tensor]:
-        return self.value, self.gradient, self.mass
+    def parts(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return self.value, self.gradient, self.mass, self.overlap
 
 
 def group_rows(subsets: Sequence[Rows], length: int) -> tuple[list[Rows], NDArray[np.bool_]]:
@@ -46,9 +49,17 @@ def group_rows(subsets: Sequence[Rows], length: int) -> tuple[list[Rows], NDArra
 
 
 class Problem:
-    def __init__(self, loss: Loss, groups: Sequence[Group], members: NDArray[np.bool_]) -> None:
+    def __init__(
+        self,
+        loss: Loss,
+        groups: Sequence[Group],
+        members: NDArray[np.bool_],
+        *,
+        free_intercept: bool = False,
+    ) -> None:
         """``members`` (groups, chains) says which chains are fitted on each group."""
         self._loss, self._groups, self._members = loss, groups, members
+        self.free_intercept = free_intercept
         self.rows = sum(len(group.labels) for group in groups)
         self.has_hessians = isinstance(loss, OneVsRest) and all(g.design.distinct for g in groups)
         self._shares = []
@@ -59,13 +70,26 @@ class Problem:
 
     def select(self, chains: NDArray[np.intp]) -> "Problem":
         loss = self._loss.select(self._tensor(chains))
-        return Problem(loss, self._groups, self._members[:, chains])
+        members = self._members[:, chains]
+        return Problem(loss, self._groups, members, free_intercept=self.free_intercept)
+
+    @property
+    def radius(self) -> float:
+        """No row of features is longer than this."""
+        return max(group.design.radius for group in self._groups)
+
+    def penalised(self, w: Tensor) -> Tensor:
+        """Return 1 for each column of w that the penalty applies to, and 0 for the others."""
+        mask = w.new_ones(w.shape[1])
+        if self.free_intercept:
+            mask.view(-1, self._groups[0].design.dim)[:, -1] = 0
+        return mask
 
     def evaluate(self, w: Tensor) -> Evaluation:
         """Make one pass over the rows. A row of w holds the weights of all a chain's outputs."""
-        total = _zeros(w, self._groups[0].design.dim)
+        total = self._zeros(w)
         for group, chains, loss in self._shares:
-            share = _evaluate(loss, group, w.index_select(0, chains))
+            share = self._evaluate(loss, group, w.index_select(0, chains))
             for whole, part in zip(total.parts(), share.parts(), strict=True):
                 whole.index_add_(0, chains, part)
         return total
@@ -83,28 +107,33 @@ class Problem:
                 add_sample(own, x, curvatures, share * len(x), chosen)
         return hessians
 
+    def _zeros(self, w: Tensor) -> Evaluation:
+        outputs = w.shape[1] // self._groups[0].design.dim
+        paired = outputs if self.free_intercept else 0
+        # Late steps change the loss in its seventh digit, so blocks are added up in float64.
+        value = w.new_zeros((len(w), 1), dtype=torch.float32 if w.is_mps else torch.float64)
+        mass = w.new_zeros((len(w), outputs))
+        overlap = w.new_zeros((len(w), paired, paired))
+        return Evaluation(value, torch.zeros_like(w), mass, overlap)
+
+    def _evaluate(self, loss: Loss, group: Group, w: Tensor) -> Evaluation:
+        at = self._zeros(w)
+
+        def respond(scores: Tensor, rows: slice) -> Tensor:
+            by_chain = scores.view(*at.mass.shape, -1)
+            block = loss.respond(by_chain, group.labels[rows], with_overlap=self.free_intercept)
+            at.value += block.value
+            at.mass += block.mass
+            if block.overlap is not None:
+                at.overlap += block.overlap
+            return block.slopes.view_as(scores)
+
+        at.gradient = group.design.sweep(w.view(-1, group.design.dim), respond).view_as(w)
+        return at
+
     def _tensor(self, chains: NDArray[np.intp]) -> Tensor:
         return torch.as_tensor(chains, device=self._groups[0].labels.device)
 
 
 def _curvatures(loss: OneVsRest, labels: Tensor, scores: Tensor, rows: slice) -> Tensor:
     return loss.curvatures(scores, labels[rows])
-
-
-def _zeros(w: Tensor, dim: int) -> Evaluation:
-    # Late steps change the loss in its seventh digit, so blocks are added up in float64.
-    value = w.new_zeros((len(w), 1), dtype=torch.float32 if w.is_mps else torch.float64)
-    return Evaluation(value, torch.zeros_like(w), w.new_zeros((len(w), w.shape[1] // dim)))
-
-
-def _evaluate(loss: Loss, group: Group, w: Tensor) -> Evaluation:
-    at = _zeros(w, group.design.dim)
-
-    def respond(scores: Tensor, rows: slice) -> Tensor:
-        value, slopes, mass = loss.respond(scores.view(*at.mass.shape, -1), group.labels[rows])
-        at.value += value
-        at.mass += mass
-        return slopes.view_as(scores)
-
-    at.gradient = group.design.sweep(w.view(-1, group.design.dim), respond).view_as(w)
-    return at

@@ -1,6 +1,7 @@
 """Rows of scaled features, kept in memory as far as there is room, and read again beyond that."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -33,6 +34,11 @@ class Table:
     @property
     def nbytes(self) -> int:
         return self._kept.nbytes
+
+    @cached_property
+    def radius(self) -> float:
+        """The length of the longest row."""
+        return max(float(block.norm(dim=1).max()) for _, block in self.blocks(self.dtype))
 
     def blocks(self, dtype: torch.dtype) -> Iterator[tuple[slice, Tensor]]:
         for block in self._slices:
