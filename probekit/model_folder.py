@@ -2,9 +2,10 @@
 vouches for the files beside it.
 """
 
+import hashlib
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ from torch import Tensor, nn
 
 from probekit.encoder import hash_weights
 from probekit.errors import InputError, check_version
-from probekit.outputs import check_output, publish, staging
+from probekit.outputs import check_output, publish, staging, warn_of_strays
+from probekit.paths import PathLike, as_path
 from probekit.wordvectors import WordVectors
 
 _log = logging.getLogger(__name__)
@@ -30,6 +32,7 @@ CONFIG, _METRICS, _VOCABULARY = "config.json", "metrics.json", "vocabulary.json"
 _WEIGHTS, _VECTORS = "weights.safetensors", "vectors.safetensors"
 _FIGURES, _TABLES = ("learning_curve.png", "confusion.png"), ("uni.npy", "bi.npy")
 _FILES = (CONFIG, _METRICS, _VOCABULARY, _WEIGHTS, _VECTORS, *_FIGURES, *_TABLES)
+_CHECKSUMMED = (_WEIGHTS, _VECTORS)  # the tables have hashes of their own
 NLI, SKIPTHOUGHTS = "nli", "skipthoughts"  # the kinds of folder
 _KEYS = {
     NLI: {
@@ -42,6 +45,8 @@ _KEYS = {
     },
 }
 _DAMAGE = EOFError, KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError
+# Every other tensor starts from random numbers or from ones, so training never leaves it all zeros.
+_START_AT_ZERO = ("norm.bias", "running_mean", "hidden.bias")
 
 WordCounts = tuple[NDArray[np.int64], NDArray[np.int64]]  # rows of the table, and how often each
 
@@ -49,6 +54,7 @@ WordCounts = tuple[NDArray[np.int64], NDArray[np.int64]]  # rows of the table, a
 class ModelFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._verified: set[str] = set()
         if not (path / CONFIG).is_file():
             remedy = "Name a folder that `probekit train` wrote."
             if (path / CHECKPOINT).is_file():
@@ -94,8 +100,12 @@ class ModelFolder:
             return {"nli_accuracy": self.metrics["test_accuracy"], "nli": details}
 
     def load_weights(self, part: str, module: nn.Module) -> None:
+        """Load the tensors whose names start with ``part``, and refuse a damaged file."""
         with self.reading(_WEIGHTS):
+            self._verify(_WEIGHTS)
             weights = safetensors.torch.load_file(self.path / _WEIGHTS)
+            if self.kind == NLI and "checksums" not in self.config:
+                _refuse_zeroed(weights)
             module.load_state_dict(
                 {k.partition(".")[2]: v for k, v in weights.items() if k.startswith(f"{part}.")}
             )
@@ -124,7 +134,17 @@ class ModelFolder:
 
     def _array(self, name: str) -> NDArray[Any]:
         with self.reading(_VECTORS), safe_open(self.path / _VECTORS, "np") as file:
+            self._verify(_VECTORS)
             return np.asarray(file.get_tensor(name))
+
+    def _verify(self, name: str) -> None:
+        """Hold a file to its checksum. A folder from version 0.1.0 has none."""
+        checksums = self.config.get("checksums")
+        if checksums is None or name in self._verified:
+            return
+        if _checksum(self.path / name) != checksums[name]:
+            raise ValueError(f"its checksum is not the one in {CONFIG}")
+        self._verified.add(name)
 
     def _json(self, name: str) -> dict[str, Any]:
         with self.reading(name):
@@ -147,9 +167,25 @@ def is_model_folder(path: Path) -> bool:
     return (path / CONFIG).is_file() or (path / CHECKPOINT).is_file()
 
 
-def check_model_folder(folder: Path, *, force: bool) -> None:
+def is_whole(folder: Path) -> bool:
+    """Tell whether a finished model is here, with all that loading needs. Figures do not count."""
+    needed = {CONFIG, _METRICS, _WEIGHTS, *_written_files(folder)} - set(_FIGURES)
+    return all((folder / name).is_file() for name in needed)
+
+
+def check_model_folder(folder: Path, *, force: bool, inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before any work, a folder whose files cannot be written or are among ``inputs``."""
+    if _written_files(folder) or (folder / CHECKPOINT).is_file():
+        # An earlier run's folder may lie inside the encoder's, and is no part of that encoder.
+        inputs = [path for path in inputs if path.resolve() not in folder.resolve().parents]
     for name in _FILES:
-        check_output(folder / name, force=force)
+        check_output(folder / name, force=force, inputs=inputs)
+    check_output(folder / CHECKPOINT, force=True, inputs=inputs)
+
+
+def vector_paths(vectors: PathLike | None) -> list[Path]:
+    """Return the file or folder that ``--vectors`` may name, so that no output replaces it."""
+    return [as_path(str(vectors).removeprefix("spacy:"))] if vectors else []
 
 
 def write_model_folder(
@@ -166,10 +202,8 @@ def write_model_folder(
 ) -> None:
     """Replace an earlier model's files, and leave any others alone."""
     marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    texts = {CONFIG: {**marks, **config, "stores_vectors": vectors is not None}, _METRICS: metrics}
     with staging(folder) as scratch:
-        for name, content in texts.items():
-            (scratch / name).write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+        _write_json(scratch / _METRICS, metrics)
         tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
         (scratch / _WEIGHTS).write_bytes(safetensors.torch.save(tensors))
         if vectors is not None:
@@ -182,4 +216,46 @@ def write_model_folder(
             np.save(scratch / f"{name}.npy", table)
         for name, figure in figures.items():
             figure.savefig(scratch / f"{name}.png", dpi=150)
-        publish(scratch, folder, index=CONFIG, replacing=_FILES)
+        files = sorted(path.name for path in scratch.iterdir())
+        checksums = {name: _checksum(scratch / name) for name in files if name in _CHECKSUMMED}
+        contents = {"stores_vectors": vectors is not None, "files": files, "checksums": checksums}
+        _write_json(scratch / CONFIG, {**marks, **config, **contents})
+        publish(scratch, folder, index=CONFIG, replacing=_written_files(folder))
+    warn_of_strays(folder, [name for name in _FILES if name not in (CONFIG, *files)])
+
+
+def _write_json(path: Path, content: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _refuse_zeroed(weights: Mapping[str, Tensor]) -> None:
+    """Catch the commonest damage in a folder that has no checksums."""
+    for name, tensor in weights.items():
+        if tensor.is_floating_point() and not name.endswith(_START_AT_ZERO) and not tensor.any():
+            raise ValueError(f"its tensor {name} is all zeros")
+
+
+def _written_files(folder: Path) -> list[str]:
+    """Name the files that the folder's config.json vouches for. A damaged one vouches for none."""
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+        if config["format"] != FORMAT:
+            return []
+        listed = config["files"] if "files" in config else _implied_files(config)
+        return [name for name in _FILES if name in listed]
+    except _DAMAGE:
+        return []
+
+
+def _implied_files(config: Mapping[str, Any]) -> list[str]:
+    """Version 0.1.0 kept no list. Whether its skip-thoughts came with a figure cannot be told."""
+    if config.get("kind", NLI) == SKIPTHOUGHTS:
+        tables = [f"{part}.npy" for part in config["encoder"]["parts"]]
+        return [_METRICS, _WEIGHTS, _VOCABULARY, *tables]
+    vectors = [_VOCABULARY, _VECTORS] if config["stores_vectors"] else []
+    return [_METRICS, _WEIGHTS, *vectors, *_FIGURES]

@@ -1,5 +1,7 @@
 """``skipthoughts:FOLDER``: the encoders of Kiros et al. (2015), released or in a model folder."""
 
+from typing import Literal
+
 import torch
 
 from probekit.encoders.skipthoughts.encoder import SkipThoughts
@@ -15,10 +17,10 @@ def load(
     device: torch.device,
     seed: int,
     untrained: bool = False,
-    variant: str | None = None,
+    variant: Literal["uni", "bi", "combine"] | None = None,
     eos: bool = False,
-    norm: str = "unit",
-    backward: str = "aligned",
+    norm: Literal["unit", "none"] = "unit",
+    backward: Literal["aligned", "broere"] = "aligned",
 ) -> SkipThoughts:
     if is_model_folder(path := as_path(source)):
         model = read_model(ModelFolder(path), variant)

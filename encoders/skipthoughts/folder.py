@@ -13,6 +13,8 @@ from probekit.errors import InputError, check_choice
 from probekit.model_folder import CONFIG, SKIPTHOUGHTS, ModelFolder, write_model_folder
 from probekit.versions import versions
 
+_HASHED_WHOLE = 2**28  # bytes; a larger table is checked by a sample of its rows
+
 
 def read_model(folder: ModelFolder, variant: str | None = None) -> Model:
     if folder.kind != SKIPTHOUGHTS:
@@ -30,7 +32,11 @@ def read_model(folder: ModelFolder, variant: str | None = None) -> Model:
     tables = {name: folder.table(name, shape) for name, shape in shapes.items()}
     for name, table in tables.items():
         with folder.reading(f"{name}.npy"):
-            if stored[name].get("sample_hash") not in (None, _sample_hash(table)):
+            if table.nbytes <= _HASHED_WHOLE:
+                intact = hash_weights([table]) == hashes[name]
+            else:
+                intact = stored[name].get("sample_hash") in (None, _sample_hash(table))
+            if not intact:
                 raise ValueError(f"it is not the table that {CONFIG} describes")
     words = folder.vocabulary()
     model = Model(

@@ -51,10 +51,11 @@ def store_states(
     tagged: Iterable[Sentence]
     if isinstance(sentences, str | os.PathLike):
         tagged = corpus = Corpus(sentences, format, spacy)
-        check_output(path, force=force, inputs=[file.path for file in corpus.files])
+        read = [as_path(spacy), *(file.path for file in corpus.files)]
+        check_output(path, force=force, inputs=read)
         files = corpus.describe_files()
     else:
-        check_output(path, force=force)
+        check_output(path, force=force, inputs=[as_path(spacy)])
         tagged, files = tag_sentences(sentences, spacy), []
     return write_arrays(_paired(tagged, layers), info, files, path, dtype)
 

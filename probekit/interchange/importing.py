@@ -51,11 +51,10 @@ def import_states(
     check_choice("dtype", dtype, DTYPES)
     source, path, word = as_path(file), as_path(output), str(word)
     corpus = Corpus(inputs, format, spacy)
-    check_output(
-        path,
-        force=force,
-        inputs=[source, as_path(word.partition(":")[2]), *(f.path for f in corpus.files)],
-    )
+    read = [source, as_path(spacy), *(text.path for text in corpus.files)]
+    if word.startswith("vectors:"):
+        read.append(as_path(word.removeprefix("vectors:").removeprefix("spacy:")))
+    check_output(path, force=force, inputs=read)
     require_file(source)
     try:
         foreign = open_to_read(source)

@@ -8,23 +8,26 @@ from typing import Any
 from urllib.parse import quote
 
 from probekit.errors import InputError, check_version
-from probekit.outputs import check_output, publish, staging
+from probekit.outputs import check_output, publish, staging, warn_of_strays
 from probekit.results import FORMAT_VERSION
 from probekit.results.figure import per_tag_figure
+from probekit.results.schema import ResultsIndex
 from probekit.results.sheets import SHEETS, read_csv, write_csv
 from probekit.results.view import TaskView
 
 INDEX = "results.json"
-_KEYS = {"encoder", "settings", "train", "test", "tasks", "probes", "comparisons", "notes"}
 _SHEETS = (*(f"{name}.csv" for name in SHEETS), "predictions.csv")
 _SENTENCES = "sentences.json"
+_COLUMNS = ("task", "sentence", "sentence_id", "position", "form", "gold")  # of the predictions
 
 Sentences = Mapping[int, Sequence[str]]  # the words of the test sentences, by their numbers
 
 
-def check_folder(folder: Path, tasks: Iterable[str], *, force: bool) -> None:
+def check_folder(
+    folder: Path, tasks: Iterable[str], *, force: bool, inputs: Sequence[Path] = ()
+) -> None:
     for name in (INDEX, _SENTENCES, *_SHEETS, *map(_figure_name, tasks)):
-        check_output(folder / name, force=force)
+        check_output(folder / name, force=force, inputs=inputs)
 
 
 def write_folder(
@@ -44,12 +47,20 @@ def write_folder(
             if rows or name == _SHEETS[-1]:
                 write_csv(scratch / name, rows)
         for view in views:
-            figure = per_tag_figure(view, data["encoder"]["name"], data["settings"]["min_support"])
+            figure = per_tag_figure(view, data["encoder"]["name"])
             figure.savefig(scratch / _figure_name(view.name), dpi=150)
         (scratch / _SENTENCES).write_text(json.dumps(sentences) + "\n")
         text = json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False)
         (scratch / INDEX).write_text(text + "\n", encoding="utf-8")
-        publish(scratch, folder, index=INDEX, replacing=[*_SHEETS, *_earlier_figures(folder)])
+        unwritten = [name for name in _SHEETS if not (scratch / name).exists()]
+        publish(scratch, folder, index=INDEX, replacing=_earlier_files(folder))
+    warn_of_strays(folder, unwritten)
+
+
+def is_whole(folder: Path) -> bool:
+    """Tell whether a sound ``results.json`` is here, and every file that it vouches for."""
+    files = _earlier_files(folder)
+    return bool(files) and all((folder / name).is_file() for name in files)
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]], Sentences]:
@@ -59,6 +70,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], list[dict[str, str]], Sen
         predictions = read_csv(path)
         if len(predictions) != sum(summary["test"]["examples"] for summary in data["tasks"]):
             raise ValueError(f"its {len(predictions):,} rows are not the test examples")
+        _check_columns(data, predictions)
         path = folder / _SENTENCES
         stored = dict(json.loads(path.read_bytes())) if path.exists() else {}
         sentences = {int(number): words for number, words in stored.items()}
@@ -76,19 +88,45 @@ def _read_index(folder: Path) -> dict[str, Any]:
     try:
         data: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         version = int(data["format_version"])
-        if version <= FORMAT_VERSION and (missing := _KEYS - set(data)):
-            raise KeyError(*missing)
+        if version <= FORMAT_VERSION:
+            ResultsIndex.check(data)
+            _check_references(data)
     except (KeyError, OSError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({error!r}). Run `probekit probe` again.") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is damaged ({cause}). Run `probekit probe` again.") from error
     check_version(path, version, FORMAT_VERSION)
     return data
 
 
-def _earlier_figures(folder: Path) -> list[str]:
+def _check_references(data: Mapping[str, Any]) -> None:
+    """Each feature set that a task names must have its probe, with the scores of every tag."""
+    for summary in data["tasks"]:
+        view = TaskView(data, summary["task"])
+        compared = [record for record in data["comparisons"] if record["task"] == view.name]
+        tags = {record["tag"] for record in compared} - {None}
+        for features in (*summary["baselines"], view.shared_baseline, *view.candidates):
+            if features not in view.probes:
+                raise ValueError(f"it lacks the probe of {view.name} on {features}")
+            if missing := sorted(tags - set(view.probes[features]["per_tag"])):
+                raise ValueError(f"the probe of {view.name} on {features} lacks {missing[0]!r}")
+
+
+def _check_columns(data: Mapping[str, Any], predictions: Sequence[Mapping[str, str]]) -> None:
+    guesses = [f"predicted:{record['features']}" for record in data["comparisons"]]
+    for column in (*_COLUMNS, *guesses):
+        if predictions and column not in predictions[0]:
+            raise ValueError(f"it lacks the column {column}")
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    """Name the files that the folder's index vouches for. A damaged one vouches for none."""
     try:
-        return [_figure_name(summary["task"]) for summary in _read_index(folder)["tasks"]]
+        data = _read_index(folder)
     except InputError:
         return []
+    sheets = [f"{name}.csv" for name, rows_of in SHEETS.items() if rows_of(data)]
+    figures = [_figure_name(summary["task"]) for summary in data["tasks"]]
+    return [*sheets, _SHEETS[-1], _SENTENCES, *figures]
 
 
 def _figure_name(task: str) -> str:

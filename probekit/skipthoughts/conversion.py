@@ -6,7 +6,7 @@ from probekit.encoders.skipthoughts.expansion import Expansion
 from probekit.encoders.skipthoughts.folder import read_model, write_model
 from probekit.encoders.skipthoughts.released import read_released
 from probekit.errors import InputError
-from probekit.model_folder import ModelFolder, check_model_folder, is_model_folder
+from probekit.model_folder import ModelFolder, check_model_folder, is_model_folder, vector_paths
 from probekit.outputs import owns_output
 from probekit.paths import PathLike, as_path
 from probekit.skipthoughts.metrics import summarise
@@ -25,7 +25,8 @@ def convert_skipthoughts(
     origin, folder = as_path(str(source).removeprefix("skipthoughts:")), as_path(output)
     if origin.resolve() == folder.resolve():
         raise InputError(f"{folder} is both the source and the output. Choose another output.")
-    check_model_folder(folder, force=force)
+    sources = [file for file in origin.glob("*") if file.is_file()]
+    check_model_folder(folder, force=force, inputs=[*sources, *vector_paths(vectors)])
     given = None if vectors is None else load_vectors(str(vectors))
     if is_model_folder(origin):
         earlier = ModelFolder(origin)

@@ -12,7 +12,7 @@ from probekit.encoders.skipthoughts.expansion import Expansion
 from probekit.encoders.skipthoughts.folder import write_model
 from probekit.encoders.skipthoughts.model import VARIANTS, Model
 from probekit.errors import check_choice
-from probekit.model_folder import CHECKPOINT, check_model_folder
+from probekit.model_folder import CHECKPOINT, check_model_folder, vector_paths
 from probekit.outputs import owns_output
 from probekit.paths import PathLike, as_path
 from probekit.seeds import check_seed, seeded
@@ -68,8 +68,10 @@ def train_skipthoughts(
         as_path(output),
         choose_device(device),
     )
-    check_model_folder(folder, force=force)
-    documents, lowercase = Documents(inputs, format, spacy), not keep_case
+    documents = Documents(inputs, format, spacy)
+    read = [*documents.files, as_path(spacy), *vector_paths(vectors)]
+    check_model_folder(folder, force=force, inputs=read)
+    lowercase = not keep_case
     given = None if vectors is None else load_vectors(str(vectors))
     source = hash_source(documents, lowercase=lowercase)
     run = {"variant": variant, **asdict(settings), **asdict(recipe), "keep_case": keep_case}

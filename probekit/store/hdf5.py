@@ -24,9 +24,17 @@ def open_to_read(path: Path) -> h5py.File:
 def create(path: Path) -> Iterator[h5py.File]:
     """Write a file that no one else knows of yet, and so needs no lock.
 
-    It has no chunk cache, as h5py cannot raise an error from flushing one.
+    It has neither a chunk cache nor a sieve buffer. Both are flushed when a dataset is dropped,
+    where h5py cannot raise an error, and HDF5 crashes later on the half-closed dataset.
     """
-    file = h5py.File(path, "w", locking=False, rdcc_nbytes=0)
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)
+    access.set_file_locking(False, ignore_when_disabled=True)
+    access.set_cache(0, 0, 0, 0)
+    access.set_sieve_buf_size(0)
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_obj_track_times(False)
+    file = h5py.File(h5py.h5f.create(os.fsencode(path), fcpl=creation, fapl=access))
     try:
         yield file
         file.close()

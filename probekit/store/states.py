@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 from probekit.errors import InputError, check_choice, check_version
 from probekit.paths import PathLike, as_path
 from probekit.store import FORMAT, FORMAT_VERSION
+from probekit.store.damage import check_structure
 from probekit.store.hdf5 import open_to_read
+from probekit.store.provenance import Provenance
 from probekit.store.rows import StoredRows, Values
 from probekit.textfiles import require_file
 
 _REMEDY = "Make it again with `probekit extract`."
 _PROVENANCE = {"encoder", "corpus", "labels", "unknown_word_rate", "dtype", "versions"}
+_DAMAGE = AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError
 
 
 class States:
@@ -42,6 +45,7 @@ class States:
         self._stamp = self._identify()
         self._matrices: dict[str, StoredRows] = {}
         with self._open() as file:
+            check_structure(file)
             self._check_format(file)
             self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
             self.offsets: NDArray[np.int64] = file["sentences/offsets"][:]
@@ -120,7 +124,9 @@ class States:
             raise InputError(
                 f"{self.path}: permission denied. Check that you can read it."
             ) from error
-        except (OSError, LookupError, RuntimeError, json.JSONDecodeError) as error:
+        except InputError:
+            raise
+        except _DAMAGE as error:
             cause = f"is damaged ({error})" if h5py.is_hdf5(self.path) else "is not an HDF5 file"
             raise InputError(f"{self.path} {cause}. {_REMEDY}") from error
 
@@ -136,6 +142,7 @@ class States:
     def _check_parts(self, file: h5py.File) -> None:
         if missing := sorted(_PROVENANCE - set(self.provenance)):
             raise InputError(f"{self.path}: its provenance lacks {', '.join(missing)}. {_REMEDY}")
+        Provenance.check(self.provenance)
         if len(self.offsets) < 2 or self.offsets[0] != 0 or np.diff(self.offsets).min() < 1:
             raise InputError(f"{self.path}: /sentences/offsets does not rise from 0. {_REMEDY}")
         per_word = [file["words/form"], *file["words"].values(), *file["layers"].values()]

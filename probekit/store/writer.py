@@ -145,7 +145,12 @@ class _Writer:
             rows = max(1, _CHUNK_BYTES // (values.itemsize * int(np.prod(row))))
             chunks = (min(rows, 2048), *row)
             self._file.create_dataset(
-                name, (0, *row), values.dtype, maxshape=(None, *row), chunks=chunks
+                name,
+                (0, *row),
+                values.dtype,
+                maxshape=(None, *row),
+                chunks=chunks,
+                fletcher32=values.dtype != _TEXT,  # a checksum, which HDF5 cannot give to text
             )
         dataset = self._file[name]
         dataset.resize(start + len(values), axis=0)
