@@ -70,7 +70,7 @@ def _parse(content: Mapping[str, Any], place: str, inputs: Inputs, title: str) -
         for seed in seeds:
             check_seed(seed)
         specs = top.get("tasks", ["pos", "dep"])
-        tasks = [inputs.plug_in(spec, task_entry(spec.partition(":")[0])) for spec in specs]
+        tasks = [inputs.task(spec, task_entry(spec.partition(":")[0])) for spec in specs]
         names = [task.name for task in load_tasks([task.value for task in tasks])]
         if not top["encoders"] or not (top.get("corpora") or "nli" in top):
             raise InputError("there is nothing to do. Add [encoders.NAME] and [corpora.NAME].")

@@ -1,6 +1,7 @@
 """The tables ``[nli]`` and ``[encoders.NAME]`` of a study file."""
 
 import inspect
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any
 
 from pydantic import PositiveInt
 
+from probekit.corpus.snli import LABELS
 from probekit.encoders import skipthoughts
 from probekit.encoders.architecture import NETWORKS, Architecture
+from probekit.encoders.skipthoughts.model import VARIANTS
 from probekit.errors import InputError, check_choice, unknown_name
 from probekit.model_folder import SKIPTHOUGHTS, ModelFolder
 from probekit.nli.training import train_nli
@@ -18,15 +21,16 @@ from probekit.skipthoughts.settings import Settings, choose_settings
 from probekit.skipthoughts.training import train_skipthoughts
 from probekit.spacy_models import DEFAULT_MODEL
 from probekit.store.writer import DTYPES
-from probekit.study.inputs import Input, Inputs
-from probekit.study.sections import Types, checked, listed, option_types, pick
-from probekit.training.recipe import Recipe
+from probekit.study.inputs import Input, Inputs, is_built_in
+from probekit.study.sections import Types, checked, choices_of, listed, option_types, pick
+from probekit.training.recipe import Recipe, require
 
 Values = dict[str, Any]
 
 _RECIPE = option_types(train_nli, without=("test", "freeze"))
 _NETWORK: Types = {"vectors": str, "dim": int, "input_dropout": float, "trees": str}
 _FILES = ("train", "dev", "test")
+_TEXT_FORMATS = ("prose", "lines", "tokens")
 _COMMON: Types = {
     "features": list[str | int],
     "layers": list[str | int],
@@ -34,7 +38,6 @@ _COMMON: Types = {
     "frozen": bool | dict[str, Any],
     "twin": bool,
 }
-_WORDS = ("pooling", "variant", "norm", "backward")  # any other option may name a file
 _ONE_WAY = "Give either `train`, a network or skipthoughts, or `load`, any ENCODER."
 
 
@@ -77,15 +80,15 @@ def read_encoder(table: Any, nli: Values | None, inputs: Inputs) -> Encoder:
     settings = pick(values, training)
     if way == "train" and name == SKIPTHOUGHTS:
         settings = _skip_training(settings, inputs)
+        if settings.get("variant") == "uni" and values.get("backward", "aligned") != "aligned":
+            raise InputError("uni-skip has no backward states. Leave out `backward`.")
     elif way == "train":
         settings = _network_training(name, settings, _needed(nli), inputs)
     return Encoder(
         source=source,
         training=settings,
         options={
-            key: inputs.file(value)
-            if isinstance(value, str) and inputs.find(value) and key not in _WORDS
-            else value
+            key: _option(value, options[key], inputs)
             for key, value in pick(values, options).items()
         },
         storage=pick(values, ["layers", "dtype"]),
@@ -96,14 +99,21 @@ def read_encoder(table: Any, nli: Values | None, inputs: Inputs) -> Encoder:
     )
 
 
+def _option(value: Any, annotation: Any, inputs: Inputs) -> Any:
+    """A plug-in's option may name a file. One of a fixed set of choices never does."""
+    if isinstance(value, str) and value not in choices_of(annotation) and inputs.find(value):
+        return inputs.file(value)
+    return value
+
+
 def _loadable(spec: str, inputs: Inputs) -> tuple[Input, Types, bool, bool]:
     """Return the input, its options, whether it has a twin, and whether it takes a seed."""
     kind, colon, _ = spec.partition(":")
     if kind in encoder_kinds() and (colon or not inputs.find(spec)):
         entry = encoder_entry(kind)
-        factory, built_in = entry.load(), entry.module.startswith("probekit.")
+        factory = entry.load()
         takes = inspect.signature(factory).parameters
-        seeded = "seed" in takes and not built_in
+        seeded = "seed" in takes and not is_built_in(entry)
         return inputs.plug_in(spec, entry), option_types(factory), "untrained" in takes, seeded
     if not inputs.find(spec):
         error = unknown_name("encoder", kind, encoder_kinds())
@@ -129,6 +139,8 @@ def _trainable(name: str) -> tuple[Types, Types]:
 def _skip_training(values: Values, inputs: Inputs) -> Values:
     if "text" not in values:
         raise InputError("the key text is missing. Name the files or the folder to train on.")
+    check_choice("variant", values.get("variant", "combine"), VARIANTS)
+    check_choice("format of running text", values.get("format", "prose"), _TEXT_FORMATS)
     sizes = pick(values, [field.name for field in fields(Settings)])
     choose_settings(values.get("preset", "small"), **sizes).recipe(values.get("eval_every", 1), 0)
     text = [inputs.file(name) for name in listed(values.pop("text"))]
@@ -163,7 +175,17 @@ def _needed(nli: Values | None) -> Values:
 
 def _check_recipe(values: Values) -> None:
     defaults = {name: p.default for name, p in inspect.signature(train_nli).parameters.items()}
-    Recipe(**pick({**defaults, **values}, [field.name for field in fields(Recipe)]))
+    given = {"input_dropout": 0, "transition_weight": 0, "trees": "spacy", **defaults, **values}
+    Recipe(**pick(given, [field.name for field in fields(Recipe)]))
+    check_choice("initialisation", given["init"], ["thesis", "torch"])
+    check_choice("source of trees", given["trees"], ["spacy", "file"])
+    require("hidden", given["hidden"], given["hidden"] >= 1, "at least 1")
+    for key in "dropout", "input_dropout":
+        require(key.replace("_", "-"), given[key], 0 <= given[key] < 1, "at least 0 and below 1")
+    weight = given["transition_weight"]
+    require("transition-weight", weight, 0 <= weight < math.inf, "at least 0")
+    if given["labels"] and sorted(given["labels"]) != sorted(LABELS):
+        raise InputError(f"labels must be {', '.join(LABELS)}, in the order of 0, 1 and 2.")
 
 
 def _with_inputs(values: Values, inputs: Inputs) -> Values:

@@ -1,10 +1,8 @@
 """What a study takes from outside, each with a digest of its content."""
 
-import hashlib
-import json
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, distributions
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,26 +12,22 @@ from probekit.errors import InputError
 from probekit.loading import source_paths
 from probekit.model_folder import ModelFolder
 from probekit.paths import as_path
+from probekit.study.snapshots import Snapshot, hash_files, hash_json
 
 _DATA = "data:"
+_TASKS_ON_FILES = ("labels",)  # the argument of any other built-in task is a word or a number
+
+# A trained classifier outlives probekit's versions, so the key of the built-in encoder beneath it
+# holds a revision instead. Change an encoder's revision only when its sentence vectors change.
+_FIRST_REVISION = "0.1.0"
+_REVISIONS = {"hf": "the text as written, and the model's own sentence vector"}
 
 
 @dataclass(frozen=True)
 class Input:
     value: str  # as a command takes it, from any folder
     digest: str
-
-
-def hash_files(paths: Iterable[Path]) -> str:
-    digests = []
-    for path in paths:
-        with path.open("rb") as file:
-            digests.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-    return hash_json(digests)
-
-
-def hash_json(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    snapshots: Sequence[Snapshot] = field(default=(), compare=False)  # of the files in the digest
 
 
 class Inputs:
@@ -41,13 +35,13 @@ class Inputs:
 
     def __init__(self, base: Path) -> None:
         self._base = base.absolute()
-        self._digests: dict[Path, str] = {}
+        self._found: dict[Path, Input] = {}
 
     def file(self, given: str) -> Input:
         """A file, a folder, a member of a zip archive, or ``data:NAME``."""
         if not (path := self.find(given)):
             raise InputError(f"{self._base / as_path(given)} does not exist. Check the path.")
-        return Input(str(path), self._digest(path))
+        return self._at(path)
 
     def find(self, given: str) -> Path | None:
         if given.startswith(_DATA):
@@ -57,7 +51,9 @@ class Inputs:
 
     def spacy(self, name: str) -> Input:
         if path := self.find(name):
-            return Input(str(path), hash_json([self._digest(path), _versions("spacy")]))
+            model = self._at(path)
+            digest = hash_json([model.digest, _versions("spacy")])
+            return Input(model.value, digest, model.snapshots)
         self._refuse_stray(name)
         return Input(name, hash_json([name, _versions(name), _versions("spacy")]))
 
@@ -65,14 +61,21 @@ class Inputs:
         if not given.startswith("spacy:"):
             return self.file(given)
         model = self.spacy(given.removeprefix("spacy:"))
-        return Input(f"spacy:{model.value}", model.digest)
+        return Input(f"spacy:{model.value}", model.digest, model.snapshots)
 
     def model_folder(self, given: str) -> Input:
         folder = self.file(given)
-        frozen = [self._digest(path) for path in source_paths(folder.value)[1:] if path.exists()]
+        frozen = [self._at(path) for path in source_paths(folder.value)[1:] if path.exists()]
         parser = ModelFolder(Path(folder.value)).config["encoder"].get("spacy") or ""
         versions = [_versions(parser), _versions("spacy")] if parser else []
-        return Input(folder.value, hash_json([folder.digest, frozen, versions]))
+        digest = hash_json([folder.digest, [part.digest for part in frozen], versions])
+        return Input(folder.value, digest, _snapshots([folder, *frozen]))
+
+    def task(self, spec: str, entry: EntryPoint) -> Input:
+        """``column:misc`` names a column, even beside a folder ``misc``."""
+        if is_built_in(entry) and entry.name not in _TASKS_ON_FILES:
+            return Input(spec, hash_json(spec))
+        return self.plug_in(spec, entry)
 
     def plug_in(self, spec: str, entry: EntryPoint) -> Input:
         """``NAME:ARGUMENT``. An argument that names no file is known only by how it is written."""
@@ -83,7 +86,8 @@ class Inputs:
             names = [argument] if self.find(argument) else argument.split("+")
             parts = list(map(self.file_or_name, names))
         digest = hash_json([name, _code(entry), [part.digest for part in parts]])
-        return Input(name + colon + "+".join(part.value for part in parts), digest)
+        value = name + colon + "+".join(part.value for part in parts)
+        return Input(value, digest, _snapshots(parts))
 
     def file_or_name(self, given: str) -> Input:
         if self.find(given):
@@ -99,13 +103,20 @@ class Inputs:
                 "Give the path from there."
             )
 
-    def _digest(self, path: Path) -> str:
-        if path not in self._digests:
-            inside = (file for file in sorted(path.rglob("*")) if file.is_file())
-            files = [f for f in inside if "/." not in f"/{f.relative_to(path).as_posix()}"]
-            content = hash_files(files if path.is_dir() else [_archive(path) or path])
-            self._digests[path] = hash_json(["" if path.is_dir() else path.name, content])
-        return self._digests[path]
+    def _at(self, path: Path) -> Input:
+        if path not in self._found:
+            snapshot = Snapshot.take(_archive(path) or path)
+            digest = hash_json(["" if path.is_dir() else path.name, snapshot.digest])
+            self._found[path] = Input(str(path), digest, [snapshot])
+        return self._found[path]
+
+
+def is_built_in(entry: EntryPoint) -> bool:
+    return entry.module.partition(".")[0] == "probekit"
+
+
+def _snapshots(parts: Sequence[Input]) -> list[Snapshot]:
+    return [snapshot for part in parts for snapshot in part.snapshots]
 
 
 def _archive(path: Path) -> Path | None:
@@ -118,9 +129,10 @@ def _versions(package: str) -> list[str]:
 
 def _code(entry: EntryPoint) -> list[str]:
     """Someone's plug-in can change while its version stays, so its package's code counts too."""
+    if is_built_in(entry):
+        return [_REVISIONS.get(entry.name, _FIRST_REVISION), hash_files([])]
     version = entry.dist.version if entry.dist else ""
-    package = entry.module.partition(".")[0]
-    if package == "probekit" or not (spec := find_spec(package)):
+    if not (spec := find_spec(entry.module.partition(".")[0])):
         return [version, hash_files([])]
     files = [
         file

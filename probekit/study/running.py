@@ -39,8 +39,11 @@ def run_study(
     check_device_name(device)
     config, folder = read_study(study), as_path(output)
     plan, ours = Plan(config, folder, device), is_study(folder)
+    read = [file for step in plan.steps for file in step.files]
+    if not isinstance(study, Mapping):
+        read.append(as_path(study))
     for name in INDEX, REPORT:
-        check_output(folder / name, force=force or ours)
+        check_output(folder / name, force=force or ours, inputs=read)
     with exclusive(folder):
         due, failures = plan.due(), {}
         run = run_on_cluster(due, scheduler) if scheduler and due else _run_here(due)

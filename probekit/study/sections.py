@@ -3,11 +3,12 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from probekit.errors import InputError, check_choice
+from probekit.errors import InputError, check_choice, unknown_name
 
 Types = dict[str, Any]
 
@@ -23,6 +24,15 @@ def option_types(function: Callable[..., Any], *, without: tuple[str, ...] = ())
     }
 
 
+def choices_of(annotation: Any) -> list[str]:
+    """Return the words that a ``Literal`` admits, also as part of a union."""
+    if get_origin(annotation) is Literal:
+        return [choice for choice in get_args(annotation) if isinstance(choice, str)]
+    if get_origin(annotation) in (Union, UnionType):
+        return [choice for part in get_args(annotation) for choice in choices_of(part)]
+    return []
+
+
 def checked(values: Any, types: Types, *, required: tuple[str, ...] = ()) -> dict[str, Any]:
     if not isinstance(values, Mapping):
         raise InputError(f"expected a table of keys and values, but found {values!r}.")
@@ -32,6 +42,8 @@ def checked(values: Any, types: Types, *, required: tuple[str, ...] = ()) -> dic
         try:
             adapter.validate_python(value, strict=True)
         except ValidationError as error:
+            if isinstance(value, str) and (choices := choices_of(types[key])):
+                raise unknown_name(key, value, choices) from error
             rule = error.errors()[0]["msg"].removeprefix("Input ")
             raise InputError(f"{key} = {value!r} has the wrong type: it {rule}.") from error
     if missing := [key for key in required if key not in values]:

@@ -13,22 +13,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from probekit import model_folder
 from probekit.errors import InputError
-from probekit.model_folder import CONFIG
 from probekit.outputs import locked
 from probekit.paths import file_name
-from probekit.results.folder import INDEX
-from probekit.study.inputs import Input, hash_files, hash_json
+from probekit.results import folder as results_folder
+from probekit.study.inputs import Input
+from probekit.study.sections import listed
+from probekit.study.snapshots import Snapshot, Stamps, differing, hash_files, hash_json
 
-# A step's kind is the folder that it goes into. Each has a file that appears only when it is done.
-_PRODUCTS = {
-    "corpora": "[!.]*.conllu",
-    "pairs": "[!.]*.jsonl",
-    "models": CONFIG,
-    "states": "[!.]*.h5",
-    "results": INDEX,
-}
-_MODEL_FILES = (CONFIG, "metrics.json", "weights.safetensors")
+# A step's kind is the folder that it goes into. It makes one file, which appears only when it is
+# whole, or else a folder of several.
+_PRODUCTS = {"corpora": "[!.]*.conllu", "pairs": "[!.]*.jsonl", "states": "[!.]*.h5"}
+_IS_WHOLE = {"models": model_folder.is_whole, "results": results_folder.is_whole}
+_MODEL_FILES = (model_folder.CONFIG, "metrics.json", "weights.safetensors")
+_LOCK = ".lock"
+_UNCHECKED = ".unchecked"  # is there from a step's start until its inputs prove to be unchanged
+_DISCARDED = "discarded"
 _ONE_AT_A_TIME = threading.Lock()  # torch's random state belongs to the whole process
 
 
@@ -65,9 +66,18 @@ class Step:
         found = (path for path in sorted(parent.glob(f"*-{key}")) if path.is_dir())
         return next(found, parent / f"{file_name(self.title)}-{key}")
 
+    @property
+    def files(self) -> list[Path]:
+        """The files that it reads from outside the study's folder."""
+        return list(self._stamps())
+
     def done(self) -> bool:
         models = (step for step in self.ancestors() if step.kind == "models")
-        return all(model.done() for model in models) and self._product() is not None
+        if not all(model.done() for model in models) or (self.folder / _UNCHECKED).exists():
+            return False
+        if self.kind in _IS_WHOLE:
+            return _IS_WHOLE[self.kind](self.folder)
+        return self._product() is not None
 
     def ancestors(self) -> Iterator["Step"]:
         for step in self.needs:
@@ -78,13 +88,12 @@ class Step:
         if any(outcome.error or outcome.skipped for outcome in before):
             return Outcome(skipped=True)
         self.folder.mkdir(parents=True, exist_ok=True)
-        with _ONE_AT_A_TIME, locked(self.folder / ".lock", wait=True):
+        with _ONE_AT_A_TIME, locked(self.folder / _LOCK, wait=True):
             start, log = time.monotonic(), self.folder / "error.log"
             try:
                 if not self.done():
                     log.unlink(missing_ok=True)
-                    arguments = _replace(self.arguments, lambda i: i.value, Step._path)
-                    self.action(self.folder, **arguments, **self.extras)
+                    self._run()
             except InputError as error:
                 return Outcome(str(error))
             except OSError as error:
@@ -93,6 +102,49 @@ class Step:
                 log.write_text(traceback.format_exc(), encoding="utf-8", errors="replace")
                 return Outcome(f"{error!r}. The traceback is in {log.relative_to(self.root)}.")
         return Outcome(seconds=time.monotonic() - start)
+
+    def _run(self) -> None:
+        """The folder's name stands for the inputs as they were planned, so only those may count."""
+        stamps = self._stamps()
+        for snapshot in self._snapshots:
+            if edited := snapshot.edited(outside=self.root):
+                raise InputError(f"{edited[0]} was changed while the study ran. Run it again.")
+        arguments = _replace(self.arguments, lambda given: given.value, Step._path)
+        (self.folder / _UNCHECKED).touch()
+        try:
+            self.action(self.folder, **arguments, **self.extras)
+        except Exception:
+            self._refuse_changes(stamps)  # which would be the better explanation
+            raise
+        self._refuse_changes(stamps)
+        (self.folder / _UNCHECKED).unlink()
+
+    def _refuse_changes(self, before: Stamps) -> None:
+        """An edit that was undone counts too, since the step may have read the file meanwhile."""
+        changed = differing(before, self._stamps())
+        if not changed:
+            return
+        aside = self.root / _DISCARDED / f"{self.folder.name}-{time.time_ns()}"
+        aside.mkdir(parents=True)
+        for path in list(self.folder.iterdir()):
+            if path.name not in (_LOCK, _UNCHECKED):
+                path.rename(aside / path.name)
+        raise InputError(
+            f"{changed[0]} was changed while this step ran, so its work was moved to "
+            f"{aside.relative_to(self.root)}. Run the study again."
+        )
+
+    @cached_property
+    def _snapshots(self) -> list[Snapshot]:
+        values = [item for value in self.arguments.values() for item in listed(value)]
+        inputs = [value for value in values if isinstance(value, Input)]
+        return [snapshot for given in inputs for snapshot in given.snapshots]
+
+    def _stamps(self) -> Stamps:
+        stamps: Stamps = {}
+        for snapshot in self._snapshots:
+            stamps |= snapshot.stamps_now(outside=self.root)
+        return stamps
 
     @cached_property
     def _key(self) -> str:
