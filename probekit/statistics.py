@@ -14,9 +14,10 @@ _MOST_UNDEFINED = 0.01  # the share of draws that may leave the baseline without
 
 Labels = NDArray[np.str_]
 Wrong = NDArray[np.bool_]  # for each example, whether it was got wrong
+Counts = NDArray[np.float64]  # (groups, 1 + tags): for all tags, and then for each in sorted order
 
 
-def relative_error_reduction(baseline_errors: int, errors: float) -> float | None:
+def relative_error_reduction(baseline_errors: float, errors: float) -> float | None:
     """Return the percentage of a baseline's errors that is gone, or None if it made none."""
     return 100 * (baseline_errors - errors) / baseline_errors if baseline_errors else None
 
@@ -37,15 +38,37 @@ def per_tag_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, Any]]
     return scores
 
 
-def count_errors(
-    tags: Labels, wrong: NDArray[Any], groups: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """Return counts (groups, 1 + tags), of all errors and then of those on each tag."""
+def count_errors(tags: Labels, wrong: Wrong, groups: NDArray[np.intp]) -> Counts:
+    """Count each group's errors under their gold tags. These are the tags' misses."""
     tag_of, group_of = (np.unique(values, return_inverse=True)[1] for values in (tags, groups))
     errors = np.zeros((1 + group_of.max(), 2 + tag_of.max()))
     np.add.at(errors, (group_of, 1 + tag_of), wrong)
     errors[:, 0] = errors.sum(1)
     return errors
+
+
+def count_false_alarms(
+    tags: Labels, wrong: Wrong, mistaken_for: Labels, groups: NDArray[np.intp]
+) -> Counts:
+    """Count each group's errors under the tags that were guessed.
+
+    ``mistaken_for`` has the guess for each wrong example. One that is no example's gold tag has
+    no column, and counts only in the total.
+    """
+    names = np.unique(tags)
+    group_of = np.unique(groups, return_inverse=True)[1]
+    alarms = np.zeros((1 + group_of.max(), 1 + len(names)))
+    alarms[:, 0] = np.bincount(group_of, wrong)
+    has_column = np.isin(mistaken_for, names)
+    columns = 1 + np.searchsorted(names, mistaken_for[has_column])
+    np.add.at(alarms, (group_of[wrong][has_column], columns), 1)
+    return alarms
+
+
+def mean_total(runs: Sequence[Counts]) -> list[float]:
+    """Sum the counts over the groups, and average over runs. One run's stay whole numbers."""
+    totals = np.sum([counts.sum(0) for counts in runs], axis=0)
+    return list((totals.astype(int) if len(runs) == 1 else totals / len(runs)).tolist())
 
 
 @dataclass(frozen=True)
@@ -54,40 +77,31 @@ class Reduction:
     rer: float | None
     low: float | None
     high: float | None
-    baseline_errors: int
-    errors: float  # a count, or the mean of several runs' counts
+    baseline_errors: float  # a count, or the mean of several runs' counts
+    errors: float  # likewise
 
 
-class PairedBootstrap:
-    """Resamples whole groups of examples, with the same draws for every set of predictions."""
+class CountBootstrap:
+    """Resamples whole groups of examples, with the same draws for every name's error counts.
 
-    def __init__(
-        self, tags: Labels, mistakes: Mapping[str, Wrong], groups: NDArray[np.intp], seed: int
-    ) -> None:
-        errors = np.stack([count_errors(tags, wrong, groups) for wrong in mistakes.values()], 1)
+    A name with several runs stands for their mean. The draws do not vary the runs.
+    """
+
+    def __init__(self, tags: Labels, runs: Mapping[str, Sequence[Counts]], seed: int) -> None:
+        errors = np.stack([np.mean(counts, axis=0) for counts in runs.values()], 1)
         blocks = [np.tensordot(times, errors, axes=1) for times in _draws(len(errors), seed)]
         self._tags: list[str | None] = [None, *np.unique(tags).tolist()]
-        self._observed = dict(zip(mistakes, errors.sum(0).astype(int).tolist(), strict=True))
-        self._drawn = dict(zip(mistakes, np.concatenate(blocks).transpose(1, 2, 0), strict=True))
+        self._observed = {name: mean_total(counts) for name, counts in runs.items()}
+        self._drawn = dict(zip(runs, np.concatenate(blocks).transpose(1, 2, 0), strict=True))
         self._resamplable = len(errors) > 1
 
     def compare(self, name: str, baseline: str) -> list[Reduction]:
         """Return the reduction over all tags and then for each, with 95% percentile intervals."""
-        return self._compare(self._observed[name], self._drawn[name], baseline)
-
-    def compare_mean(self, names: Sequence[str], baseline: str) -> list[Reduction]:
-        """Likewise for the mean of several runs' errors. The draws do not vary the runs."""
-        observed = np.mean([self._observed[name] for name in names], axis=0).tolist()
-        drawn = np.mean([self._drawn[name] for name in names], axis=0)
-        return self._compare(observed, drawn, baseline)
-
-    def _compare(
-        self, observed: Sequence[float], drawn: NDArray[np.float64], baseline: str
-    ) -> list[Reduction]:
         reductions = []
         for index, tag in enumerate(self._tags):
-            before, after = self._observed[baseline][index], observed[index]
-            low, high = self._interval(self._drawn[baseline][index], drawn[index])
+            before = self._observed[baseline][index]
+            after = self._observed[name][index]
+            low, high = self._interval(self._drawn[baseline][index], self._drawn[name][index])
             rer = relative_error_reduction(before, after)
             reductions.append(Reduction(tag, rer, low, high, before, after))
         return reductions
@@ -102,17 +116,36 @@ class PairedBootstrap:
         return float(low), float(high)
 
 
+class PairedBootstrap(CountBootstrap):
+    """Broere's (2018) reduction, in which a tag's errors are its missed examples."""
+
+    def __init__(
+        self, tags: Labels, mistakes: Mapping[str, Wrong], groups: NDArray[np.intp], seed: int
+    ) -> None:
+        runs = {name: [count_errors(tags, wrong, groups)] for name, wrong in mistakes.items()}
+        super().__init__(tags, runs, seed)
+
+
+def mean_intervals(
+    sums: NDArray[np.float64], sizes: NDArray[Any], seed: int
+) -> list[tuple[float, float] | tuple[None, None]]:
+    """Return a 95% bootstrap interval for the mean over examples of each column.
+
+    ``sums`` is (groups, columns), and ``sizes`` has the number of examples in each group.
+    """
+    if len(sizes) < 2:
+        return [(None, None)] * sums.shape[1]
+    means = [(times @ sums) / (times @ sizes)[:, None] for times in _draws(len(sizes), seed)]
+    ends = np.percentile(np.concatenate(means), [2.5, 97.5], axis=0)
+    return [(float(low), float(high)) for low, high in ends.T]
+
+
 def mean_interval(
     values: NDArray[Any], groups: NDArray[np.intp], seed: int
 ) -> tuple[float, float] | tuple[None, None]:
     """Return a 95% bootstrap interval for the mean over examples, resampling whole groups."""
     numbers = np.unique(groups, return_inverse=True)[1]
-    sums, sizes = np.bincount(numbers, values), np.bincount(numbers)
-    if len(sizes) < 2:
-        return None, None
-    means = [(times @ sums) / (times @ sizes) for times in _draws(len(sizes), seed)]
-    low, high = np.percentile(means, [2.5, 97.5])
-    return float(low), float(high)
+    return mean_intervals(np.bincount(numbers, values)[:, None], np.bincount(numbers), seed)[0]
 
 
 def sign_flip_test(differences: NDArray[np.float64], seed: int) -> NDArray[np.float64]:

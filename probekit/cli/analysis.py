@@ -43,7 +43,7 @@ def errors(
             raise InputError(
                 f"--figure {figure} has no known format. End it in .png, .pdf or .svg."
             )
-        check_output(figure, force=force)
+        check_output(figure, force=force, inputs=results._files())
         (tags, counts), unit = analysis.confusion(), analysis.view.summary["unit"]
         title = f"{task}: {display_name(analysis.features)}\n{results.data['encoder']['name']}"
         with atomic_file(figure) as partial:
@@ -52,8 +52,17 @@ def errors(
 
 
 def compare(
-    a: Annotated[Path, Argument(metavar="A", help="A results folder.")],
-    b: Annotated[Path, Argument(metavar="B", help="The one to hold it against; it may be A.")],
+    a: Annotated[
+        str, Argument(metavar="A", help="A results folder, or with --study an encoder's name.")
+    ],
+    b: Annotated[str, Argument(metavar="B", help="The one to hold it against; it may be A.")],
+    study: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="The study whose encoders A and B name. A twin: 'A, untrained'."
+        ),
+    ] = None,
+    corpus: Annotated[str | None, Option(help="The study's corpus, if it has several.")] = None,
     task: Annotated[list[str] | None, Option(help="By default, all that both have.")] = None,
     features_a: Annotated[
         str | None, Option(help="A's feature set. By default, the best in cross-validation.")
@@ -67,6 +76,8 @@ def compare(
     compared = probekit.compare(
         a,
         b,
+        study=study,
+        corpus=corpus,
         tasks=split(task),
         features_a=features_a,
         features_b=features_b,

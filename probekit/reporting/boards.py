@@ -2,55 +2,66 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
 
 from probekit.errors import InputError, check_choice
-from probekit.reporting.entries import Entry, Run
+from probekit.reporting.caveats import on_runs
+from probekit.reporting.entries import Entry
 from probekit.results import LOOKUP
-from probekit.results.view import Record, display_name
-from probekit.statistics import PairedBootstrap
+from probekit.results.mistakes import TagReductions, reductions_by_tag
+from probekit.results.runs import Run
+from probekit.results.view import Record, describe_skew, display_name, probe_settings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
+    """One encoder on a board. Each seed is shown by its feature set that is best in validation."""
+
     entry: Entry
     runs: list[Run]  # one for each seed
-    reductions: dict[str | None, Record]  # of the seeds' mean errors, by tag; None is all tags
+    by_tag: dict[str | None, TagReductions]  # of the seeds' mean errors; None is all tags
 
     @property
     def features(self) -> str:
         return " or ".join(dict.fromkeys(display_name(run.view.features) for run in self.runs))
+
+    @property
+    def reduction(self) -> Record:
+        """The reduction over all tags, which is the same however a tag's errors are counted."""
+        return self.by_tag[None].misses
 
     def accuracies(self, features: str | None = None) -> list[float]:
         """Return each seed's, by default of the set that is best in cross-validation."""
         found = (run.view.probes.get(features or run.view.features) for run in self.runs)
         return [probe["accuracy"] for probe in found if probe]
 
+    def macro_f1s(self, features: str | None = None) -> list[float]:
+        """Likewise for macro-F1, which a tree task lacks."""
+        found = (run.view.macro_f1(features or run.view.features) for run in self.runs)
+        return [score for score in found if score is not None]
+
 
 class Board:
     def __init__(self, corpus: str, runs: dict[Entry, list[Run]], baseline: str | None) -> None:
         self.first = first = next(iter(runs.values()))[0]
-        self.corpus, self.task = corpus, first.view.name
-        self.baseline, self.baseline_run, features = _shared_baseline(runs, baseline)
-        self.baseline_probe = self.baseline_run.view.probes[features]
+        self.corpus = corpus
+        self.task = first.view.name
+        self.seed: int = first.data["settings"]["seed"]
+        self.baseline, baseline_run, features = _shared_baseline(runs, baseline)
+        self.baseline_probe = baseline_run.view.probes[features]
+        self.baseline_macro_f1 = baseline_run.view.macro_f1(features)
         self.fell_back = (
             baseline not in (None, LOOKUP) and self.baseline == first.view.shared_baseline
         )
 
-        names = {entry: [f"{id(entry)} {id(run)}" for run in runs[entry]] for entry in runs}
-        mistakes = {"": self.baseline_run.mistakes.by_features[features]}
-        for entry, own in runs.items():
-            wrong = (run.mistakes.by_features[run.view.features] for run in own)
-            mistakes |= zip(names[entry], wrong, strict=True)
-        seed = first.data["settings"]["seed"]
-        bootstrap = PairedBootstrap(first.mistakes.tags, mistakes, first.mistakes.groups, seed)
-        self.lines = [
-            Line(entry, own, {r.tag: asdict(r) for r in bootstrap.compare_mean(names[entry], "")})
-            for entry, own in runs.items()
-        ]
+        counts = [[run.mistakes.counts(run.view.features) for run in own] for own in runs.values()]
+        baseline_counts = [baseline_run.mistakes.counts(features)]
+        reductions = reductions_by_tag(first.mistakes.tags, counts, baseline_counts, self.seed)
+        self.lines = list(map(Line, runs, runs.values(), reductions))
 
     @property
     def title(self) -> str:
@@ -58,9 +69,9 @@ class Board:
 
     @property
     def min_support(self) -> int:
-        return int(self.first.data["settings"]["min_support"])
+        return self.first.view.min_support
 
-    @property
+    @cached_property
     def supports(self) -> dict[str, int]:
         """The number of test examples of each tag, commonest first."""
         return dict(Counter(sorted(self.first.mistakes.tags.tolist())).most_common())
@@ -72,6 +83,31 @@ class Board:
         """The spread of the overall reduction between seeds."""
         spread, errors = deviation(line.accuracies()), 1 - self.baseline_probe["accuracy"]
         return 100 * spread / errors if spread is not None and errors else None
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """The caveats that hold for every encoder."""
+        each = [on_runs(line.runs) for line in self.lines]
+        caveats = [text for text in each[0] if all(text in texts for texts in each)]
+        caveats += describe_skew(self.first.view)
+        if self.fell_back:
+            caveats.append(f"The chosen baseline has no result here, so {self.baseline} stands in.")
+        if not self.baseline_probe["converged"]:
+            caveats.append("The baseline's fit did NOT converge. Distrust every reduction.")
+        if len({probe_settings(run.data) for line in self.lines for run in line.runs}) > 1:
+            caveats.append("The encoders were probed with different settings; see the provenance.")
+        return caveats
+
+    def caveats_on(self, line: Line) -> list[str]:
+        """Return one encoder's further caveats."""
+        own = [text for text in on_runs(line.runs) if text not in self.caveats]
+        if len(line.runs) < self._most_seeds:
+            own.append(f"From fewer seeds than others: {len(line.runs)}.")
+        return own
+
+    @cached_property
+    def _most_seeds(self) -> int:
+        return max(len(line.runs) for line in self.lines)
 
 
 def deviation(values: Sequence[float]) -> float | None:

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_letters
 
-from probekit.reporting.boards import Board, Line
-from probekit.reporting.entries import Run
-from probekit.results.notes import notes_on, on_edge
+from probekit.results.notes import on_edge
+from probekit.results.runs import TWIN, Run
 from probekit.results.view import Record
 
 # These stand in for a run's own notes, whose figures would give each encoder a letter of its own.
 _SHARED = {
-    "twin": None,
+    "twin": TWIN,
     "convergence": None,
     "edge": None,
     "other parse": None,
@@ -37,29 +36,24 @@ class Letters:
         return [f"({letter}) {text}" for text, letter in self._letters.items()]
 
 
-def on_board(board: Board) -> list[str]:
-    """Return the caveats that hold for every encoder."""
-    each = [_on_line(line) for line in board.lines]
-    caveats = [text for text in each[0] if all(text in texts for texts in each)]
-    if board.fell_back:
-        caveats.append(f"The chosen baseline has no result here, so {board.baseline} stands in.")
-    if not board.baseline_probe["converged"]:
-        caveats.append("The baseline's fit did NOT converge. Distrust every reduction.")
-    if len({_probe(run) for line in board.lines for run in line.runs}) > 1:
-        caveats.append("The encoders were probed with different settings; see the provenance.")
-    return caveats
+def on_runs(runs: Sequence[Run]) -> list[str]:
+    """Return the caveats on an encoder's seeds, each at its best feature set."""
+    caveats = []
+    for run in runs:
+        caveats += _on_notes(run)
+        caveats += on_fit(run.view.probes[run.view.features])
+    return list(dict.fromkeys(caveats))
 
 
-def on_line(board: Board, line: Line) -> list[str]:
-    shared = on_board(board)
-    own = [text for text in _on_line(line) if text not in shared]
-    if len(line.runs) < max(len(other.runs) for other in board.lines):
-        own.append(f"From fewer seeds than others: {len(line.runs)}.")
-    return own
+def on_fit(probe: Record) -> Iterator[str]:
+    if not probe["converged"]:
+        yield "The probe's fit did NOT converge. Distrust this score."
+    if on_edge(probe):
+        yield "The best C is on the grid's edge, so another may do better."
 
 
-def on_baselines(line: Line) -> list[str]:
-    fits = (run.view.probes[name] for run in line.runs for name in run.view.baselines)
+def on_baselines(runs: Sequence[Run]) -> list[str]:
+    fits = (run.view.probes[name] for run in runs for name in run.view.baselines)
     return [] if all(fit["converged"] for fit in fits) else ["A baseline's fit did NOT converge."]
 
 
@@ -79,21 +73,7 @@ def on_nli(scores: Sequence[Record]) -> Iterator[str]:
             yield f"{shared:,} of the test pairs also occur in the {other} file."
 
 
-def _on_line(line: Line) -> list[str]:
-    return list(dict.fromkeys(text for run in line.runs for text in _on_run(run)))
-
-
-def _on_run(run: Run) -> Iterator[str]:
-    for note in notes_on(run.data):
-        text = _SHARED.get(note["kind"] or "", note["text"])
-        if text and note["task"] in (None, run.view.name):
+def _on_notes(run: Run) -> Iterator[str]:
+    for note in run.notes:
+        if text := _SHARED.get(note["kind"], note["text"]):
             yield text
-    probe = run.view.probes[run.view.features]
-    if not probe["converged"]:
-        yield "The probe's fit did NOT converge. Distrust this score."
-    if on_edge(probe):
-        yield "The best C is on the grid's edge, so another may do better."
-
-
-def _probe(run: Run) -> tuple[str, str]:
-    return run.data["settings"]["preset"], run.data["settings"]["probe"]

@@ -1,59 +1,55 @@
 """The report's tables for a reviewer: paired tests, controls, tree scores, rankings, erasures."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
-
-import numpy as np
 
 from probekit.reporting.boards import Board, Line
-from probekit.reporting.caveats import Letters, on_board, on_line
+from probekit.reporting.caveats import Letters
+from probekit.reporting.layer_tables import difference_cell
+from probekit.reporting.paired import Difference
 from probekit.results.extras import Rows, control_table, erasure_table, ranking_table, tree_table
+from probekit.results.runs import TWIN
 from probekit.results.tabular import Cell, Table, p_value
 from probekit.results.view import Record, display_name
-from probekit.statistics import count_errors, holm, sign_flip_test
+
+_OTHER_LAYERS = (
+    "The two are shown by different features, each by its best in validation. So this is no test "
+    "of the encoders at the same layer."
+)
 
 
-def differences(board: Board) -> Table | None:
-    """Test each encoder against its twin, and against each other one."""
-    pairs = [
-        (a, b)
-        for a, b in combinations(board.lines, 2)
-        if a.entry.label == b.entry.label or not (a.entry.untrained or b.entry.untrained)
-    ]
-    if not pairs:
+def differences(board: Board, tested: Sequence[Difference]) -> Table | None:
+    """Show the tests between encoders, each at its best layer."""
+    if not tested:
         return None
-    pairs.sort(key=lambda pair: pair[0].entry.label != pair[1].entry.label)
-    mistakes = board.first.mistakes
-
-    def errors(line: Line) -> np.ndarray:
-        own = [run.mistakes.by_features[run.view.features] for run in line.runs]
-        return count_errors(mistakes.tags, np.mean(own, axis=0), mistakes.groups)[:, 0]
-
-    gains = np.column_stack([errors(b) - errors(a) for a, b in pairs])
-    corrected = holm(sign_flip_test(gains, board.first.data["settings"]["seed"]))
-    points = 100 * gains.sum(0) / len(mistakes.tags)
-    records: list[Record] = [
-        {
-            "encoder": a.entry.name,
-            "against": b.entry.name,
-            "points": float(gain),
-            "p_corrected": float(p),
-        }
-        for (a, b), gain, p in zip(pairs, points, corrected, strict=True)
-    ]
     letters = Letters()
-    first = Cell("encoder", marks=letters.mark(on_board(board)))
-    rows: list[list[Cell | str]] = [
-        [
-            *(Cell(line.entry.name, marks=letters.mark(on_line(board, line))) for line in pair),
-            f"{record['points']:+z.1f}",
-            p_value(record["p_corrected"]),
-        ]
-        for pair, record in zip(pairs, records, strict=True)
-    ]
+    first = Cell("encoder", marks=letters.mark(board.caveats))
+    rows = []
+    records: list[Record] = []
+    for difference in tested:
+        pair = difference.line, difference.against
+        row: list[Cell | str] = []
+        for line in pair:
+            row.append(Cell(line.entry.name, marks=letters.mark(board.caveats_on(line))))
+            row.append(line.features)
+        same_layer = len({run.view.features for line in pair for run in line.runs}) == 1
+        marks = "" if same_layer else letters.mark([_OTHER_LAYERS])
+        row.append(replace(difference_cell(difference), marks=marks))
+        rows.append([*row, p_value(difference.p_corrected)])
+        records.append(
+            {
+                "encoder": difference.line.entry.name,
+                "against": difference.against.entry.name,
+                "points": difference.points,
+                "p_corrected": difference.p_corrected,
+                "points_low": difference.interval[0],
+                "points_high": difference.interval[1],
+                "features": difference.line.features,
+                "against_features": difference.against.features,
+            }
+        )
     return Table(
-        [first, "against", "accuracy, in points", "p"],
+        [first, "features", "against", "features", "accuracy, in points", "p"],
         rows,
         title=board.title,
         notes=letters.notes,
@@ -73,7 +69,7 @@ def controls(board: Board) -> Table | None:
 
 def rankings(board: Board) -> Iterator[Table]:
     for line in board.lines:
-        if table := ranking_table(line.runs[0].view, board.min_support):
+        if table := ranking_table(line.runs[0].view):
             yield _named(table, "ranking", board, line)
 
 
@@ -87,9 +83,9 @@ def _metrics(
     board: Board, name: str, make: Callable[[str, Rows], Table | None], first: Rows
 ) -> Table | None:
     letters, rows = Letters(), list(first)
-    heading = letters.mark(on_board(board))
+    heading = letters.mark(board.caveats)
     for line in board.lines:
-        view, marks = line.runs[0].view, letters.mark(on_line(board, line))
+        view, marks = line.runs[0].view, letters.mark(board.caveats_on(line))
         for features in dict.fromkeys(["word", *view.candidates]):
             probes = [run.view.probes[features] for run in line.runs if features in run.view.probes]
             rows.append((Cell(f"{line.entry.name}: {display_name(features)}", marks=marks), probes))
@@ -107,4 +103,5 @@ def _metrics(
 def _named(table: Table, kind: str, board: Board, line: Line) -> Table:
     name = f"{kind} {board.corpus} {board.task} {line.entry.name}"
     title = f"{board.title}: {line.entry.name}" + ", first seed" * (len(line.runs) > 1)
-    return replace(table, title=title, name=name)
+    notes = [*table.notes, TWIN] if line.entry.untrained else table.notes
+    return replace(table, title=title, name=name, notes=notes)

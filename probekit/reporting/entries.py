@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,31 +11,20 @@ from probekit.encoder import differences
 from probekit.errors import InputError, check_version
 from probekit.model_folder import CONFIG, NLI, ModelFolder
 from probekit.results import folder as results_folder
-from probekit.results.mistakes import Mistakes
 from probekit.results.results import Results
-from probekit.results.view import Record, TaskView
+from probekit.results.runs import (
+    STUDY_INDEX,
+    STUDY_VERSION,
+    Run,
+    encoder_name,
+    read_study_index,
+    runs_of,
+)
+from probekit.results.view import Record
 
-FORMAT, FORMAT_VERSION, INDEX = "probekit-study", 1, "study.json"
-
-
-@dataclass(frozen=True)
-class Run:
-    """One task of one results folder."""
-
-    corpus: str
-    folder: Path
-    data: Record
-    view: TaskView
-    mistakes: Mistakes
-
-    @property
-    def ground(self) -> tuple[object, ...]:
-        """Runs can stand side by side only if they were fitted and scored on the same examples."""
-        words, labels = (
-            self.data["train"]["corpus"]["hash"],
-            self.view.summary["train"]["labels_hash"],
-        )
-        return self.mistakes.test_set, words, labels, self.view.name
+FORMAT = "probekit-study"
+FORMAT_VERSION = STUDY_VERSION
+INDEX = STUDY_INDEX
 
 
 @dataclass(eq=False)
@@ -50,13 +39,14 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return f"{self.label}, untrained" if self.untrained else self.label
+        return encoder_name(self.label, untrained=self.untrained)
 
 
 @dataclass
 class Gathered:
     entries: list[Entry] = field(default_factory=list)
     studies: list[Record] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # the inputs, which no output may replace
 
 
 def is_study(folder: Path) -> bool:
@@ -84,15 +74,14 @@ def gather(folders: Sequence[Path]) -> Gathered:
     found, loose = Gathered(), list[Entry]()
     for folder in {folder.resolve(): folder for folder in folders}.values():
         if (folder / INDEX).is_file():
-            study, entries = _read_study(folder)
-            found.studies.append(study)
-            found.entries += entries
+            _add_study(folder, found)
         elif (folder / results_folder.INDEX).is_file():
-            _merge(_read_results(folder), loose)
+            _merge(_read_results(folder, found), loose)
         elif (folder / CONFIG).is_file():
             if not (scores := nli_scores(folder)):
                 raise InputError(f"{folder} has no NLI accuracy to report. Name its probe results.")
             found.entries.append(Entry(folder.resolve().name, False, scores, [], folder))
+            found.files += _model_files(folder)
         else:
             raise InputError(
                 f"{folder} is not a folder with a {INDEX}, {results_folder.INDEX} or {CONFIG}. "
@@ -105,37 +94,36 @@ def gather(folders: Sequence[Path]) -> Gathered:
     return found
 
 
-def _read_study(folder: Path) -> tuple[Record, list[Entry]]:
-    path = folder / INDEX
-    try:
-        study = json.loads(path.read_bytes())
-        check_version(path, study["format_version"], FORMAT_VERSION)
-        entries = []
-        for listed in study["encoders"]:
-            places = [(folder / found["folder"], found["corpus"]) for found in listed["results"]]
-            runs = [run for place in places for run in _runs(*place)]
-            nli = listed["nli"] or _own_scores(runs)
-            entries.append(Entry(listed["label"], listed["untrained"], nli, runs, folder))
-        return {key: study[key] for key in ("title", "baseline", "corpora", "failures")}, entries
-    except (KeyError, OSError, TypeError, UnicodeError, json.JSONDecodeError) as error:
-        raise InputError(f"{path} is damaged ({error!r}). Run `probekit run` again.") from error
+def _add_study(folder: Path, found: Gathered) -> None:
+    study, encoders = read_study_index(folder)
+    found.studies.append(study)
+    found.files.append((folder / INDEX).absolute())
+    for model in folder.glob("models/*"):
+        found.files += _model_files(model)
+    for encoder in encoders:
+        runs = [run for corpus, path in encoder.results for run in _read_runs(path, corpus, found)]
+        nli = encoder.nli or _own_scores(runs)
+        found.entries.append(Entry(encoder.label, encoder.untrained, nli, runs, folder))
 
 
-def _read_results(folder: Path) -> Entry:
-    runs = list(_runs(folder, None))
+def _read_results(folder: Path, found: Gathered) -> Entry:
+    runs = _read_runs(folder, None, found)
     encoder = runs[0].data["encoder"]
     untrained = bool(encoder["settings"].get("untrained"))
     label = encoder["name"].removeprefix("untrained ") if untrained else encoder["name"]
     return Entry(label, untrained, _own_scores(runs), runs, folder)
 
 
-def _runs(folder: Path, corpus: str | None) -> Iterator[Run]:
+def _read_runs(folder: Path, corpus: str | None, found: Gathered) -> list[Run]:
     results = Results.load(folder)
-    test = results.data["test"]
-    corpus = corpus or ", ".join(file["name"] for file in test["corpus"]["files"]) or test["file"]
-    for task in (summary["task"] for summary in results.data["tasks"]):
-        view = TaskView(results.data, task)
-        yield Run(corpus, folder, results.data, view, Mistakes.of(results, task))
+    found.files += results._files()
+    return runs_of(results, corpus)
+
+
+def _model_files(folder: Path) -> list[Path]:
+    """Return the files that make up a model: its settings, scores, vocabulary and weights."""
+    patterns = "*.json", "*.safetensors", "*.npy"
+    return [path.absolute() for pattern in patterns for path in folder.glob(pattern)]
 
 
 def _own_scores(runs: Sequence[Run]) -> list[Record]:

@@ -1,7 +1,7 @@
 """A report's tables and figures as files, for a paper."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from probekit.outputs import check_output, staging
@@ -15,7 +15,7 @@ _KINDS = {Table: ("md", "tex", "csv"), Picture: ("pdf", "png")}
 
 
 def plan_files(
-    folder: Path, items: Iterable[object], *, force: bool
+    folder: Path, items: Iterable[object], *, force: bool, inputs: Sequence[Path]
 ) -> dict[Path, Table | Picture]:
     """Name each file, and refuse before any is written."""
     files, seen = dict[Path, Table | Picture](), Counter[tuple[type, str]]()
@@ -24,8 +24,12 @@ def plan_files(
             seen[key := (type(item), (stem := file_name(item.name)).lower())] += 1
             stem += f"_{seen[key]}" if seen[key] > 1 else ""
             files |= {folder / f"{stem}.{kind}": item for kind in _KINDS[type(item)]}
+    by_inode: dict[int, list[Path]] = {}  # so that each file is not held against every input
+    for source in filter(Path.exists, inputs):
+        by_inode.setdefault(source.stat().st_ino, []).append(source)
     for path in files:
-        check_output(path, force=force)
+        suspects = by_inode.get(path.stat().st_ino, []) if path.exists() else []
+        check_output(path, force=force, inputs=suspects)
     return files
 
 

@@ -17,12 +17,21 @@ from scipy.stats import spearmanr
 
 from probekit.reporting.boards import Board, Line
 from probekit.reporting.colours import DIVERGING, LIMIT, series, shade
-from probekit.reporting.tables import heat_text, nli_accuracies, nli_name, shown_tags
+from probekit.reporting.tables import (
+    explain_measure,
+    heat_text,
+    nli_accuracies,
+    nli_name,
+    shown_tags,
+    tag_measure,
+    tag_reduction,
+)
 from probekit.results.confusion import confusion_size, draw_confusion
 from probekit.results.figure import draw_reductions
 from probekit.results.layout import printable
 from probekit.results.results import Results
-from probekit.results.view import display_name
+from probekit.results.runs import TWIN
+from probekit.results.view import describe_skew, display_name
 
 _FOR_A_CORRELATION = 5  # encoders
 _MOST_CONFUSED = 30  # tags
@@ -45,7 +54,9 @@ class Picture:
     def save(self, target: Path | io.BytesIO, kind: str) -> None:
         self.on((figure := Figure(figsize=self.size, layout="constrained")).subplots())
         if self.caption and kind != "svg":  # which is for the page, where it stands as text
-            figure.supxlabel(textwrap.fill(self.caption, 85), fontsize=8, parse_math=False)
+            figure.supxlabel(
+                textwrap.fill(printable(self.caption), 85), fontsize=8, parse_math=False
+            )
         with rc_context({"svg.fonttype": "none", "svg.hashsalt": "probekit", "pdf.fonttype": 42}):
             figure.savefig(
                 target, format=kind, dpi=200, metadata=_UNDATED.get(kind), bbox_inches="tight"
@@ -57,14 +68,15 @@ class Picture:
 
 
 def overview(board: Board) -> Picture:
-    names = [_flagged(line) for line in board.lines]
+    names = [_flagged(line, line.features) for line in board.lines]
 
     def draw(axes: Axes) -> None:
-        draw_reductions(axes, names, [line.reductions[None] for line in board.lines])
+        draw_reductions(axes, names, [line.reduction for line in board.lines])
         axes.set_xlabel(_reduction_label(board), parse_math=False)
 
     size = 3.4 + 0.075 * max(map(len, names)), 1.2 + 0.26 * len(board.lines)
-    return Picture(f"overview {board.corpus} {board.task}", board.title, size, draw)
+    name = f"overview {board.corpus} {board.task}"
+    return Picture(name, board.title, size, draw, _caption(board.lines))
 
 
 def heat_map(board: Board) -> Picture:
@@ -73,32 +85,33 @@ def heat_map(board: Board) -> Picture:
     def draw(axes: Axes) -> None:
         values = np.full((len(tags), len(board.lines)), np.nan)
         for row, column in np.ndindex(values.shape):
-            text, weak = heat_text(reduction := board.lines[column].reductions[tags[row]])
+            reduction = tag_reduction(board.lines[column], tags[row])
+            text, weak = heat_text(reduction)
             values[row, column] = np.nan if weak else reduction["rer"]
             colour = "#666666" if weak else shade(reduction["rer"])[1]
             text = text.replace("-", "\N{MINUS SIGN}")
             axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
         image = axes.imshow(values, DIVERGING, vmin=-LIMIT, vmax=LIMIT, aspect="auto")
         bar = axes.figure.colorbar(image, ax=axes, extend="min", aspect=30)
-        bar.set_label(_reduction_label(board), parse_math=False)
-        names = [printable(_flagged(line)) for line in board.lines]
+        label = f"{tag_measure(board)} (%)\nover {printable(board.baseline)}"
+        bar.set_label(label, parse_math=False)
+        names = [printable(_flagged(line, line.features)) for line in board.lines]
         axes.set_xticks(range(len(names)), names, rotation=40, ha="right", parse_math=False)
         axes.set_yticks(
             range(len(tags)), [printable(t or "all tags") for t in tags], parse_math=False
         )
 
     size = 3 + 0.5 * len(board.lines), max(4.5, 2.4 + 0.24 * len(tags))
-    return Picture(f"tags {board.corpus} {board.task}", board.title, size, draw)
+    caption = _caption(board.lines, explain_measure(board))
+    return Picture(f"tags {board.corpus} {board.task}", board.title, size, draw, caption)
 
 
 def against_nli(board: Board) -> Picture | None:
-    lines = [
-        x for x in board.lines if nli_accuracies(x.entry) and x.reductions[None]["rer"] is not None
-    ]
+    lines = [x for x in board.lines if nli_accuracies(x.entry) and x.reduction["rer"] is not None]
 
     def draw(axes: Axes) -> None:
         for number, line in enumerate(lines):
-            (x, y), c, mode = _point(line), line.reductions[None], line.entry.nli[0]["mode"]
+            (x, y), c, mode = _point(line), line.reduction, line.entry.nli[0]["mode"]
             style: dict[str, Any] = series(number)
             if c["low"] is not None:
                 axes.vlines(x, c["low"], c["high"], color=style["color"], linewidth=1.2)
@@ -106,7 +119,7 @@ def against_nli(board: Board) -> Picture | None:
                 margin = 1.96 * (x * (100 - x) / pairs) ** 0.5
                 axes.hlines(y, x - margin, x + margin, color=style["color"], linewidth=1.2)
             hollow: dict[str, Any] = {} if mode == "end-to-end" else {"markerfacecolor": "white"}
-            name = _flagged(line, *([mode] if hollow else []))
+            name = _flagged(line, line.features, *([mode] if hollow else []))
             axes.plot(x, y, linestyle="", markersize=7, label=name, **style, **hollow)
         axes.axhline(0, color="#333333", linewidth=0.8, zorder=1)
         axes.set_xlabel(f"{nli_name([line.entry for line in lines])} test accuracy (%)")
@@ -115,11 +128,8 @@ def against_nli(board: Board) -> Picture | None:
         _finish(axes)
 
     name = f"nli {board.corpus} {board.task}"
-    return (
-        Picture(name, board.title, (5.4, _height(lines)), draw, _correlations(lines))
-        if lines
-        else None
-    )
+    caption = _caption(lines, _correlations(lines))
+    return Picture(name, board.title, (5.4, _height(lines)), draw, caption) if lines else None
 
 
 def layers(board: Board) -> Picture | None:
@@ -141,7 +151,8 @@ def layers(board: Board) -> Picture | None:
         _finish(axes)
 
     name = f"layers {board.corpus} {board.task}"
-    return Picture(name, board.title, (5.4, _height(lines)), draw) if lines else None
+    caption = _caption(lines, *describe_skew(board.first.view))
+    return Picture(name, board.title, (5.4, _height(lines)), draw, caption) if lines else None
 
 
 def learning_curves(board: Board) -> Picture | None:
@@ -159,7 +170,8 @@ def learning_curves(board: Board) -> Picture | None:
         _finish(axes)
 
     name, size = f"curves {board.corpus} {board.task}", (5.4, _height(lines * 2))
-    return Picture(name, board.title, size, draw, "A softmax probe, first seed.") if lines else None
+    caption = _caption(lines, "A softmax probe, first seed.")
+    return Picture(name, board.title, size, draw, caption) if lines else None
 
 
 def confusion(board: Board, line: Line, results: Results) -> Picture:
@@ -170,7 +182,7 @@ def confusion(board: Board, line: Line, results: Results) -> Picture:
     view = line.runs[0].view
     return Picture(
         f"confusion {board.corpus} {board.task} {line.entry.name}",
-        f"{board.title}: {line.entry.name}",
+        f"{board.title}: {line.entry.name}, {display_name(view.features)}",
         confusion_size(len(tags)),
         lambda axes: draw_confusion(axes, counts, tags, view.summary["unit"]),
     )
@@ -196,7 +208,7 @@ def _correlations(lines: Sequence[Line]) -> str:
 
 
 def _point(line: Line) -> tuple[float, float]:
-    return 100 * fmean(nli_accuracies(line.entry)), line.reductions[None]["rer"]
+    return 100 * fmean(nli_accuracies(line.entry)), line.reduction["rer"]
 
 
 def _numbered_layers(line: Line) -> list[int]:
@@ -207,11 +219,19 @@ def _flagged(line: Line, *flags: str) -> str:
     """A figure may be shown without its table, so its labels carry the gravest caveats."""
     found = list(flags)
     if (run := line.runs[0]).data["test"]["trees"]:
-        notes = ((note["task"], note["kind"]) for note in run.data["notes"])
-        found.append("circular" if (run.view.name, "circular") in notes else "given a parse")
+        circular = any(note["kind"] == "circular" for note in run.notes)
+        found.append("circular" if circular else "given a parse")
     if not all(run.view.probes[run.view.features]["converged"] for run in line.runs):
         found.append("not converged")
     return line.entry.name + (f" ({', '.join(found)})" if found else "")
+
+
+def _caption(lines: Sequence[Line], *sentences: str) -> str:
+    """Add what a reader must know of the twins, and of a test corpus that is unlike training's."""
+    notes = (note for line in lines for run in line.runs for note in run.notes)
+    transfer = dict.fromkeys(note["text"] for note in notes if note["kind"] == "transfer")
+    twin = [TWIN] if any(line.entry.untrained for line in lines) else []
+    return " ".join([*sentences, *twin, *transfer])
 
 
 def _reduction_label(board: Board) -> str:

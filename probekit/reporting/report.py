@@ -15,7 +15,9 @@ from probekit.reporting import pictures
 from probekit.reporting.boards import Board, check_baseline, make_boards
 from probekit.reporting.entries import Gathered, gather
 from probekit.reporting.export import plan_files, write_files
-from probekit.reporting.sections import Fold, flatten, sections, summary
+from probekit.reporting.layer_tables import layer_record
+from probekit.reporting.paired import layer_scores
+from probekit.reporting.sections import Fold, LayerScores, flatten, sections, summary
 from probekit.reporting.tables import nli_table, record
 from probekit.results.figure import axes_or_new
 from probekit.results.markup import templates, to_html
@@ -52,7 +54,8 @@ class Report:
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write one HTML page that needs no other file, and return its path."""
-        check_output(path := as_path(path), force=force)
+        path = as_path(path)
+        check_output(path, force=force, inputs=self._gathered.files)
         title = " and ".join(s["title"] for s in self._gathered.studies) or "What the encoders know"
         page = templates().get_template("page.html").render(title=title, sections=self._sections)
         with atomic_file(path) as partial:
@@ -62,15 +65,27 @@ class Report:
     def export(self, folder: PathLike, *, force: bool = False) -> list[Path]:
         """Write each table as Markdown, CSV and LaTeX, and each figure as PDF and PNG."""
         items = [*flatten(self._sections), *map(pictures.heat_map, self._boards)]
-        files = plan_files(folder := as_path(folder), items, force=force)
+        folder = as_path(folder)
+        files = plan_files(folder, items, force=force, inputs=self._gathered.files)
         write_files(folder, files)
         return list(files)
 
     def frame(self, table: str = "overview") -> "DataFrame":
-        """Return "overview" (a row for each task and encoder), "tags" or "nli"."""
+        """Return "overview" (a row for each task and encoder), "tags", "layers" or "nli".
+
+        In "tags", ``rer`` is Broere's reduction of a tag's misses, and ``detection_rer`` that of
+        its misses and false alarms together. "layers" has a row for each layer of each encoder,
+        with a paired test against another encoder at that layer.
+        """
         from pandas import DataFrame
 
-        check_choice("table", table, ["overview", "tags", "nli"])
+        check_choice("table", table, ["overview", "tags", "layers", "nli"])
+        if table == "layers":
+            return DataFrame(
+                layer_record(board, score)
+                for board, scores in self._layers.items()
+                for score in scores
+            )
         if table == "nli":
             return DataFrame(nli_table(self._gathered.entries).records)
         return DataFrame(
@@ -87,7 +102,7 @@ class Report:
         board = self._board(task, corpus)
         lines = {x.entry.label: x for x in board.lines if x.entry.untrained == untrained}
         check_choice("untrained encoder" if untrained else "encoder", encoder, lines)
-        return Results.load(lines[encoder].runs[0].folder)
+        return lines[encoder].runs[0].load()
 
     def plot_overview(
         self, task: str, *, corpus: str | None = None, ax: Axes | None = None
@@ -96,7 +111,7 @@ class Report:
         return self._plot(pictures.overview, task, corpus, ax)
 
     def plot_tags(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the heat map of tags and encoders."""
+        """Draw the heat map of tags and encoders, by the reduction of misses and false alarms."""
         return self._plot(pictures.heat_map, task, corpus, ax)
 
     def plot_nli(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
@@ -136,14 +151,18 @@ class Report:
         return boards[corpus]
 
     @cached_property
+    def _layers(self) -> LayerScores:
+        return {board: layer_scores(board) for board in self._boards}
+
+    @cached_property
     def _sections(self) -> list[Fold]:
-        return sections(self._gathered, self._boards)
+        return sections(self._gathered, self._boards, self._layers)
 
     def __rich__(self) -> Text:
-        return to_text(summary(self._gathered, self._boards))
+        return to_text(summary(self._gathered, self._boards, self._layers))
 
     def __repr__(self) -> str:
         return self.__rich__().plain
 
     def _repr_html_(self) -> str:
-        return to_html(summary(self._gathered, self._boards))
+        return to_html(summary(self._gathered, self._boards, self._layers))

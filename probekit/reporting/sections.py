@@ -1,14 +1,15 @@
 """What the page shows, from top to bottom."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from probekit.reporting import checks, pictures, tables
 from probekit.reporting.boards import Board, Line
 from probekit.reporting.entries import Entry, Gathered
+from probekit.reporting.layer_tables import layer_tables
+from probekit.reporting.paired import LayerScore, best_layer_differences
 from probekit.reporting.provenance import provenance
 from probekit.results.analysis import Excerpt, evenly_spaced, excerpt
-from probekit.results.results import Results
 from probekit.results.tabular import Block, Paragraph
 from probekit.results.view import display_name
 from probekit.statistics import SIGN_FLIPS
@@ -32,8 +33,16 @@ class Fold:
 Item = Block | pictures.Picture | Excerpts | Fold
 
 
-def summary(gathered: Gathered, boards: Sequence[Board]) -> list[Block]:
-    """Return the comparison that is printed, and that heads the page."""
+LayerScores = Mapping[Board, Sequence[LayerScore]]
+
+
+def summary(gathered: Gathered, boards: Sequence[Board], layers: LayerScores) -> list[Block]:
+    """Return the comparison that is printed."""
+    by_layer = [table for board in boards for table in layer_tables(board, layers[board])]
+    return [*_side_by_side(gathered, boards), *by_layer]
+
+
+def _side_by_side(gathered: Gathered, boards: Sequence[Board]) -> list[Block]:
     entries = gathered.entries
     blocks: list[Block] = list(tables.overviews(entries, boards))
     if failures := [f for study in gathered.studies for f in study["failures"]]:
@@ -44,14 +53,14 @@ def summary(gathered: Gathered, boards: Sequence[Board]) -> list[Block]:
     return blocks
 
 
-def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
+def sections(gathered: Gathered, boards: Sequence[Board], layers: LayerScores) -> list[Fold]:
     entries = gathered.entries
     found = [
-        Fold("Side by side", [*summary(gathered, boards), *map(pictures.overview, boards)]),
+        Fold("Side by side", [*_side_by_side(gathered, boards), *map(pictures.overview, boards)]),
         _section(
             "Tag by tag",
             "On which tags does each encoder remove the baseline's errors?",
-            map(tables.heat_table, boards),
+            (item for board in boards for item in _by_tag(board)),
         ),
         _section(
             "Syntax and inference",
@@ -61,9 +70,10 @@ def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
         ),
         _section(
             "Layers",
-            "The tables show the layer that is best in cross-validation, which need not be the "
-            "highest point here.",
-            map(pictures.layers, boards),
+            "The other sections show each encoder at the layer that is best in cross-validation, "
+            "which need not be the highest here. Encoders that are alike at their best layers may "
+            "differ at another.",
+            (item for board in boards for item in _by_layer(board, layers[board])),
         ),
         _section(
             "Word baselines",
@@ -74,10 +84,11 @@ def sections(gathered: Gathered, boards: Sequence[Board]) -> list[Fold]:
         ),
         _section(
             "Are the differences real?",
-            "A two-sided sign-flip test over test sentences, corrected within each table by Holm's "
-            "method. It takes the mean of the seeds, and does not cover other seeds. The least p "
-            f"that it can give is the table's rows over its {SIGN_FLIPS:,} flips.",
-            map(checks.differences, boards),
+            "Each encoder is at its best layer. The intervals are 95% bootstrap intervals, and p "
+            "is from a two-sided sign-flip test over test sentences, corrected within each table "
+            "by Holm's method. It takes the mean of the seeds, and does not cover other seeds. The "
+            f"least p that it can give is the table's rows over its {SIGN_FLIPS:,} flips.",
+            (checks.differences(board, best_layer_differences(board)) for board in boards),
         ),
         _section(
             "Trees", "How much of each sentence's tree is found.", map(checks.tree_scores, boards)
@@ -118,6 +129,17 @@ def _section(title: str, introduction: str, items: Iterable[Item | None]) -> Fol
     return Fold(title, [Paragraph([introduction]), *shown] if shown else [])
 
 
+def _by_tag(board: Board) -> Iterator[Item]:
+    yield tables.heat_table(board)
+    if not board.first.view.on_trees:  # where that table is Broere's already
+        yield Fold("Broere's reduction, of misses only", [tables.heat_table(board, broere=True)])
+
+
+def _by_layer(board: Board, scores: Sequence[LayerScore]) -> Iterator[Item | None]:
+    yield from layer_tables(board, scores)
+    yield pictures.layers(board)
+
+
 def _nli_table(entries: Sequence[Entry]) -> Iterator[Item]:
     scored = [entry for entry in entries if entry.nli]
     if scored and all(entry.runs for entry in scored):  # or else it is in the summary
@@ -132,7 +154,7 @@ def _errors(board: Board) -> Iterator[Item]:
 
 
 def _errors_of(board: Board, line: Line) -> Iterator[Item]:
-    results = Results.load(line.runs[0].folder)
+    results = line.runs[0].load()
     yield pictures.confusion(board, line, results)
     analysis = results._analysis(board.task, None)
     own, baseline = analysis.features, analysis.choose_baseline(None)

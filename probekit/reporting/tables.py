@@ -5,15 +5,16 @@ from dataclasses import replace
 from statistics import fmean
 
 from probekit.reporting.boards import Board, Line, deviation
-from probekit.reporting.caveats import Letters, on_baselines, on_board, on_line, on_nli
+from probekit.reporting.caveats import Letters, on_baselines, on_nli
 from probekit.reporting.colours import shade
 from probekit.reporting.entries import Entry
 from probekit.results import FEW_ERRORS, LOOKUP
+from probekit.results.mistakes import DETECTION, NO_FALSE_ALARMS
 from probekit.results.tabular import Cell, Table, reduction_cell
-from probekit.results.view import Record
+from probekit.results.view import Record, unseen_share
 
 _TASKS_PER_TABLE = 2
-_SEEDS = "With several seeds: their mean \N{PLUS-MINUS SIGN} standard deviation."
+SEEDS = "With several seeds: their mean \N{PLUS-MINUS SIGN} standard deviation."
 _FEW = f"In parentheses: the baseline made under {FEW_ERRORS} errors; n/a: none."
 
 Row = list[Cell | str]
@@ -34,15 +35,19 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
     first: Row = [" or ".join(baselines), *[""] * nli]
     groups: dict[int, Cell | str] = {}
     for board in boards:
-        groups[len(header)] = Cell(board.task, marks=letters.mark(on_board(board)))
-        header += ["accuracy", "error reduction"]
-        first += [percent([board.baseline_probe["accuracy"]]), Cell("baseline", faint=True)]
+        groups[len(header)] = Cell(board.task, marks=letters.mark(board.caveats))
+        header += _columns(board)
+        first += ["", percent([board.baseline_probe["accuracy"]])]
+        if board.first.view.skewed:
+            first.append(percent([board.baseline_macro_f1 or 0]))
+        first.append(Cell("baseline", faint=True))
     rows = [first]
     for entry, label in zip(entries, labels(entries), strict=True):
         row: Row = [label, *([_nli_cell(entry, entries, letters)] if nli else [])]
         rows.append(row)
         for board in boards:
-            row += _scores(board, line, letters) if (line := board.line(entry)) else ["", ""]
+            line = board.line(entry)
+            row += _scores(board, line, letters) if line else [""] * len(_columns(board))
     seeds = any(len(line.runs) > 1 for board in boards for line in board.lines)
     summaries = (board.first.view.summary for board in boards)
     tested = dict.fromkeys(f"{s['test']['examples']:,} test {s['unit']}s" for s in summaries)
@@ -50,7 +55,11 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         f"In %, on {' and '.join(tested)}. The reduction is the share of the baseline's "
         "errors that is gone, with a 95% bootstrap interval over test sentences."
     )
-    reductions = (line.reductions[None] for board in boards for line in board.lines)
+    if (unseen := unseen_share(boards[0].first.data)) is not None:
+        legend += f" Of the test sentences' words, {unseen:.1%} are unseen in training."
+    if any(len(line.runs[0].view.candidates) > 1 for board in boards for line in board.lines):
+        legend += " Each encoder is shown at the layer that is best in validation."
+    reductions = (line.reduction for board in boards for line in board.lines)
     if any(reduction["baseline_errors"] < FEW_ERRORS for reduction in reductions):
         legend += f" {_FEW}"
     return Table(
@@ -58,17 +67,25 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         rows,
         groups,
         title=f"{' and '.join(board.task for board in boards)} on {boards[0].corpus}",
-        notes=[legend, *[f"{_SEEDS} The interval does not cover it."] * seeds, *letters.notes],
+        notes=[legend, *[f"{SEEDS} The interval does not cover it."] * seeds, *letters.notes],
         name=f"overview {boards[0].corpus} {' '.join(board.task for board in boards)}",
         records=[record(board, line) for board in boards for line in board.lines],
     )
 
 
+def _columns(board: Board) -> list[str]:
+    scores = ["accuracy", "macro-F1"] if board.first.view.skewed else ["accuracy"]
+    return ["features", *scores, "error reduction"]
+
+
 def _scores(board: Board, line: Line, letters: Letters) -> Row:
-    reduction = reduction_cell(line.reductions[None])
+    reduction = reduction_cell(line.reduction)
     if (spread := board.reduction_sd(line)) is not None:
         reduction = replace(reduction, text=f"{reduction.text} \N{PLUS-MINUS SIGN} {spread:.1f}")
-    return [Cell(percent(line.accuracies()), marks=letters.mark(on_line(board, line))), reduction]
+    accuracy = Cell(percent(line.accuracies()), marks=letters.mark(board.caveats_on(line)))
+    if board.first.view.skewed:
+        return [line.features, accuracy, percent(line.macro_f1s()), reduction]
+    return [line.features, accuracy, reduction]
 
 
 def _nli_cell(entry: Entry, entries: Sequence[Entry], letters: Letters) -> Cell:
@@ -85,12 +102,16 @@ def record(board: Board, line: Line, tag: str | None = None) -> Record:
     entry, accuracies = line.entry, line.accuracies()
     place = {"corpus": board.corpus, "task": board.task}
     who = {"encoder": entry.label, "untrained": entry.untrained, "features": line.features}
-    reduction = {"baseline": board.baseline, **line.reductions[tag]}
-    caveats = {"caveats": " ".join([*on_board(board), *on_line(board, line)])}
+    reduction = {"baseline": board.baseline, **line.by_tag[tag].misses}
+    caveats = {"caveats": " ".join([*board.caveats, *board.caveats_on(line)])}
     if tag is not None:
-        return {**place, **who, **reduction, "support": board.supports[tag], **caveats}
+        support = {"support": board.supports[tag]}
+        detection = line.by_tag[tag].detection_columns()
+        return {**place, **who, **reduction, **support, **caveats, **detection}
     del reduction["tag"]
     nli = nli_accuracies(entry)
+    macro_f1s = line.macro_f1s()
+    majority = board.first.view.majority
     return {
         **place,
         **who,
@@ -103,6 +124,9 @@ def record(board: Board, line: Line, tag: str | None = None) -> Record:
         "nli_sd": deviation(nli),
         "nli_mode": entry.nli[0]["mode"] if nli else None,
         **caveats,
+        "macro_f1": fmean(macro_f1s) if macro_f1s else None,
+        "majority_share": majority[1] if majority else None,
+        "unseen_share": unseen_share(line.runs[0].data),
     }
 
 
@@ -111,10 +135,10 @@ def own_baselines(board: Board) -> Table:
         dict.fromkeys(name for line in board.lines for name in line.runs[0].view.baselines)
     )
     letters = Letters()
-    first = Cell("encoder", marks=letters.mark(on_board(board)))
+    first = Cell("encoder", marks=letters.mark(board.caveats))
     rows: list[Row] = [
         [
-            replace(label, marks=letters.mark([*on_line(board, line), *on_baselines(line)])),
+            replace(label, marks=letters.mark([*board.caveats_on(line), *on_baselines(line.runs)])),
             line.features,
             *(percent(line.accuracies(name)) for name in (None, *names)),
         ]
@@ -136,40 +160,63 @@ def own_baselines(board: Board) -> Table:
     )
 
 
-def heat_table(board: Board) -> Table:
-    letters, groups = Letters(), dict[int, Cell | str]()
-    heads: Row = [Cell("tag", marks=letters.mark(on_board(board))), "count"]
-    for line, label in zip(board.lines, labels([x.entry for x in board.lines]), strict=True):
-        if not label.indent:
-            groups[len(heads)] = line.entry.label
-        marks = letters.mark(on_line(board, line))
-        paired = sum(other.entry.label == line.entry.label for other in board.lines) > 1
-        heads.append(Cell("untrained" if line.entry.untrained else "trained" * paired, marks=marks))
-    supports, tags = board.supports, shown_tags(board)
+def heat_table(board: Board, *, broere: bool = False) -> Table:
+    """Set the encoders' reductions side by side, tag by tag: of detection errors, or Broere's."""
+    letters = Letters()
+    groups: dict[int, Cell | str] = {}
+    heads: Row = [Cell("tag", marks=letters.mark(board.caveats)), "count"]
+    for line in board.lines:
+        groups[len(heads)] = line.entry.name
+        heads.append(Cell(line.features, marks=letters.mark(board.caveats_on(line))))
+    supports = board.supports
+    tags = shown_tags(board)
     rows: list[Row] = [
         [
-            tag or "all tags",
-            f"{supports[tag] if tag else sum(supports.values()):,}",
-            *(_heat(line.reductions[tag]) for line in board.lines),
+            "all tags" if tag is None else tag,
+            f"{sum(supports.values()) if tag is None else supports[tag]:,}",
+            *(_heat(tag_reduction(line, tag, broere=broere)) for line in board.lines),
         ]
         for tag in (None, *tags)
     ]
+    measure = tag_measure(board, broere=broere)
     legend = (
-        f"Error reduction in % over {board.baseline}: blue is better than it, and orange worse. "
+        f"In %, over {board.baseline}: blue is better than it, and orange worse. "
         f"The colours stop at -100. {_FEW} "
         f"Tags hidden for having under {board.min_support} examples: {len(supports) - len(tags)}."
     )
-    if board.baseline == LOOKUP:
-        legend += " The baseline guesses the commonest tag for new input, so it seldom misses it."
     return Table(
         heads,
         rows,
         groups,
-        title=board.title,
-        notes=[legend, *letters.notes],
-        name=f"tags {board.corpus} {board.task}",
+        title=f"{board.title}: {measure}",
+        notes=[explain_measure(board, broere=broere), legend, *letters.notes],
+        name=f"{'broere' if broere else 'tags'} {board.corpus} {board.task}",
         records=[record(board, line, tag) for line in board.lines for tag in supports],
     )
+
+
+def tag_reduction(line: Line, tag: str | None, *, broere: bool = False) -> Record:
+    """Return the reduction of a tag's detection errors, or Broere's if asked or on trees."""
+    reductions = line.by_tag[tag]
+    return reductions.misses if broere or reductions.detection is None else reductions.detection
+
+
+def tag_measure(board: Board, *, broere: bool = False) -> str:
+    """Name what ``tag_reduction`` gives."""
+    if broere or board.first.view.on_trees:
+        return "Broere's reduction of misses"
+    return "reduction of detection errors"
+
+
+def explain_measure(board: Board, *, broere: bool = False) -> str:
+    if board.first.view.on_trees:
+        return NO_FALSE_ALARMS
+    if not broere:
+        return DETECTION
+    text = "A tag's misses are its examples that got another tag. False alarms do not count."
+    if board.baseline == LOOKUP:
+        text += " The baseline guesses the commonest tag for new input, so it seldom misses it."
+    return text
 
 
 def shown_tags(board: Board) -> list[str]:
@@ -208,7 +255,7 @@ def nli_table(entries: Sequence[Entry]) -> Table:
         rows,
         {3: "accuracy (%)", 6: ""},
         title=f"{nli_name(entries)} accuracy",
-        notes=[*[_SEEDS] * seeds, *letters.notes],
+        notes=[*[SEEDS] * seeds, *letters.notes],
         name="nli",
         records=records,
     )

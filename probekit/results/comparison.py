@@ -1,7 +1,8 @@
 """``compare``: is one result better than another on the same test words?"""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,27 +12,30 @@ from probekit.errors import InputError, check_choice
 from probekit.outputs import atomic_file, check_output
 from probekit.paths import PathLike, as_path
 from probekit.results.markup import to_html
-from probekit.results.mistakes import Mistakes
+from probekit.results.mistakes import DETECTION, NO_FALSE_ALARMS, TagReductions, reductions_by_tag
 from probekit.results.results import Results
+from probekit.results.runs import TWIN, Run
 from probekit.results.sheets import write_csv
+from probekit.results.sides import Side, open_sides
 from probekit.results.tabular import Block, Cell, Paragraph, Table, p_value, reduction_cell
 from probekit.results.terminal import to_text
-from probekit.results.view import Record, TaskView, display_name
+from probekit.results.view import Record, TaskView, describe_skew, display_name, probe_settings
 from probekit.seeds import check_seed
-from probekit.statistics import PairedBootstrap, count_errors, holm, sign_flip_test
+from probekit.statistics import Counts, holm, sign_flip_test
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _LEGEND = (
-    "RER: the % of B's errors that A does not make, with its 95% bootstrap interval. p is from a "
-    "two-sided sign-flip test over test sentences; a tag's is corrected for all tags, by Holm's "
-    "method. Neither covers other training seeds."
+    f"RER: the % of B's errors that A does not make, with its 95% bootstrap interval. {DETECTION} "
+    "Broere's RER counts its misses only. p is from a two-sided sign-flip test over test "
+    "sentences; a tag's is corrected for all tags, by Holm's method. Neither covers other "
+    "training seeds."
 )
-_GRAVE = ("parse", "circular", "convergence")
+_GRAVE = ("twin", "parse", "circular", "convergence", "variance", "transfer", "identity")
 _GROUNDS: dict[str, Callable[[Record], object]] = {
     "their training words": lambda data: (data["train"]["corpus"]["hash"], data["train"]["words"]),
-    "the probe's settings": lambda data: (data["settings"]["preset"], data["settings"]["probe"]),
+    "the probe's settings": probe_settings,
 }
 
 
@@ -61,6 +65,8 @@ def compare(
     a: Results | PathLike,
     b: Results | PathLike,
     *,
+    study: PathLike | None = None,
+    corpus: str | None = None,
     tasks: Sequence[str] = (),
     features_a: str | int | None = None,
     features_b: str | int | None = None,
@@ -70,85 +76,209 @@ def compare(
 ) -> Comparison:
     """Give the error reduction of ``a`` over ``b``, overall and per tag, with a paired test.
 
+    They are results or their folders. With the folder of a ``study``, they are its encoders'
+    names, as "BERT" and "BERT, untrained", and each stands for the mean of its seeds. ``corpus``
+    chooses among the study's corpora.
+
     By default, it takes every task that both have, and the feature sets that are best in
-    cross-validation. ``output`` names a CSV file.
+    cross-validation, which may be different layers. ``output`` names a CSV file.
     """
     check_seed(seed)
-    sides = [side if isinstance(side, Results) else Results.load(side) for side in (a, b)]
+    side_a, side_b = open_sides([a, b], study, corpus)
     if output is not None:
-        check_output(as_path(output), force=force)
-    records, blocks = list[Record](), list[Block]()
-    for task in _common_tasks(sides, [tasks] if isinstance(tasks, str) else tasks):
-        views = [TaskView(side.data, task) for side in sides]
-        names = [_features(*pair) for pair in zip(views, (features_a, features_b), strict=True)]
-        records += (found := list(_test(sides, task, names, seed)))
-        blocks += _show(sides, views, names, found)
+        check_output(as_path(output), force=force, inputs=[*side_a.files, *side_b.files])
+    records: list[Record] = []
+    blocks: list[Block] = []
+    for task in _common_tasks(side_a, side_b, [tasks] if isinstance(tasks, str) else tasks):
+        pair = _choose(side_a, task, features_a), _choose(side_b, task, features_b)
+        _check_comparable(*pair)
+        caveats = _caveats(*pair)
+        tested = _test(*pair, seed)
+        records += [_record(*pair, test, caveats) for test in tested]
+        title = task if study is None else f"{task} on {pair[0].first.corpus}"
+        blocks.append(Paragraph([title], "title"))
+        blocks.append(Paragraph(list(map(_describe, "AB", pair)), "facts"))
+        blocks.append(_table(pair[0].first.view, tested, caveats))
     if output is not None:
         with atomic_file(as_path(output)) as partial:
             write_csv(partial, records)
     return Comparison(records, [*blocks, Paragraph([_LEGEND], "legend")])
 
 
-def _common_tasks(sides: Sequence[Results], wanted: Sequence[str]) -> Sequence[str]:
-    a, b = ([summary["task"] for summary in side.data["tasks"]] for side in sides)
-    if not (common := [task for task in a if task in b]):
-        raise InputError(f"A has the tasks {a}, and B has {b}. Probe both for the same one.")
+@dataclass(frozen=True)
+class _Probes:
+    """One side's probes for one task: a run and its feature set, for each seed."""
+
+    encoder: str
+    seeds: list[tuple[Run, str]]
+
+    @property
+    def first(self) -> Run:
+        return self.seeds[0][0]
+
+    @property
+    def features(self) -> list[str]:
+        return list(dict.fromkeys(features for _, features in self.seeds))
+
+    @property
+    def shown_features(self) -> str:
+        return " or ".join(map(display_name, self.features))
+
+
+@dataclass(frozen=True)
+class _TagTest:
+    """The reductions of one tag, or of all, each with its p and its corrected p."""
+
+    support: int
+    reductions: TagReductions
+    misses_p: tuple[float, float]
+    detection_p: tuple[float, float] | None
+
+
+def _common_tasks(a: Side, b: Side, wanted: Sequence[str]) -> Sequence[str]:
+    if not (common := [task for task in a.tasks if task in b.tasks]):
+        raise InputError(
+            f"A has the tasks {a.tasks}, and B has {b.tasks}. Probe both for the same one."
+        )
     for task in wanted:
         check_choice("common task", task, common)
     return wanted or common
 
 
-def _features(view: TaskView, given: str | int | None) -> str:
-    check_choice("feature set", name := view.features if given is None else str(given), view.probes)
-    return name
+def _choose(side: Side, task: str, given: str | int | None) -> _Probes:
+    seeds = []
+    for run in side.runs:
+        if run.view.name == task:
+            features = run.view.features if given is None else str(given)
+            check_choice("feature set", features, run.view.probes)
+            seeds.append((run, features))
+    return _Probes(side.name, seeds)
 
 
-def _test(sides: Sequence[Results], task: str, names: Sequence[str], seed: int) -> Iterator[Record]:
-    a, b = (Mistakes.of(side, task) for side in sides)
-    if a.test_set != b.test_set:
+def _check_comparable(a: _Probes, b: _Probes) -> None:
+    first = a.first
+    for other, _ in (*a.seeds, *b.seeds):
+        if other.mistakes.test_set != first.mistakes.test_set:
+            raise InputError(
+                f"For {first.view.name}, A and B were tested on different words or labels: "
+                f"{len(first.mistakes.tags):,} from {first.data['test']['file']}, and "
+                f"{len(other.mistakes.tags):,} from {other.data['test']['file']}. "
+                "Probe both with the same corpus, tagger and --seed."
+            )
+    if first.data == b.first.data and a.features == b.features:
         raise InputError(
-            f"For {task}, A and B were tested on different words or labels: {len(a.tags):,} from "
-            f"{sides[0].data['test']['file']}, and {len(b.tags):,} from "
-            f"{sides[1].data['test']['file']}. Probe both with the same corpus, tagger and --seed."
+            f"A and B are both {a.shown_features} of the same results. Name another folder or "
+            "encoder, or two feature sets with --features-a and --features-b."
         )
-    wrong = {"a": a.by_features[names[0]], "b": b.by_features[names[1]]}
-    if sides[0].data == sides[1].data and names[0] == names[1]:
-        raise InputError(
-            f"A and B are both {display_name(names[0])} of the same results. Name another "
-            "folder, or two feature sets with --features-a and --features-b."
-        )
-    own, other = (count_errors(a.tags, errors, a.groups) for errors in wrong.values())
-    p = sign_flip_test(other - own, seed)
-    corrected, counts = [p[0], *holm(p[1:])], [len(a.tags), *np.unique_counts(a.tags).counts]
-    place = {"task": task, "features_a": names[0], "features_b": names[1]}
-    for n, reduction in enumerate(PairedBootstrap(a.tags, wrong, a.groups, seed).compare("a", "b")):
-        tested = {"support": int(counts[n]), "p": float(p[n]), "p_corrected": float(corrected[n])}
-        yield {**place, **asdict(reduction), **tested}
 
 
-def _show(
-    sides: Sequence[Results], views: Sequence[TaskView], names: Sequence[str], found: list[Record]
-) -> Iterator[Block]:
-    least, facts, notes = sides[0]._min_support, [], []
-    for letter, side, view, name in zip("AB", sides, views, names, strict=True):
-        encoder, probe = side.data["encoder"]["name"], view.probes[name]
-        facts.append(f"{letter}  {encoder}, {display_name(name)}: accuracy {probe['accuracy']:.4f}")
-        own = (note for note in side.data["notes"] if note["task"] in (None, view.name))
-        notes += [f"{letter}: {note['text']}" for note in own if note["kind"] in _GRAVE]
+def _test(a: _Probes, b: _Probes, seed: int) -> list[_TagTest]:
+    own = [run.mistakes.counts(features) for run, features in a.seeds]
+    other = [run.mistakes.counts(features) for run, features in b.seeds]
+    tags = a.first.mistakes.tags
+    supports = [len(tags), *np.unique_counts(tags).counts.tolist()]
+    (reductions,) = reductions_by_tag(tags, [own], other, seed)
+    misses_p = _p_values([c.misses for c in own], [c.misses for c in other], seed)
+    detection_p: Sequence[tuple[float, float] | None] = [None] * len(supports)
+    if not a.first.view.on_trees:
+        detection_p = _p_values([c.detection for c in own], [c.detection for c in other], seed)
+    return list(map(_TagTest, supports, reductions.values(), misses_p, detection_p))
+
+
+def _p_values(own: list[Counts], other: list[Counts], seed: int) -> list[tuple[float, float]]:
+    """Return p and the corrected p, for all tags and then for each. The first is one test."""
+    p = sign_flip_test(np.mean(other, axis=0) - np.mean(own, axis=0), seed)
+    corrected = [float(p[0]), *holm(p[1:]).tolist()]
+    return list(zip(p.tolist(), corrected, strict=True))
+
+
+def _record(a: _Probes, b: _Probes, test: _TagTest, caveats: Sequence[str]) -> Record:
+    detection_p = test.detection_p or (None, None)
+    return {
+        "task": a.first.view.name,
+        "features_a": " or ".join(a.features),
+        "features_b": " or ".join(b.features),
+        **test.reductions.misses,
+        "support": test.support,
+        "p": test.misses_p[0],
+        "p_corrected": test.misses_p[1],
+        **test.reductions.detection_columns(),
+        "detection_p": detection_p[0],
+        "detection_p_corrected": detection_p[1],
+        "encoder_a": a.encoder,
+        "encoder_b": b.encoder,
+        "caveats": " ".join(caveats),
+    }
+
+
+def _caveats(a: _Probes, b: _Probes) -> list[str]:
+    caveats = [*_on_layers(a, b), *describe_skew(a.first.view)]
+    on_a = _grave_notes(a)
+    on_b = _grave_notes(b)
+    caveats += [f"{'A and B' if text in on_b else 'A'}: {text}" for text in on_a]
+    caveats += [f"B: {text}" for text in on_b if text not in on_a]
     for what, describe in _GROUNDS.items():
-        if describe(sides[0].data) != describe(sides[1].data):
-            notes.append(f"A and B differ in {what} too, which may explain a difference.")
-    rows: list[list[Cell | str]] = [
-        [
-            r["tag"] or "all tags",
-            *(f"{r[key]:,}" for key in ("support", "errors", "baseline_errors")),
-            reduction_cell(r),
-            p_value(r["p_corrected"]),
-        ]
-        for r in found
-        if r["tag"] is None or r["support"] >= least
-    ]
-    if hidden := len(found) - len(rows):
-        notes.append(f"Tags hidden for having under {least} examples: {hidden}.")
-    yield from (Paragraph([views[0].name], "title"), Paragraph(facts, "facts"))
-    yield Table(["tag", "count", "A", "B", "RER", "p"], rows, {2: "errors", 4: ""}, notes=notes)
+        if describe(a.first.data) != describe(b.first.data):
+            caveats.append(f"A and B differ in {what} too, which may explain a difference.")
+    return caveats
+
+
+def _on_layers(a: _Probes, b: _Probes) -> list[str]:
+    if len({*a.features, *b.features}) == 1:
+        return []
+    text = f"A and B are different layers: {a.shown_features} against {b.shown_features}."
+    shared = [name for name in a.first.view.candidates if name in b.first.view.candidates]
+    if shared and a.first.data != b.first.data:
+        text += (
+            " To test the encoders at one layer, give it as both --features-a and --features-b. "
+            f"Both have: {', '.join(shared)}."
+        )
+    return [text]
+
+
+def _grave_notes(probes: _Probes) -> list[str]:
+    notes = (note for run, _ in probes.seeds for note in run.notes if note["kind"] in _GRAVE)
+    return list(dict.fromkeys(TWIN if note["kind"] == "twin" else note["text"] for note in notes))
+
+
+def _describe(letter: str, probes: _Probes) -> str:
+    accuracy = fmean(run.view.probes[features]["accuracy"] for run, features in probes.seeds)
+    text = f"{letter}  {probes.encoder}, {probes.shown_features}: accuracy {accuracy:.4f}"
+    if probes.first.view.skewed:
+        macro_f1 = fmean(run.view.macro_f1(features) or 0 for run, features in probes.seeds)
+        text += f", macro-F1 {macro_f1:.4f}"
+    if len(probes.seeds) > 1:
+        text += f" (the mean of {len(probes.seeds)} seeds)"
+    return text
+
+
+def _table(view: TaskView, tested: Sequence[_TagTest], caveats: Sequence[str]) -> Table:
+    overall, *by_tag = tested
+    shown = [test for test in by_tag if test.support >= view.min_support]
+    notes = list(caveats)
+    if view.on_trees:
+        header = ["tag", "count", "A", "B", "RER", "p"]
+        groups = {2: "misses", 4: "misses (Broere's)"}
+        notes.append(NO_FALSE_ALARMS)
+    else:
+        header = ["tag", "count", "A", "B", "A", "B", "RER", "p", "RER", "p"]
+        groups = {2: "misses", 4: "false alarms", 6: "detection errors", 8: "misses (Broere's)"}
+    if hidden := len(by_tag) - len(shown):
+        notes.append(f"Tags hidden for having under {view.min_support} examples: {hidden}.")
+    return Table(header, list(map(_row, [overall, *shown])), groups, notes=notes)
+
+
+def _row(test: _TagTest) -> list[Cell | str]:
+    reductions = test.reductions
+    misses = reductions.misses
+    row: list[Cell | str] = ["all tags" if misses["tag"] is None else misses["tag"]]
+    row += map(_count, [test.support, misses["errors"], misses["baseline_errors"]])
+    if test.detection_p is not None:
+        row += map(_count, [reductions.false_alarms, reductions.baseline_false_alarms])
+        row += [reduction_cell(reductions.detection), p_value(test.detection_p[1])]
+    return [*row, reduction_cell(misses), p_value(test.misses_p[1])]
+
+
+def _count(count: float | None) -> str:
+    """A mean over seeds keeps one decimal."""
+    return f"{count:,}" if isinstance(count, int) else f"{count:,.1f}"

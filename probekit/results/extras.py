@@ -59,10 +59,10 @@ _CONTROLS = {
 Rows = Sequence[tuple[Cell | str, Sequence[Record]]]  # a label, and its probe for each seed
 
 
-def extra_tables(view: TaskView, min_support: int) -> Iterator[Table]:
+def extra_tables(view: TaskView) -> Iterator[Table]:
     rows = [(display_name(name), [probe]) for name, probe in view.probes.items()]
     tables = tree_table("features", rows), control_table("features", rows), _curve_table(view)
-    yield from filter(None, (*tables, ranking_table(view, min_support), erasure_table(view)))
+    yield from filter(None, (*tables, ranking_table(view), erasure_table(view)))
 
 
 def tree_table(first: str, rows: Rows) -> Table | None:
@@ -132,11 +132,11 @@ def ranking_rows(record: Record) -> Iterator[Record]:
         }
 
 
-def ranking_table(view: TaskView, min_support: int) -> Table | None:
+def ranking_table(view: TaskView) -> Table | None:
     if not view.ranking:
         return None
     probe, rows = view.probes[view.ranking[0]["features"]], []
-    for record in (r for r in view.ranking if r["tag"] in (None, *view.tags(min_support))):
+    for record in (r for r in view.ranking if r["tag"] in (None, *view.tags(view.min_support))):
         tag, first = record["tag"], " ".join(map(str, record["dimensions"][:_LISTED]))
         scores = [top["accuracy" if tag is None else "f1"] for top in record["top"]]
         whole = f"{probe['accuracy']:.2f}" if tag is None else ""  # a tag's is no binary probe's

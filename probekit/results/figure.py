@@ -15,9 +15,9 @@ _GAIN, _LOSS, _WEAK = "#0072b2", "#d55e00", "#aaaaaa"  # safe for colour-blind r
 _BLANK = {"color": "white", "pad": 0}
 
 
-def per_tag_figure(view: TaskView, encoder: str, min_support: int) -> Figure:
+def per_tag_figure(view: TaskView, encoder: str) -> Figure:
     """Draw one panel for each baseline, with the tags ordered by the reduction over the first."""
-    tags = ranked_tags(view, view.baselines[0], min_support)
+    tags = ranked_tags(view, view.baselines[0])
     size = (1.8 + 2.9 * len(view.baselines), 1.9 + 0.24 * (len(tags) + 1))
     figure = Figure(figsize=size, layout="constrained")
     panels = figure.subplots(1, len(view.baselines), sharey=True, squeeze=False)[0]
@@ -26,8 +26,8 @@ def per_tag_figure(view: TaskView, encoder: str, min_support: int) -> Figure:
     title = f"{view.name}: relative error reduction of {display_name(view.features)}\n{encoder}"
     figure.suptitle(title, parse_math=False)
     caption = (
-        f"Bars are 95% bootstrap intervals. Grey: under {FEW_ERRORS} baseline errors. "
-        f"Tags with at least {min_support} test {view.summary['unit']}s; counts in parentheses."
+        f"Bars are 95% bootstrap intervals. Grey: under {FEW_ERRORS} baseline errors. Tags with "
+        f"at least {view.min_support} test {view.summary['unit']}s; counts in parentheses."
     )
     if not all(view.probes[name]["converged"] for name in (view.features, *view.baselines)):
         caption += "\nA fit behind this figure did not converge."
@@ -35,12 +35,12 @@ def per_tag_figure(view: TaskView, encoder: str, min_support: int) -> Figure:
     return figure
 
 
-def ranked_tags(view: TaskView, baseline: str, min_support: int) -> list[str]:
+def ranked_tags(view: TaskView, baseline: str) -> list[str]:
     def reduction(tag: str) -> float:
         comparison = view.comparison(view.features, baseline, tag)
         return comparison["rer"] if comparison and comparison["rer"] is not None else -float("inf")
 
-    return sorted(view.tags(min_support), key=reduction, reverse=True)
+    return sorted(view.tags(view.min_support), key=reduction, reverse=True)
 
 
 def draw_tags(axes: Axes, view: TaskView, baseline: str, tags: Sequence[str]) -> None:
@@ -52,6 +52,7 @@ def draw_tags(axes: Axes, view: TaskView, baseline: str, tags: Sequence[str]) ->
     for label in axes.get_yticklabels()[:1]:
         label.set_fontweight("bold")
     axes.set_title(f"over {baseline}", fontsize=11, parse_math=False)
+    axes.set_xlabel("Broere's reduction of misses (%)")
 
 
 def draw_reductions(
@@ -76,7 +77,6 @@ def draw_reductions(
     axes.set(xlim=(_FLOOR - 36, 106), xticks=range(_FLOOR, 101, 50), axisbelow=True)
     axes.set_yticks(range(len(labels)), list(map(printable, labels)), parse_math=False)
     axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.set_xlabel("error reduction (%)")
     axes.grid(color="#ececec")
     axes.tick_params(axis="y", length=0)
     axes.spines[["left", "right", "top"]].set_visible(False)

@@ -1,39 +1,144 @@
-"""What a comparison between runs needs of their predictions."""
+"""What a comparison between runs needs of their predictions, and the reductions that follow."""
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probekit.results.results import Results
-from probekit.statistics import Labels, Wrong
+from probekit.results.view import Record, TaskView
+from probekit.statistics import (
+    CountBootstrap,
+    Counts,
+    Labels,
+    Reduction,
+    Wrong,
+    count_errors,
+    count_false_alarms,
+    mean_total,
+)
 
-_PREDICTED = "predicted:"
+DETECTION = "A tag's detection errors are its misses and its false alarms."
+NO_FALSE_ALARMS = "A tree probe finds heads and guesses no tag, so a tag has no false alarms."
+
+_BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class ErrorCounts:
+    """One probe's errors, by sentence and tag."""
+
+    misses: Counts
+    false_alarms: Counts | None  # a tree probe guesses heads, so no tag has a false alarm
+
+    @property
+    def detection(self) -> Counts:
+        """Misses and false alarms together. In the total, an error still counts once."""
+        assert self.false_alarms is not None
+        both = self.misses + self.false_alarms
+        both[:, 0] = self.misses[:, 0]
+        return both
 
 
 @dataclass(frozen=True)
 class Mistakes:
+    """Which test examples of one task each feature set gets wrong."""
+
     tags: Labels
     groups: NDArray[np.intp]  # equal sentences share a number
     by_features: dict[str, Wrong]
+    mistaken_for: dict[str, Labels]  # the guess for each wrong example; empty for a tree task
     test_set: str  # a digest of the examples, their sentences and their gold labels
 
     @classmethod
-    def of(cls, results: Results, task: str) -> "Mistakes":
-        rows = [row for row in results.predictions if row["task"] == task]
+    def of(cls, results: Results, view: TaskView) -> "Mistakes":
+        rows = [row for row in results.predictions if row["task"] == view.name]
         numbers: dict[object, int] = {}
         texts = (tuple(results._sentences.get(int(r["sentence"]), [r["sentence"]])) for r in rows)
         groups = [numbers.setdefault(text, len(numbers)) for text in texts]
         examples = [list(numbers), groups, [(row["position"], row["gold"]) for row in rows]]
-        return cls(
-            np.array([row.get("tag") or row["gold"] for row in rows]),
-            np.array(groups),
+        test_set = hashlib.sha256(json.dumps(examples).encode()).hexdigest()
+
+        gold = np.array([row["gold"] for row in rows])
+        by_features = {}
+        mistaken_for = {}
+        for features in view.probes:
+            guesses = np.array([row[f"predicted:{features}"] for row in rows])
+            by_features[features] = guesses != gold
+            if not view.on_trees:
+                mistaken_for[features] = guesses[guesses != gold]
+        tags = np.array([row["tag"] for row in rows]) if view.on_trees else gold
+        return cls(tags, np.array(groups), by_features, mistaken_for, test_set)
+
+    def counts(self, features: str) -> ErrorCounts:
+        wrong = self.by_features[features]
+        misses = count_errors(self.tags, wrong, self.groups)
+        if features not in self.mistaken_for:
+            return ErrorCounts(misses, None)
+        guesses = self.mistaken_for[features]
+        return ErrorCounts(misses, count_false_alarms(self.tags, wrong, guesses, self.groups))
+
+    def per_sentence(self, features: str) -> NDArray[np.float64]:
+        """Return the number of errors in each group of equal sentences."""
+        return np.bincount(self.groups, self.by_features[features]).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class TagReductions:
+    """The two error reductions of one tag, or of all. A tree task has only the first."""
+
+    misses: Record  # Broere's, as the fields of a ``Reduction``
+    detection: Record | None = None
+    false_alarms: float | None = None
+    baseline_false_alarms: float | None = None
+
+    def detection_columns(self) -> Record:
+        """Return what a spreadsheet has beside Broere's ``rer``, ``low`` and ``high``."""
+        detection = self.detection or {}
+        return {
+            "false_alarms": self.false_alarms,
+            "baseline_false_alarms": self.baseline_false_alarms,
+            **{f"detection_{key}": detection.get(key) for key in ("rer", "low", "high")},
+        }
+
+
+def reductions_by_tag(
+    tags: Labels,
+    encoders: Sequence[Sequence[ErrorCounts]],
+    baseline: Sequence[ErrorCounts],
+    seed: int,
+) -> list[dict[str | None, TagReductions]]:
+    """Give each encoder's reductions over the baseline. The tag None stands for all tags.
+
+    An encoder, or the baseline, has counts for each of its seeds, and stands for their mean.
+    """
+    names = [str(number) for number in range(len(encoders))]
+    runs = {_BASELINE: baseline, **dict(zip(names, encoders, strict=True))}
+
+    def reduce(counts: dict[str, list[Counts]]) -> list[list[Reduction]]:
+        bootstrap = CountBootstrap(tags, counts, seed)
+        return [bootstrap.compare(name, _BASELINE) for name in names]
+
+    misses = reduce({name: [run.misses for run in own] for name, own in runs.items()})
+    if baseline[0].false_alarms is None:
+        return [{r.tag: TagReductions(asdict(r)) for r in found} for found in misses]
+
+    detection = reduce({name: [run.detection for run in own] for name, own in runs.items()})
+    baseline_alarms = _false_alarms(baseline)
+    by_encoder = []
+    for own, own_misses, own_detection in zip(encoders, misses, detection, strict=True):
+        columns = zip(own_misses, own_detection, _false_alarms(own), baseline_alarms, strict=True)
+        by_encoder.append(
             {
-                key.removeprefix(_PREDICTED): np.array([row[key] != row["gold"] for row in rows])
-                for key, first in rows[0].items()
-                if key.startswith(_PREDICTED) and first
-            },
-            hashlib.sha256(json.dumps(examples).encode()).hexdigest(),
+                missed.tag: TagReductions(asdict(missed), asdict(detected), after, before)
+                for missed, detected, after, before in columns
+            }
         )
+    return by_encoder
+
+
+def _false_alarms(runs: Sequence[ErrorCounts]) -> list[float]:
+    return mean_total([run.false_alarms for run in runs if run.false_alarms is not None])

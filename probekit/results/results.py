@@ -1,5 +1,6 @@
 """What ``probe`` returns."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
@@ -37,19 +38,24 @@ class Results:
         self.data = data
         self.predictions = predictions
         self._sentences: Sentences = {}
+        self._folders: list[Path] = []  # that it was loaded from or saved in
 
     @classmethod
     def load(cls, folder: PathLike) -> "Results":
         """Open a results folder, given by its own path or that of its ``results.json``."""
         path = as_path(folder)
-        data, predictions, sentences = read_folder(path.parent if path.name == INDEX else path)
+        if path.name == INDEX:
+            path = path.parent
+        data, predictions, sentences = read_folder(path)
         results = cls(data, predictions)
         results._sentences = sentences
+        results._folders.append(path.absolute())
         return results
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write ``results.json``, the CSV files and a figure for each task."""
         write_folder(as_path(folder), self.data, self.predictions, self._sentences, force=force)
+        self._folders.append(as_path(folder).absolute())
 
     def frame(self, table: str = "probes") -> "DataFrame":
         """Return the content of one of the CSV files, such as "per_tag" or "predictions"."""
@@ -66,21 +72,22 @@ class Results:
         baseline: str | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draw each tag's reduction over one baseline, by default ``word``."""
+        """Draw Broere's reduction of each tag's misses over one baseline, by default ``word``."""
         view = TaskView(self.data, task, None if features is None else str(features))
         check_choice(
             "baseline",
             baseline := baseline or view.baselines[0],
             [*view.baselines, view.shared_baseline],
         )
-        tags = ranked_tags(view, baseline, self._min_support)
+        tags = ranked_tags(view, baseline)
         draw_tags(ax := axes_or_new(ax, (5, 1.4 + 0.24 * len(tags))), view, baseline, tags)
+        ax.set_title(f"{display_name(view.features)} over {baseline}", size=11, parse_math=False)
         return ax
 
     def figure(self, task: str, features: str | int | None = None) -> Figure:
         """Draw the per-tag reductions, by default of the set that is best in cross-validation."""
         view = TaskView(self.data, task, None if features is None else str(features))
-        return per_tag_figure(view, self.data["encoder"]["name"], self._min_support)
+        return per_tag_figure(view, self.data["encoder"]["name"])
 
     def contrasts(
         self,
@@ -123,14 +130,17 @@ class Results:
         return Analysis(self.data, self.predictions, task, features)
 
     def __rich__(self) -> Text:
-        return to_text(tabulate(self.data, self._min_support))
+        return to_text(tabulate(self.data))
 
     def _repr_html_(self) -> str:
-        return to_html(tabulate(self.data, self._min_support))
+        return to_html(tabulate(self.data))
 
     def __repr__(self) -> str:
         return self.__rich__().plain
 
-    @property
-    def _min_support(self) -> int:
-        return int(self.data["settings"]["min_support"])
+    def _files(self) -> list[Path]:
+        """Return the files that hold these results, which no other output may replace."""
+        sheets = [f"{name}.csv" for name, rows_of in SHEETS.items() if rows_of(self.data)]
+        names = [INDEX, "predictions.csv", "sentences.json", *sheets]
+        files = [folder / name for folder in self._folders for name in names]
+        return files + [path for folder in self._folders for path in folder.glob("per_tag_*.png")]

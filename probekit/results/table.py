@@ -1,36 +1,43 @@
 """The tables of one probing run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from probekit.features import HEAD_BASELINE
 from probekit.results import FEW_ERRORS
 from probekit.results.extras import extra_tables
+from probekit.results.notes import notes_on
 from probekit.results.tabular import Block, Cell, Paragraph, Table, reduction_cell
-from probekit.results.view import Record, TaskView, describe_accuracy, describe_probes, display_name
+from probekit.results.view import (
+    Record,
+    TaskView,
+    describe_accuracy,
+    describe_probes,
+    describe_skew,
+    display_name,
+    unseen_share,
+)
 
 _SHORT = {"word+prev": "+prev", "word+prev+next": "+next", "word+head": "+head"}
 _LEGEND = (
     "RER: relative error reduction in %, with its 95% bootstrap interval; in parentheses if the "
     f"baseline made under {FEW_ERRORS} errors, n/a if it made none. "
+    "Broere's RER of a tag counts its misses, and not its false alarms. "
     "+prev is word+prev, and +next is word+prev+next."
 )
 _HEAD_LEGEND = " +head is word+head: the word's vector and that of its head in the given tree."
 
 
-def tabulate(data: Mapping[str, Any], min_support: int) -> list[Block]:
-    blocks: list[Block] = [_heading(data), *_notes(data, None)]
+def tabulate(data: Mapping[str, Any]) -> list[Block]:
+    notes = notes_on(data)  # by today's rules, which stored results may predate
+    blocks: list[Block] = [_heading(data), *_notes(notes, None)]
     for summary in data["tasks"]:
         view = TaskView(data, summary["task"])
         train, test = (summary[side]["examples"] for side in ("train", "test"))
         counts = "scored on" if view.on_trees else f"{train:,} training and"
         title = f"{view.name}: {counts} {test:,} test {summary['unit']}s"
         blocks += [Paragraph([title], "title"), _overview(view, data["encoder"])]
-        blocks += [
-            *_by_tag(view, min_support),
-            *extra_tables(view, min_support),
-            *_notes(data, view.name),
-        ]
+        blocks += [*_by_tag(view), *extra_tables(view), *_notes(notes, view.name)]
     heads = any(HEAD_BASELINE in summary["baselines"] for summary in data["tasks"])
     return [*blocks, Paragraph([_LEGEND + _HEAD_LEGEND * heads], "legend")]
 
@@ -39,10 +46,13 @@ def _heading(data: Mapping[str, Any]) -> Paragraph:
     encoder, train, test = (data[k] for k in ("encoder", "train", "test"))
     accuracy = ": ".join(describe_accuracy(encoder))
     held_out = "held out from " if test["held_out"] else ""
+    tested_on = f"{held_out}{test['file']}, {test['sentences']:,} sentences"
+    if (unseen := unseen_share(data)) is not None:
+        tested_on += f"; {unseen:.1%} of their words are unseen in training"
     lines = [
         f"Encoder  {encoder['name']} ({accuracy})",
         f"Train    {train['file']}, {train['sentences']:,} sentences",
-        f"Test     {held_out}{test['file']}, {test['sentences']:,} sentences",
+        f"Test     {tested_on}",
         f"Probe    {describe_probes(data)}",
     ]
     return Paragraph(lines, "facts")
@@ -54,6 +64,7 @@ def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Table:
         [
             display_name(name) + (" *" if name == view.features else ""),
             f"{probe['accuracy']:.4f}",
+            *([f"{view.macro_f1(name):.4f}"] if view.skewed else []),
             _validation(probe),
             _setting(probe),
             *(reduction_cell(view.comparison(name, b, None)) for b in ("word", shared)),
@@ -61,13 +72,14 @@ def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Table:
         for name, probe in view.probes.items()
     ]
     validation = "CV mean (sd)" if view.on_grid else "validation"
-    header = ["features", "accuracy", validation, "setting", "RER over word", f"over {shared}"]
+    scores = ["accuracy", "macro-F1"] if view.skewed else ["accuracy"]
+    header = ["features", *scores, validation, "setting", "RER over word", f"over {shared}"]
     if (accuracy := encoder["nli_accuracy"]) is not None:
         header.append(describe_accuracy(encoder)[0].split()[0])
         for name, row in zip(view.probes, rows, strict=True):
             own = name not in (*view.summary["baselines"], shared) or name == view.features
             row.append(f"{accuracy:.1%}" if own else "")
-    return Table(header, rows)
+    return Table(header, rows, notes=describe_skew(view))
 
 
 def _validation(probe: Record) -> str:
@@ -85,13 +97,14 @@ def _setting(probe: Record) -> str:
     return " ".join(filter(None, words)) + ("" if probe["converged"] else " NOT CONVERGED")
 
 
-def _by_tag(view: TaskView, min_support: int) -> Iterator[Block]:
-    tags, name = view.tags(min_support), display_name(view.features)
+def _by_tag(view: TaskView) -> Iterator[Block]:
+    tags = view.tags(view.min_support)
+    name = display_name(view.features)
     validation = "cross-validation" if view.on_grid else "validation"
     reason = f", the best in {validation}," if len(view.candidates) > 1 else ""
     caption = f"* {name}{reason} tag by tag."
     if hidden := len(view.tags()) - len(tags):
-        caption += f" Tags hidden by --min-support {min_support}: {hidden}."
+        caption += f" Tags hidden by --min-support {view.min_support}: {hidden}."
     yield Paragraph([caption])
     if not tags:
         return
@@ -108,7 +121,7 @@ def _by_tag(view: TaskView, min_support: int) -> Iterator[Block]:
         for tag in tags
     ]
     header = ["tag", "count", *map(_short, recall + f1)]
-    titles = {2: "recall", 2 + len(recall): "F1", len(header): f"RER of {name}"}
+    titles = {2: "recall", 2 + len(recall): "F1", len(header): f"Broere's RER of {name}"}
     yield Table([*header, *(f"over {_short(b)}" for b in view.baselines)], rows, titles)
 
 
@@ -116,6 +129,6 @@ def _short(features: str) -> str:
     return _SHORT.get(features, display_name(features))
 
 
-def _notes(data: Mapping[str, Any], task: str | None) -> Iterator[Paragraph]:
-    if notes := [note["text"] for note in data["notes"] if note["task"] == task]:
-        yield Paragraph([f"Note: {note}" for note in notes], "note")
+def _notes(notes: Sequence[Record], task: str | None) -> Iterator[Paragraph]:
+    if texts := [note["text"] for note in notes if note["task"] == task]:
+        yield Paragraph([f"Note: {text}" for text in texts], "note")

@@ -18,7 +18,7 @@ def test_a_real_difference_is_found_and_none_between_equals(controlled):
     same = probekit.compare(controlled, controlled, features_a="identity", features_b="word")
     assert (same.frame()["p_corrected"] > 0.05).all()
     worse = probekit.compare(controlled, controlled, features_a="noise", features_b="word").frame()
-    assert (worse["high"] < 0).all()
+    assert (worse["detection_high"] < 0).all()  # noise guesses one tag, and so seldom misses it
 
 
 def test_the_command_prints_and_saves(run, controlled, tmp_path):

@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import pytest
+from matplotlib.figure import Figure
 
 import probekit
+from layered import LayeredEncoder, write_study
 from probekit.demo.grammar import generate
 from support import HOSTILE, PlantedEncoder, write_conllu
 
@@ -25,3 +27,24 @@ def folders(tmp_path_factory):
         states = probekit.extract(encoder, corpus, folder / f"{layer}.h5")
         probekit.probe(states, tasks=["pos"], min_support=5, output=folder / layer)
     return [folder / "oracle", folder / "noise"]
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory, treebank):
+    """Two encoders that are alike at their best layers, and differ at layer 2. One has a twin."""
+    folder = tmp_path_factory.mktemp("layered")
+    encoders = {
+        "base": LayeredEncoder("base", [2, 1.5]),
+        "tuned": LayeredEncoder("tuned", [1.5, 4], seed=1),
+        "twin-0": LayeredEncoder("untrained base", [3, 6], seed=2, untrained=True),
+        "twin-1": LayeredEncoder("untrained base", [3, 6], seed=3, untrained=True),
+    }
+    with pytest.MonkeyPatch.context() as patch:  # no test reads the other baselines or the figures
+        patch.setattr("probekit.experiments.experiment.baselines", lambda *_: ["word"])
+        patch.setattr("probekit.results.folder.per_tag_figure", lambda *_: Figure((0.1, 0.1)))
+        for name, encoder in encoders.items():
+            states = probekit.extract(encoder, treebank, folder / f"{name}.h5")
+            probekit.probe(states, tasks=["pos"], output=folder / name)
+    listed = [("base", False, ["base"]), ("base", True, ["twin-0", "twin-1"])]
+    write_study(folder, [*listed, ("tuned", False, ["tuned"])])
+    return folder

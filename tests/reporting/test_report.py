@@ -40,7 +40,8 @@ def test_a_fit_that_did_not_converge_is_marked_beside_its_number(folders, tmp_pa
     results.save(tmp_path / "bad")
     lines = str(Report.load(folders[0], tmp_path / "bad")).splitlines()
     letter = next(line[1] for line in lines if "NOT converge" in line)
-    assert letter in next(line for line in lines if line.startswith("noisy")).split()
+    cells = next(line for line in lines if line.startswith("noisy")).split()
+    assert letter in cells[cells.index("noise") + 2]  # the marks follow the accuracy
 
 
 def test_one_extreme_tag_does_not_wash_out_the_others():
