@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from probekit.study.running import run_study
     from probekit.task import Examples, Task
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Comparison",

@@ -1,5 +1,6 @@
 """``extract``: from sentences to a states file."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from probekit.encoding import (
     warn_of_unknown_words,
 )
 from probekit.errors import InputError, check_choice
-from probekit.loading import load_encoder
+from probekit.loading import load_encoder, source_paths
 from probekit.outputs import check_output, workspace
 from probekit.paths import PathLike, as_path
 from probekit.progress import progress_bar
@@ -44,8 +45,8 @@ def extract(
 
     ``encoder`` is an ``Encoder``, a model folder, or a name such as "hf:NAME",
     "skipthoughts:FOLDER" or "vectors:FILE". The ``options`` go to the named encoder: ``untrained``,
-    ``pooling``, ``variant``, ``eos``, ``norm``, ``backward``. The other arguments are those of
-    ``probekit extract``.
+    ``pooling``, ``spacing``, ``bos``, ``sentence_vector``, ``variant``, ``eos``, ``norm``,
+    ``backward``. The other arguments are those of ``probekit extract``.
     """
     check_choice("dtype", dtype, DTYPES)
     check_seed(seed)
@@ -53,7 +54,7 @@ def extract(
         raise InputError(f"--batch-size must be at least 1, not {batch_size}.")
     path = as_path(output)
     corpus = Corpus(inputs, format, spacy)
-    sources = [as_path(encoder.partition(":")[2])] if isinstance(encoder, str) else []
+    sources = source_paths(encoder) if isinstance(encoder, str | os.PathLike) else []
     check_output(path, force=force, inputs=[*sources, *(file.path for file in corpus.files)])
     with workspace(path) as folder:
         encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)

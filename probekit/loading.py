@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from probekit.encoder import Encoder, EncoderInfo, Encoding, differences
+from probekit.encoder import Encoder, EncoderInfo, Encoding, differences, unstated_settings
 from probekit.encoders.architecture import NETWORKS
 from probekit.encoders.vectors import VectorsEncoder
 from probekit.encoding import describe_info
@@ -71,7 +71,7 @@ def load_frozen(
             f"{folder.path} was trained over a Python object, {saved['info']['name']}. Pass that "
             "as `encoder` to `evaluate`; to `extract`, pass it in place of the folder."
         )
-    options = saved["options"] if isinstance(encoder, str | os.PathLike) else {}
+    options = _saved_options(saved) if isinstance(encoder, str | os.PathLike) else {}
     try:
         loaded = load_encoder(encoder, device=device, seed=saved["seed"], options=options)
     except InputError as error:
@@ -85,6 +85,12 @@ def load_frozen(
             f"{' and '.join(changed)}. Restore that encoder, or train the classifier again."
         )
     return loaded
+
+
+def _saved_options(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that a frozen encoder had, those that it was too old to store included."""
+    is_folder = saved["spec"] is not None and not _is_kind(saved["spec"])  # which knows its own
+    return {**({} if is_folder else unstated_settings(saved["info"])), **saved["options"]}
 
 
 class _Scored:
@@ -136,7 +142,7 @@ def _load_folder(
         return trained.load(folder, device=device, seed=seed, **options)
     encoder, saved = load_frozen(folder, device), folder.config["encoder"]
     if options.get("untrained") and saved["spec"]:
-        twin = {**saved["options"], "untrained": True}
+        twin = {**_saved_options(saved), "untrained": True}
         return load_encoder(saved["spec"], device=device, seed=seed, options=twin)
     if options.get("untrained"):
         raise InputError(f"The encoder of {folder.path} has no twin. Leave out --untrained.")

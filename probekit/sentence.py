@@ -1,11 +1,22 @@
 """The one type that carries words and what is known of them."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import NamedTuple
 
 from probekit.errors import InputError
 from probekit.limits import check_words
+from probekit.writing import Writing
 
 COLUMNS = ("lemma", "pos", "tag", "feats", "head", "dep", "misc")
+
+
+class Remainder(NamedTuple):
+    """The parts of a CoNLL-U sentence that nothing probes. They are kept to be written again."""
+
+    comments: Sequence[str] = ()
+    deps: Sequence[str | None] = ()
+    rows: Sequence[Sequence[str]] = ()  # of multiword tokens and empty nodes
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class Sentence:
     id: str = ""
     tagger: str | None = None
     tagged: tuple[str, ...] = ()
+    _writing: Writing | None = None  # None for words that are joined by single spaces
+    _remainder: Remainder = field(default=Remainder(), repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str) or not len(self.words) or not all(self.words):
@@ -51,18 +64,39 @@ class Sentence:
         if self.brackets is not None:
             object.__setattr__(self, "brackets", tuple(map(tuple, self.brackets)))
             self._check_brackets()
+        self._drop_needless_writing()
 
     def __len__(self) -> int:
         return len(self.words)
 
     @property
     def text(self) -> str:
+        """The words, joined by spaces."""
         return " ".join(self.words)
+
+    @property
+    def written(self) -> str:
+        """The sentence as the input has it, with its own spacing and multiword tokens."""
+        return self._writing.text if self._writing else self.text
+
+    @property
+    def character_spans(self) -> tuple[tuple[int, int], ...]:
+        """Each word's characters, as a slice (start, stop) of ``written``."""
+        return (self._writing or Writing.spaced(self.words)).spans
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the annotations that it has."""
         return tuple(name for name in COLUMNS if getattr(self, name) is not None)
+
+    def _drop_needless_writing(self) -> None:
+        """A copy with other words, as ``dataclasses.replace`` makes, was never written anywhere."""
+        writing = self._writing
+        other_words = writing is not None and writing.words != self.words
+        if other_words or len(self._remainder.deps) not in (0, len(self.words)):
+            object.__setattr__(self, "_remainder", Remainder())
+        if writing and (other_words or writing.is_spaced):
+            object.__setattr__(self, "_writing", None)
 
     def _check_brackets(self) -> None:
         open_until = [len(self)]

@@ -1,4 +1,7 @@
 import gzip
+import subprocess
+import sys
+from pathlib import Path
 
 import probekit
 from probekit.corpus.conllu import read_conllu
@@ -22,3 +25,21 @@ def test_annotating_first_changes_neither_the_labels_nor_their_source(tmp_path):
 def test_a_treebank_keeps_its_annotations(tmp_path, treebank):
     copy = probekit.annotate(treebank, tmp_path / "copy.conllu")
     assert list(read_conllu(copy)) == list(read_conllu(treebank))
+
+
+def test_raw_text_keeps_its_spacing(tmp_path):
+    line = 'She said, "I don\'t  know" (twice).'
+    (tmp_path / "a.txt").write_text(f"{line}\n")
+    (tagged,) = read_conllu(probekit.annotate(tmp_path / "a.txt", tmp_path / "a.conllu"))
+    assert tagged.written == line
+    assert tuple(line[start:stop] for start, stop in tagged.character_spans) == tagged.words
+
+
+def test_a_copy_of_ewt_is_whole_and_valid(data, tmp_path):
+    source = data / "ewt/en_ewt-ud-test.conllu.gz"
+    copy = probekit.annotate(source, tmp_path / "copy.conllu")
+    assert copy.read_bytes() == gzip.decompress(source.read_bytes())
+    validator = Path(sys.executable).with_name("udvalidate")
+    command = [validator, "--lang", "en", "--level", "2", copy]
+    verdict = subprocess.run(command, capture_output=True, text=True)
+    assert "*** PASSED ***" in verdict.stdout + verdict.stderr

@@ -73,7 +73,9 @@ def _from_pretrained(transformers: Any, source: str) -> tuple[Any, Any, list[str
 
 
 def _reading_half(model: Any) -> Any:
-    return model.get_encoder() if model.config.is_encoder_decoder else model
+    """A T5 that was saved without its decoder, as in sentence-transformers, is loaded with one."""
+    has_both = hasattr(model, "encoder") and hasattr(model, "decoder")
+    return model.get_encoder() if model.config.is_encoder_decoder or has_both else model
 
 
 def _used_weights(model: Any) -> list[torch.Tensor]:

@@ -1,53 +1,158 @@
-"""From words to subword pieces.
+"""From a sentence to its subword pieces, and from each piece to the words that it serves."""
 
-Each word is tokenised alone, so its pieces are its own by construction: no offset has to be
-matched, and no piece can straddle two words.
-"""
-
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from probekit.errors import InputError
+from probekit.sentence import Sentence
 
+
+@dataclass(frozen=True)
 class Pieces:
-    """``opening`` and ``closing`` are the special tokens that the model expects round an input."""
+    """A text as the model reads it, without the special tokens round it."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    ids: list[int]
+    of_word: list[list[int]]  # for each word, the places in ``ids`` of at least one piece
+    unknown_words: int
+
+
+class Splitter:
+    """Splits sentences into pieces, with the ``spacing`` "written" or "words".
+
+    "written" tokenises the sentence as it was written, and gives a word the pieces that overlap
+    it. "words" tokenises each word alone. Either way, the unknown token stands in for a word
+    that is left with no piece, and for a piece that would be taken for a special token.
+    """
+
+    def __init__(self, name: str, tokenizer: Any, spacing: str) -> None:
+        self._name = name
         self._tokenizer = tokenizer
+        self._as_written = spacing == "written"
         self._special = set(tokenizer.all_special_ids)
+        self._is_space_marker = cache(self._decodes_to_space)
         # Byte-level BPE knows a word's start by the space before it; the others supply their own.
-        the, cat, both = self._encode(["the", "cat", "the cat"])
+        the, cat, both = self._tokenise(["the", "cat", "the cat"])["input_ids"]
         self._prefix = "" if the + cat == both else " "
-        unknown = tokenizer.unk_token_id
-        self._stand_in: list[int] = self._encode(["?"])[0] if unknown is None else [unknown]
+        self._stand_in = self._choose_stand_in()
 
-        marked = tokenizer("the", return_special_tokens_mask=True)
-        ids, added = marked["input_ids"], marked["special_tokens_mask"]
-        self.opening: list[int] = ids[: added.index(0)]
-        self.closing: list[int] = ids[len(ids) - added[::-1].index(0) :]
+    def split(self, sentences: Sequence[Sentence]) -> list[Pieces]:
+        if not self._as_written:
+            alone = self.split_alone([word for sentence in sentences for word in sentence.words])
+            return [_join([alone[word] for word in sentence.words]) for sentence in sentences]
+        tokenised = self._tokenise([sentence.written for sentence in sentences])
+        found = zip(tokenised["input_ids"], tokenised["offset_mapping"], sentences, strict=True)
+        return [
+            self._complete(ids, self._overlapping(ids, offsets, sentence.character_spans))
+            for ids, offsets, sentence in found
+        ]
 
-    def split(self, words: Sequence[str]) -> tuple[list[list[int]], int]:
-        """Return at least one piece for each word, and the number of unknown words.
-
-        The unknown token stands in for a word that the tokenizer erases, and for a piece that
-        would be taken for a special token.
-        """
+    def split_alone(self, words: Sequence[str]) -> dict[str, Pieces]:
+        """Split each distinct word as if a space came before it, and no word round it."""
         distinct = list(dict.fromkeys(words))
-        pieces = dict(
-            zip(distinct, self._encode([self._prefix + w for w in distinct]), strict=True)
-        )
-        unknown = {word for word, ids in pieces.items() if not ids or self._special & set(ids)}
-        for word in unknown:
-            runs = [self._stand_in if id in self._special else [id] for id in pieces[word]]
-            pieces[word] = [id for run in runs for id in run] or self._stand_in
-        return [pieces[word] for word in words], sum(word in unknown for word in words)
+        tokenised = self._tokenise([self._prefix + word for word in distinct])
+        pieces = {}
+        for word, ids in zip(distinct, tokenised["input_ids"], strict=True):
+            own = list(range(len(ids)))
+            if self._as_written:
+                own = [place for place in own if not self._is_space_marker(ids[place])]
+            pieces[word] = self._complete(ids, [own])
+        return pieces
 
-    def _encode(self, texts: list[str]) -> list[list[int]]:
-        encoded = self._tokenizer(
-            texts,
-            add_special_tokens=False,
-            split_special_tokens=True,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-            verbose=False,
+    def special_tokens(self) -> tuple[list[int], list[int]]:
+        """Return the tokens that the tokenizer puts before a text, and those after it."""
+        marked = self._tokenizer("the", return_special_tokens_mask=True)
+        ids = marked["input_ids"]
+        added = marked["special_tokens_mask"]
+        if all(added):
+            raise self._unusable("it finds no piece in the word 'the'")
+        return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
+
+    def whole_inputs(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return the ids of texts that need not be matched with words."""
+        return [self._complete(ids, []).ids for ids in self._tokenise(texts)["input_ids"]]
+
+    def _overlapping(
+        self,
+        ids: Sequence[int],
+        offsets: Sequence[tuple[int, int]],
+        spans: Sequence[tuple[int, int]],
+    ) -> list[list[int]]:
+        starts = [start for start, _ in spans]
+        stops = [stop for _, stop in spans]
+        of_word: list[list[int]] = [[] for _ in spans]
+        for place, (id, (start, stop)) in enumerate(zip(ids, offsets, strict=True)):
+            if not self._is_space_marker(id):
+                for word in range(bisect_right(stops, start), bisect_left(starts, stop)):
+                    of_word[word].append(place)
+        return of_word
+
+    def _complete(self, ids: Sequence[int], of_word: list[list[int]]) -> Pieces:
+        """Put in the stand-ins."""
+        if all(of_word) and self._special.isdisjoint(ids):
+            return Pieces(list(ids), of_word, 0)
+        unknown = sum(not own or any(ids[p] in self._special for p in own) for own in of_word)
+        runs = [self._stand_in if id in self._special else [id] for id in ids]
+        order = [(place, -1) for place in range(len(ids))]  # the key that sorts each run
+        runs_of_word = []
+        last = -1
+        for word, own in enumerate(of_word):
+            if own:
+                last = max(last, own[-1])
+                runs_of_word.append(own)
+            else:  # its stand-in follows the last piece of the words before it
+                runs_of_word.append([len(runs)])
+                runs.append(self._stand_in)
+                order.append((last, word))
+        complete: list[int] = []
+        places = {}
+        for run in sorted(range(len(runs)), key=order.__getitem__):
+            places[run] = range(len(complete), len(complete) + len(runs[run]))
+            complete += runs[run]
+        own_places = [[place for run in own for place in places[run]] for own in runs_of_word]
+        return Pieces(complete, own_places, unknown)
+
+    def _decodes_to_space(self, id: int) -> bool:
+        token = self._tokenizer.convert_ids_to_tokens(id)
+        if token.strip("▁Ġ "):
+            return False
+        return "Ġ" not in self._tokenizer.convert_tokens_to_string([token])  # a Maltese letter
+
+    def _choose_stand_in(self) -> list[int]:
+        if self._tokenizer.unk_token_id is not None:
+            return [self._tokenizer.unk_token_id]
+        question_mark: list[int] = self._tokenise(["?"])["input_ids"][0]
+        if not question_mark:
+            raise self._unusable("it has no unknown token, and no piece for '?' to stand in")
+        return question_mark
+
+    def _tokenise(self, texts: Sequence[str]) -> Any:
+        try:
+            return self._tokenizer(
+                list(texts),
+                add_special_tokens=False,
+                split_special_tokens=True,
+                return_attention_mask=False,
+                return_offsets_mapping=True,
+                return_token_type_ids=False,
+                verbose=False,
+            )
+        except Exception as error:  # the tokenizers package raises nothing narrower
+            raise self._unusable(str(error).rstrip(".")) from error
+
+    def _unusable(self, cause: str) -> InputError:
+        return InputError(
+            f"{self._name}: the tokenizer cannot split this text ({cause}). "
+            "Save one beside the model whose vocabulary holds its unknown token."
         )
-        return list(encoded["input_ids"])
+
+
+def _join(words: Sequence[Pieces]) -> Pieces:
+    ids: list[int] = []
+    of_word = []
+    for word in words:
+        of_word.append([len(ids) + place for place in word.of_word[0]])
+        ids += word.ids
+    return Pieces(ids, of_word, sum(word.unknown_words for word in words))

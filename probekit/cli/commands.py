@@ -17,17 +17,21 @@ from probekit.cli.options import (
     Force,
     Format,
     Inputs,
+    NoBos,
     Norm,
     Pooling,
     Seed,
+    SentenceVector,
+    Spacing,
     Spacy,
     Untrained,
     Variant,
     given,
+    hf_options,
     split,
     whole_numbers,
 )
-from probekit.results import CONTROLS, MIN_SUPPORT
+from probekit.results import CONTROLS
 from probekit.spacy_models import DEFAULT_MODEL
 
 _TASKS = (
@@ -97,6 +101,9 @@ def extract(
     dtype: Dtype = "float32",
     untrained: Untrained = False,
     pooling: Pooling = None,
+    spacing: Spacing = None,
+    no_bos: NoBos = False,
+    sentence_vector: SentenceVector = None,
     variant: Variant = None,
     eos: Eos = False,
     norm: Norm = None,
@@ -128,8 +135,8 @@ def extract(
         device=device,
         seed=seed,
         force=force,
-        **given(untrained=untrained, pooling=pooling, variant=variant),
-        **given(eos=eos, norm=norm, backward=backward),
+        **given(untrained=untrained, variant=variant, eos=eos, norm=norm, backward=backward),
+        **hf_options(pooling, spacing, no_bos, sentence_vector),
     )
     print(describe(states))
 
@@ -174,8 +181,13 @@ def probe(
         Path | None, Option(help="A folder that keeps every fit, for later runs to reuse.")
     ] = None,
     min_support: Annotated[
-        int, Option(min=0, help="Hide tags with fewer test words from tables and figures.")
-    ] = MIN_SUPPORT,
+        int | None,
+        Option(
+            min=0,
+            help="Hide tags with fewer test words from tables and figures. "
+            "By default a hundredth of them, from 10 to 100.",
+        ),
+    ] = None,
     device: Device = "auto",
     seed: Seed = 0,
     force: Force = False,

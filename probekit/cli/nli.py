@@ -13,12 +13,16 @@ from probekit.cli.options import (
     Eos,
     Force,
     ModelOutput,
+    NoBos,
     Norm,
     Pooling,
     Seed,
+    SentenceVector,
+    Spacing,
     Untrained,
     Variant,
     given,
+    hf_options,
     split,
 )
 from probekit.spacy_models import DEFAULT_MODEL
@@ -65,6 +69,9 @@ def nli(
     freeze: Annotated[bool, Option("--freeze", help="Train only the classifier.")] = False,
     untrained: Untrained = False,
     pooling: Pooling = None,
+    spacing: Spacing = None,
+    no_bos: NoBos = False,
+    sentence_vector: SentenceVector = None,
     variant: Variant = None,
     eos: Eos = False,
     norm: Norm = None,
@@ -100,7 +107,6 @@ def nli(
         transition_weight=transition_weight,
         input_dropout=input_dropout,
         untrained=untrained,
-        pooling=pooling,
         variant=variant,
         eos=eos,
         norm=norm,
@@ -129,6 +135,7 @@ def nli(
         seed=seed,
         force=force,
         **options,
+        **hf_options(pooling, spacing, no_bos, sentence_vector),
     )
     print(describe_metrics(metrics))
     print(

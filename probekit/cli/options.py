@@ -25,6 +25,19 @@ Untrained = Annotated[
 Pooling = Annotated[
     str | None, Option(help="For hf:, how pieces make a word: mean (default), first or last.")
 ]
+Spacing = Annotated[
+    str | None,
+    Option(help="For hf:, read the sentence as written (default), or its words one by one: words."),
+]
+NoBos = Annotated[
+    bool, Option("--no-bos", help="For hf:, give a model that only looks left no start token.")
+]
+SentenceVector = Annotated[
+    str | None,
+    Option(
+        help="For hf:, model (default: its own if it has one, or else mean), mean, first or last."
+    ),
+]
 Variant = Annotated[
     str | None, Option(help="For skip-thoughts, uni, bi or combine. By default, all there is.")
 ]
@@ -45,6 +58,13 @@ def whole_numbers(option: str, values: list[str]) -> list[int]:
         return list(map(int, values))
     except ValueError as error:
         raise InputError(f"{option} takes whole numbers, as in 1,10, not {values}.") from error
+
+
+def hf_options(
+    pooling: str | None, spacing: str | None, no_bos: bool, sentence_vector: str | None
+) -> dict[str, Any]:
+    options = given(pooling=pooling, spacing=spacing, sentence_vector=sentence_vector)
+    return {**options, "bos": False} if no_bos else options
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from probekit.progress import progress_bar
 from probekit.sentence import Sentence
 from probekit.spacy_models import load_spacy, model_name
 from probekit.trees.dependencies import Heads
+from probekit.writing import Writing
 
 _UNUSED = ["tagger", "morphologizer", "attribute_ruler", "lemmatizer", "senter", "ner"]
 
@@ -51,7 +52,10 @@ class Parser:
 
         with progress_bar("Tokenising", unit="sentences", total=len(texts)) as bar:
             found = self._cache.answers("words", [item.text for item in texts], ask, bar.update)
-        return [Sentence(tuple(words), id=t.id) for words, t in zip(found, texts, strict=True)]
+        return [
+            Sentence(tuple(words), id=item.id, _writing=Writing.in_text(words, item.text))
+            for words, item in zip(found, texts, strict=True)
+        ]
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Heads]:
         """Parse the words alone, so that a tree does not depend on the file that they came in."""

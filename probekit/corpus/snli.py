@@ -14,6 +14,7 @@ from probekit.errors import InputError
 from probekit.sentence import Sentence
 from probekit.trees.brackets import parse_binary, parse_penn
 from probekit.trees.dependencies import check_tree
+from probekit.writing import Writing
 
 LABELS = ("entailment", "neutral", "contradiction")
 
@@ -101,7 +102,10 @@ def _sentences(place: str, record: Record, trees: bool) -> Iterator[RawText | Se
         )
     for key in keys:
         text = _text(place, record, key)
-        yield (trees and _tree(place, record, key)) or RawText(text, place)
+        if trees and (tree := _tree(place, record, key)):
+            yield replace(tree, _writing=Writing.in_text(tree.words, text))
+        else:
+            yield RawText(text, place)
 
 
 def _text(place: str, record: Record, key: str) -> str:

@@ -7,11 +7,13 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from probekit.corpus.conllu import NO_SPACE
 from probekit.corpus.language import LanguageCheck
 from probekit.corpus.plain import RawText
 from probekit.errors import InputError
 from probekit.sentence import Sentence
 from probekit.spacy_models import load_spacy, model_name
+from probekit.writing import Writing
 
 
 class Tagger:
@@ -36,9 +38,10 @@ class Tagger:
                 yield self._fill(item, doc[:], columns)
             elif item.prose:
                 for number, span in enumerate(self._sentences(doc), start=1):
-                    yield self._fill(_bare(span, f"{item.id}/{number}"), span, columns)
+                    sentence = _bare(span, span.text, f"{item.id}/{number}")
+                    yield self._fill(sentence, span, columns)
             else:
-                yield self._fill(_bare(doc[:], item.id), doc[:], columns)
+                yield self._fill(_bare(doc[:], item.text, item.id), doc[:], columns)
         language.judge()
 
     def _sentences(self, doc: Doc) -> Iterable[Span]:
@@ -83,5 +86,8 @@ def make_doc(nlp: Language, item: Sentence | RawText) -> Doc:
     return doc
 
 
-def _bare(span: Span, id: str) -> Sentence:
-    return Sentence(tuple(token.text for token in span), id=id)
+def _bare(span: Span, text: str, id: str) -> Sentence:
+    """Return the words with their spacing, which MISC records as it would in a treebank."""
+    words = tuple(token.text for token in span)
+    misc = (*(None if token.whitespace_ else NO_SPACE for token in span[:-1]), None)
+    return Sentence(words, misc=misc, id=id, _writing=Writing.in_text(words, text))

@@ -92,5 +92,6 @@ def _find_pooling(states: States, feature_sets: Sequence[str]) -> tuple[str, str
     raise InputError(
         f"{states.path}: the sentence vector is not the maximum, the mean or the last of "
         f"{' or '.join(feature_sets)}, so erasing there cannot reach it. Name the layer that is "
-        "pooled in --features, or leave out --model."
+        "pooled in --features, freeze an hf: model with --sentence-vector mean, or leave out "
+        "--model."
     )

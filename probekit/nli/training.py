@@ -10,7 +10,7 @@ from probekit.encoder import Encoder
 from probekit.encoders.architecture import NETWORKS
 from probekit.errors import InputError, check_choice, unknown_name
 from probekit.loading import source_paths
-from probekit.model_folder import check_model_folder
+from probekit.model_folder import check_model_folder, vector_paths
 from probekit.nli.run import run
 from probekit.nli.subjects import FrozenSubject, NetworkSubject, Subject
 from probekit.outputs import owns_output
@@ -69,15 +69,18 @@ def train_nli(
         seed=seed,
     )
     folder, chosen = as_path(output), choose_device(device)
-    check_model_folder(folder, force=force)
     given = {"train": train, "dev": dev, "test": test}
     files = {split: choose_split(as_path(f), split) for split, f in given.items() if f is not None}
+    read = [*files.values(), as_path(spacy), *vector_paths(options.get("vectors"))]
+    if freeze and isinstance(encoder, str | os.PathLike):
+        read += source_paths(encoder)
+        if folder.resolve() in source_paths(encoder):
+            raise InputError(f"{folder} is both the encoder and the output. Choose another output.")
+    check_model_folder(folder, force=force, inputs=read)
 
     subject: Subject
     if freeze:
         subject = FrozenSubject(encoder, spacy, options, chosen, seed)
-        if isinstance(encoder, str | os.PathLike) and folder.resolve() in source_paths(encoder):
-            raise InputError(f"{folder} is both the encoder and the output. Choose another output.")
     elif isinstance(encoder, str) and encoder in NETWORKS:
         subject = NetworkSubject(encoder, spacy, options)
     else:

@@ -22,11 +22,35 @@ def test_ranges_and_empty_nodes_are_not_words(tmp_path):
         + row(1, "_")
         + row(2, "# 10  000", "NUM").rstrip("\n"),
     )
-    assert first == sentence(
-        "do n't", pos=["AUX", "PART"], head=[0, 1], dep=["root", "advmod:neg"], id="s=1"
-    )
+    assert (first.id, first.words, first.written) == ("s=1", ("do", "n't"), "don't")
+    assert (first.pos, first.head, first.dep) == (("AUX", "PART"), (0, 1), ("root", "advmod:neg"))
     assert (second.words, second.pos, second.head) == (("_", "# 10  000"), (None, "NUM"), None)
     assert second.id == "a.conllu:10"
+
+
+def unspaced(line):
+    return line.removesuffix("_\n") + "SpaceAfter=No\n"
+
+
+@pytest.mark.parametrize("comment", ["", "# text = zum Haus, don't\n"])
+def test_words_divide_a_token_that_they_spell_and_otherwise_share_it(tmp_path, comment):
+    rows = [row("1-2", "zum"), row(1, "zu"), row(2, "dem"), unspaced(row(3, "Haus")), row(4, ",")]
+    rows += [row("5-6", "don't"), row(5, "do"), row(6, "n't")]
+    (found,) = read(tmp_path, comment + "".join(rows))
+    assert found.written == "zum Haus, don't"
+    characters = [found.written[start:stop] for start, stop in found.character_spans]
+    assert characters == ["zum", "zum", "Haus", ",", "do", "n't"]
+
+
+def test_the_text_gives_the_spacing_where_misc_has_none(tmp_path):
+    (found,) = read(tmp_path, "# text = Hi,  you\n" + row(1, "Hi") + row(2, ",") + row(3, "you"))
+    assert found.written == "Hi,  you"
+
+
+def test_a_text_that_is_spelt_otherwise_is_named_and_not_used(tmp_path, caplog):
+    (found,) = read(tmp_path, "# text = Hello!\n" + unspaced(row(1, "Hi")) + row(2, "!"))
+    assert found.written == "Hi!"
+    assert "a.conllu: some sentences' `# text` is not spelt as their tokens are" in caplog.text
 
 
 def test_what_is_written_reads_back(tmp_path):
@@ -51,6 +75,7 @@ def test_what_is_written_reads_back(tmp_path):
         (row(2, ""), "field 2 is empty"),
         (row(1, "b"), "expected word 2, but the ID is '1'"),
         (row(2, "b", head=3), "the HEAD is '3', in a sentence of 2 words"),
+        (row("2-3", "bc") + row(2, "b"), "the multiword token 2-3 overlaps another, or leaves"),
         (row(2, "b", head="-1"), "the HEAD is '-1'"),
     ],
 )

@@ -11,7 +11,7 @@ from probekit import InputError, Sentence
 from probekit.encoders.hf import load
 from probekit.encoders.hf.windows import cover
 from support import sentence
-from tiny_models import WINDOW, build
+from tiny_models import BERT_SIZES, WINDOW, build
 
 SENTENCES = [sentence(s) for s in ["the cat sat .", "dogs", "a dog sat on the cats"]]
 
@@ -30,21 +30,27 @@ class Saved:
 
     @torch.no_grad()
     def reference(self, words, pool=lambda states: states.mean(0)):
-        """Run the sentence as running text, and find each word's pieces by their offsets."""
-        text = " " * (self.family in ("gpt2", "roberta")) + " ".join(words)
-        tokens = self.tokenizer(text, return_offsets_mapping=True, return_tensors="pt")
-        owners = np.array(
-            [
-                len(text[: end + (text[end - 1] == " ")].split()) - 1 if end else -1
-                for _, end in tokens["offset_mapping"][0].tolist()
-            ]
-        )
-        output = self.model(input_ids=tokens["input_ids"], output_hidden_states=True)
-        layers = [self.model.get_input_embeddings()(tokens["input_ids"]), *output.hidden_states]
-        return [
+        """Run the words as running text, and return `word` and each hidden layer."""
+        ids, owners = self.pieces(" ".join(words))
+        if self.family == "gpt2":
+            ids, owners = [self.tokenizer.bos_token_id, *ids], np.array([-1, *owners])
+        output = self.model(input_ids=torch.tensor([ids]), output_hidden_states=True)
+        hidden = [
             np.array([pool(layer[0].numpy()[owners == i]) for i in range(len(words))])
-            for layer in layers
+            for layer in output.hidden_states
         ]
+        table = self.model.get_input_embeddings().weight.numpy()
+        alone = [self.pieces(f"the {word}") for word in words]
+        return [np.array([pool(table[ids][owners == 1]) for ids, owners in alone]), *hidden]
+
+    def pieces(self, text):
+        """Return the ids, and the word of each. Special tokens and bare spaces have the word -1."""
+        tokens = self.tokenizer(text, return_offsets_mapping=True)
+        owners = [
+            len(text[:end].split()) - 1 if end and piece.strip("Ġ▁") else -1
+            for piece, (_, end) in zip(tokens.tokens(), tokens["offset_mapping"], strict=True)
+        ]
+        return tokens["input_ids"], np.array(owners)
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta", "gpt2", "t5"])
@@ -85,12 +91,17 @@ def test_a_word_spelt_like_a_special_token_is_not_one(saved):
 
 
 def test_a_long_sentence_is_read_in_overlapping_windows(saved):
-    words = np.random.default_rng(0).choice(["the", "cat", "dog", "."], 100).tolist()
+    words = ["the", *np.random.default_rng(0).choice(["the", "cat", "dog", "."], 99).tolist()]
     states = saved.open().encode([Sentence(words), SENTENCES[0]]).layers["2"]
-    room = WINDOW - saved.tokenizer.num_special_tokens_to_add()
     assert len(states) == 104
+    opening = {"bert": [2], "roberta": [0], "gpt2": [0], "t5": []}[saved.family]
+    closing = {"bert": [3], "roberta": [2], "gpt2": [], "t5": [2]}[saved.family]
+    pieces = saved.tokenizer(" ".join(words), add_special_tokens=False)["input_ids"]
+    assert len(pieces) == 100
+    room = WINDOW - len(opening) - len(closing)
     for read, keep in cover(100, room, causal=saved.family == "gpt2"):
-        expected = saved.reference(words[read.start : read.stop])[-1]
+        ids = torch.tensor([[*opening, *pieces[read.start : read.stop], *closing]])
+        expected = saved.model(input_ids=ids).last_hidden_state[0, len(opening) :].detach()
         np.testing.assert_allclose(states[keep], expected[np.array(keep) - read.start], atol=1e-5)
 
 
@@ -128,6 +139,43 @@ def test_the_hash_follows_the_configuration_and_not_the_folder(saved, tmp_path):
     config.layer_norm_eps = config.layer_norm_epsilon = 0.5
     config.save_pretrained(tmp_path)
     assert hash_of_copy() != saved.open().info.weights_hash
+
+
+@pytest.mark.parametrize("family", ["FNet", "ConvBert", "Nystromformer"])
+def test_padding_never_reaches_a_model_that_ignores_its_mask(family, tmp_path):
+    tokenizer, _ = build("bert")
+    sizes = {"vocab_size": len(tokenizer), "embedding_size": 16, "pad_token_id": 0, **BERT_SIZES}
+    config = getattr(tf, f"{family}Config")(**sizes, intermediate_size=8, initializer_range=0.3)
+    model = tf.AutoModel.from_config(config).eval()
+    for part in tokenizer, model:
+        part.save_pretrained(tmp_path)
+    batch = [sentence(s) for s in ["the cat .", "dog", "the dog the cat the dog .", "cat cat ."]]
+    states = load(str(tmp_path), device=torch.device("cpu"), seed=0).encode(batch).layers["2"]
+    alone = [model(torch.tensor([tokenizer(s.text)["input_ids"]])) for s in batch]
+    expected = torch.cat([output.last_hidden_state[0, 1:-1] for output in alone]).detach()
+    np.testing.assert_allclose(states, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("choice", "token"), [("first", 0), ("last", -1)])
+def test_the_sentence_vector_can_be_one_token(saved, choice, token):
+    if (saved.family, choice) == ("gpt2", "first"):
+        with pytest.raises(InputError, match="only looks left"):
+            saved.open(sentence_vector=choice)
+        return
+    vectors = saved.open(sentence_vector=choice, bos=False).encode(SENTENCES).sentences
+    for vector, each in zip(vectors, SENTENCES, strict=True):
+        ids = torch.tensor([saved.tokenizer(each.text)["input_ids"]])
+        expected = saved.model(input_ids=ids).last_hidden_state[0, token].detach()
+        np.testing.assert_allclose(vector, expected, atol=1e-5)
+
+
+def test_a_tokenizer_without_its_unknown_token_is_named(tmp_path):
+    _, model = build("bert")
+    model.save_pretrained(tmp_path)
+    words = ["[PAD]", "[CLS]", "[SEP]", "[MASK]", "the", "cat", "?"]
+    tf.BertTokenizer(vocab={word: id for id, word in enumerate(words)}).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="vocabulary holds its unknown token"):
+        load(str(tmp_path), device=torch.device("cpu"), seed=0).encode([sentence("the dog")])
 
 
 def test_an_incomplete_folder_is_refused(saved, tmp_path):

@@ -1,0 +1,92 @@
+"""How a sentence was written: its spacing, and the tokens that stand for several words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+Span = tuple[int, int]
+
+
+class Token(NamedTuple):
+    """A run of written characters. It holds one word or, as German "zum" does, several."""
+
+    form: str
+    words: tuple[str, ...]
+    space_after: str
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A sentence's tokens. The last one has no space after it."""
+
+    tokens: tuple[Token, ...]
+
+    @classmethod
+    def of(cls, tokens: Sequence[Token]) -> "Writing":
+        return cls((*tokens[:-1], tokens[-1]._replace(space_after="")))
+
+    @classmethod
+    def spaced(cls, words: Sequence[str]) -> "Writing":
+        """Join the words by single spaces, for input that has no spacing of its own."""
+        return cls.of([Token(word, (word,), " ") for word in words])
+
+    @classmethod
+    def in_text(cls, words: Sequence[str], text: str) -> "Writing | None":
+        """Take the spacing from a text. Return None if the words do not spell it."""
+        spaces = spaces_after(words, text)
+        if spaces is None:
+            return None
+        return cls.of([Token(w, (w,), space) for w, space in zip(words, spaces, strict=True)])
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(word for token in self.tokens for word in token.words)
+
+    @property
+    def text(self) -> str:
+        return "".join(token.form + token.space_after for token in self.tokens)
+
+    @property
+    def is_spaced(self) -> bool:
+        """Whether it is no more than its words, joined by single spaces."""
+        return all(token.words == (token.form,) for token in self.tokens) and all(
+            token.space_after == " " for token in self.tokens[:-1]
+        )
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        """Each word's characters in the text.
+
+        The words of a token divide its characters if they spell it, and otherwise share them all.
+        """
+        spans: list[Span] = []
+        start = 0
+        for token in self.tokens:
+            stop = start + len(token.form)
+            if "".join(token.words) == token.form:
+                spans += pairwise(accumulate(map(len, token.words), initial=start))
+            else:
+                spans += [(start, stop)] * len(token.words)
+            start = stop + len(token.space_after)
+        return tuple(spans)
+
+
+def spaces_after(forms: Sequence[str], text: str) -> list[str] | None:
+    """Return the white space after each form in the text, or None if the forms do not spell it.
+
+    A line break counts as a space, so that a sentence always fits on one line.
+    """
+    gaps = []
+    position = 0
+    for form in forms:
+        start = text.find(form, position)
+        if start < 0:
+            return None
+        gaps.append(text[position:start])
+        position = start + len(form)
+    gaps.append(text[position:])
+    if "".join(gaps).strip():
+        return None
+    return [re.sub(r"[\r\n]+", " ", gap) for gap in gaps[1:]]

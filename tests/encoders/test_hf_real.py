@@ -1,0 +1,108 @@
+"""Published models on real text, held to transformers and sentence-transformers."""
+
+import gzip
+import re
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+import transformers as tf
+from numpy.testing import assert_allclose
+from sentence_transformers import SentenceTransformer
+
+import probekit
+from probekit.corpus.conllu import read_conllu
+from probekit.encoders.hf import load
+from probekit.encoders.hf.pieces import Splitter
+from support import write_conllu
+
+CPU = torch.device("cpu")
+EWT = "ewt/en_ewt-ud-test.conllu.gz"
+GERMAN = "pud/de_pud-ud-test.conllu.gz"
+CHINESE = "pud/zh_pud-ud-test.conllu.gz"
+GPT2 = "distilbert/distilgpt2"
+T5 = "google-t5/t5-small"
+XLM_R = "FacebookAI/xlm-roberta-base"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def texts(path):
+    return re.findall(r"^# text = (.*)$", gzip.decompress(path.read_bytes()).decode(), re.M)
+
+
+@pytest.fixture(scope="module")
+def treebanks(data):
+    return [(list(read_conllu(data / f)), texts(data / f)) for f in (EWT, GERMAN, CHINESE)]
+
+
+@pytest.mark.parametrize(
+    "name", [GPT2, "FacebookAI/roberta-base", T5, XLM_R, "google-bert/bert-base-cased"]
+)
+def test_a_model_reads_the_pieces_of_the_written_text(treebanks, name):
+    tokenizer = tf.AutoTokenizer.from_pretrained(name)
+    splitter = Splitter(name, tokenizer, "written")
+    opening, closing = splitter.special_tokens()
+    for sentences, written in treebanks:
+        ours = [[*opening, *pieces.ids, *closing] for pieces in splitter.split(sentences)]
+        assert ours == tokenizer(written)["input_ids"]
+
+
+@pytest.mark.parametrize("name", [GPT2, T5, MINILM])
+@torch.no_grad()
+def test_states_equal_a_plain_forward_pass(treebanks, name, caplog):
+    sentences, written = (column[:400:20] for column in treebanks[0])
+    assert any(s.written != s.text for s in sentences)
+    tokenizer = tf.AutoTokenizer.from_pretrained(name)
+    model = (tf.T5EncoderModel if name == T5 else tf.AutoModel).from_pretrained(name)
+    expected = []
+    for sentence, text in zip(sentences, written, strict=True):
+        tokens = tokenizer(text)
+        start = [tokenizer.bos_token_id] if name == GPT2 else []
+        output = model(torch.tensor([start + tokens["input_ids"]]), output_hidden_states=True)
+        states = output.hidden_states[3][0, len(start) :]
+        offsets = tokens.encodings[0].offsets
+        end = 0
+        for word in sentence.words:
+            begin = text.index(word, end)
+            end = begin + len(word)
+            own = [
+                place
+                for place, (left, right) in enumerate(offsets)
+                if left < end and begin < right and tokens.tokens()[place] not in ("▁", "Ġ")
+            ]
+            expected.append(states[own].mean(0))
+    ours = load(name, device=CPU, seed=0).encode(sentences).layers["3"]
+    assert_allclose(ours, torch.stack(expected), atol=1e-5 * np.abs(ours).max())
+    assert "sentence vector" not in caplog.text
+
+
+def test_a_start_token_keeps_first_words_from_being_outliers(treebanks):
+    sentences = treebanks[0][0][:10]
+    first_words = np.cumsum([0, *map(len, sentences[:-1])])
+
+    def excess(**options):
+        states = load(GPT2, device=CPU, seed=0, **options).encode(sentences).layers["3"]
+        norms = np.linalg.norm(states, axis=1)
+        return norms[first_words].mean() / np.median(norms)
+
+    assert excess() < 1.5
+    assert excess(bos=False) > 10
+
+
+def test_a_bare_space_marker_is_no_words_first_piece(treebanks):
+    tokenizer = tf.AutoTokenizer.from_pretrained(XLM_R)
+    marker = tokenizer.convert_tokens_to_ids("▁")
+    splitter = Splitter(XLM_R, tokenizer, "written")
+    sentences = treebanks[2][0]
+    alone = splitter.split_alone([word for sentence in sentences for word in sentence.words])
+    for found in alone.values(), splitter.split(sentences):
+        assert any(marker in pieces.ids for pieces in found)
+        assert all(pieces.ids[own[0]] != marker for pieces in found for own in pieces.of_word)
+
+
+def test_minilms_sentence_vectors_are_those_of_sentence_transformers(data, tmp_path):
+    corpus = write_conllu(tmp_path / "a.conllu", islice(read_conllu(data / EWT), 100))
+    states = probekit.extract(f"hf:{MINILM}", corpus, tmp_path / "a.h5", layers=[1])
+    expected = SentenceTransformer(MINILM, device="cpu").encode(texts(data / EWT)[:100])
+    assert_allclose(states.sentence_vectors(), expected, atol=1e-5)
