@@ -82,7 +82,7 @@ def test_too_little_memory_is_refused_before_any_fit(planted, fits, run):
 
 
 def test_the_predictions_count_against_the_memory(planted, fits, monkeypatch):
-    monkeypatch.setattr("probekit.probing._BYTES_PER_PREDICTION", 10**9)
+    monkeypatch.setattr("probekit.experiments.budget._PREDICTION_CELL", 10**9)
     with pytest.raises(InputError, match="keeping the predictions"):
         probekit.probe(planted, memory="100GB", **ONE)
     assert fits.made == 0

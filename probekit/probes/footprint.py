@@ -1,5 +1,6 @@
 """Generous counts of the bytes that a fit works in, beside any rows that it keeps."""
 
+import math
 import os
 
 from probekit.probes.batched import MOST_CHAINS
@@ -21,8 +22,13 @@ def to_search(source: Source, outputs: int, folds: int, Cs: int, *, softmax: boo
     each = (4 * steps_kept(source.length) + 24) * source.dim + 8 * block + 3 * kinds
     if not softmax and passes_between(source.length, source.dim + 1):
         each += 2 * source.dim**2
+    if softmax:
+        each += 8 * outputs  # a free intercept's proof has a number for each two classes
     solutions = 8 * folds * outputs * Cs * source.dim
-    values = batch * each + solutions + 6 * source.dim**2  # a basis and Hessians, in float64
+    # Validation scores a block under every setting at once: two penalties, and the block before.
+    scores = 4 * min(block, math.ceil(source.length / folds)) * outputs * Cs
+    work = max(batch * each, scores)
+    values = work + solutions + 6 * source.dim**2  # a basis and Hessians, in float64
     return source.dtype.itemsize * values + _blocks(source)
 
 
