@@ -8,6 +8,8 @@ from probekit.probes.solver.hessians import passes_between
 from probekit.probes.solver.history import steps_kept
 from probekit.probes.source import BLOCK_VALUES, Source
 
+_ROW_INDICES = 160  # bytes: a row's place in the file, and sorting it into its group of folds
+
 
 def to_precondition(source: Source) -> int:
     """The moments, a float64 copy, its eigenvectors and their workspace, and an earlier basis."""
@@ -29,7 +31,7 @@ def to_search(source: Source, outputs: int, folds: int, Cs: int, *, softmax: boo
     scores = 4 * min(block, math.ceil(source.length / folds)) * outputs * Cs
     work = max(batch * each, scores)
     values = work + solutions + 6 * source.dim**2  # a basis and Hessians, in float64
-    return source.dtype.itemsize * values + _blocks(source)
+    return source.dtype.itemsize * values + _ROW_INDICES * source.length + _blocks(source)
 
 
 def to_hold(source: Source) -> int:
