@@ -18,6 +18,7 @@ from scipy.stats import spearmanr
 from probekit.reporting.boards import Board, Line
 from probekit.reporting.colours import DIVERGING, LIMIT, series, shade
 from probekit.reporting.tables import (
+    FEW,
     explain_measure,
     heat_text,
     nli_accuracies,
@@ -102,7 +103,7 @@ def heat_map(board: Board) -> Picture:
         )
 
     size = 3 + 0.5 * len(board.lines), max(4.5, 2.4 + 0.24 * len(tags))
-    caption = _caption(board.lines, explain_measure(board))
+    caption = _caption(board.lines, explain_measure(board), FEW)
     return Picture(f"tags {board.corpus} {board.task}", board.title, size, draw, caption)
 
 

@@ -15,7 +15,7 @@ from probekit.results.view import Record, unseen_share
 
 _TASKS_PER_TABLE = 2
 SEEDS = "With several seeds: their mean \N{PLUS-MINUS SIGN} standard deviation."
-_FEW = f"In parentheses: the baseline made under {FEW_ERRORS} errors; n/a: none."
+FEW = f"In parentheses: the baseline made under {FEW_ERRORS} errors; n/a: none."
 
 Row = list[Cell | str]
 
@@ -61,7 +61,7 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         legend += " Each encoder is shown at the layer that is best in validation."
     reductions = (line.reduction for board in boards for line in board.lines)
     if any(reduction["baseline_errors"] < FEW_ERRORS for reduction in reductions):
-        legend += f" {_FEW}"
+        legend += f" {FEW}"
     return Table(
         header,
         rows,
@@ -181,7 +181,7 @@ def heat_table(board: Board, *, broere: bool = False) -> Table:
     measure = tag_measure(board, broere=broere)
     legend = (
         f"In %, over {board.baseline}: blue is better than it, and orange worse. "
-        f"The colours stop at -100. {_FEW} "
+        f"The colours stop at -100. {FEW} "
         f"Tags hidden for having under {board.min_support} examples: {len(supports) - len(tags)}."
     )
     return Table(

@@ -11,6 +11,7 @@ from rich.text import Text
 from probekit.errors import InputError, check_choice
 from probekit.outputs import atomic_file, check_output
 from probekit.paths import PathLike, as_path
+from probekit.results import FEW_ERRORS
 from probekit.results.markup import to_html
 from probekit.results.mistakes import DETECTION, NO_FALSE_ALARMS, TagReductions, reductions_by_tag
 from probekit.results.results import Results
@@ -28,9 +29,9 @@ if TYPE_CHECKING:
 
 _LEGEND = (
     f"RER: the % of B's errors that A does not make, with its 95% bootstrap interval. {DETECTION} "
-    "Broere's RER counts its misses only. p is from a two-sided sign-flip test over test "
-    "sentences; a tag's is corrected for all tags, by Holm's method. Neither covers other "
-    "training seeds."
+    f"Broere's RER counts its misses only. In parentheses: B made under {FEW_ERRORS} errors. "
+    "p is from a two-sided sign-flip test over test sentences; a tag's is corrected for all tags, "
+    "by Holm's method. Neither the interval nor p covers other training seeds."
 )
 _GRAVE = ("twin", "parse", "circular", "convergence", "variance", "transfer", "identity")
 _GROUNDS: dict[str, Callable[[Record], object]] = {
@@ -181,7 +182,8 @@ def _test(a: _Probes, b: _Probes, seed: int) -> list[_TagTest]:
     misses_p = _p_values([c.misses for c in own], [c.misses for c in other], seed)
     detection_p: Sequence[tuple[float, float] | None] = [None] * len(supports)
     if not a.first.view.on_trees:
-        detection_p = _p_values([c.detection for c in own], [c.detection for c in other], seed)
+        by_tag = _p_values([c.detection for c in own], [c.detection for c in other], seed)[1:]
+        detection_p = [misses_p[0], *by_tag]  # over all tags, the two are one test
     return list(map(_TagTest, supports, reductions.values(), misses_p, detection_p))
 
 
@@ -231,7 +233,7 @@ def _on_layers(a: _Probes, b: _Probes) -> list[str]:
     if shared and a.first.data != b.first.data:
         text += (
             " To test the encoders at one layer, give it as both --features-a and --features-b. "
-            f"Both have: {', '.join(shared)}."
+            f"Both have: {', '.join(shared)}. `report` tests them all."
         )
     return [text]
 

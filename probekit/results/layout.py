@@ -1,6 +1,7 @@
 """Aligned columns of text. Nothing is wrapped or cut to fit, as no digit may go missing."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rich.text import Text
 
@@ -15,6 +16,7 @@ def columns(
     """Lay out a table. ``titles`` stand above the header, each from the column with its index."""
     table = [[_printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(cell.cell_len for cell in column) for column in zip(*table, strict=True)]
+    _widen_for(titles or {}, widths)
     lines = []
     for row in table:
         for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
@@ -29,6 +31,13 @@ def columns(
             above = f"{above} ".ljust(sum(widths[:index]) + len(_GAP) * index) + title
         lines.insert(0, Text(above, style="bold"))
     return Text("\n").join(lines)
+
+
+def _widen_for(titles: dict[int, str], widths: list[int]) -> None:
+    """A title that ran on would push the next one off its own columns."""
+    for start, stop in pairwise(titles):
+        room = sum(widths[start:stop]) + len(_GAP) * (stop - start - 1)
+        widths[start] += max(0, len(titles[start]) - room)
 
 
 def printable(text: str) -> str:

@@ -51,6 +51,11 @@ def test_the_counts_are_scikit_learns(study, source):
     assert compared["detection_rer"][0] == compared["rer"][0]  # an error counts once in the total
 
 
+def test_over_all_tags_the_two_reductions_have_one_p(study):
+    overall = probekit.compare(study / "base", study / "tuned").frame().loc[0]
+    assert 0.05 < overall["p"] == overall["detection_p"] < 1
+
+
 def test_broeres_reduction_is_the_one_that_the_release_stored():
     results = Results.load(RELEASED)
     stored = results.frame("comparisons").dropna(subset="tag")

@@ -87,6 +87,13 @@ def test_the_terminal_the_page_and_the_exports_have_the_layers(report, exported,
     assert stored == list(report.frame("layers")["accuracy"])
 
 
+def test_a_long_name_does_not_push_the_next_over_another_encoders_numbers(report):
+    lines = str(report).splitlines()
+    titles, _, rule = lines[lines.index("pos on toy, layer by layer") + 2 :][:3]
+    starts = [dashes.start() for dashes in re.finditer("-+", rule)]
+    assert starts[1:] == [titles.index(name) for name in ("base", "base, untrained", "tuned")]
+
+
 @pytest.mark.parametrize("name", ["overview", "tags", "broere", "baselines", "tests"])
 def test_a_table_of_best_layers_names_them(exported, name):
     table = (exported / f"{name}-toy-pos.md").read_text().split("\n\n")[1]
