@@ -9,6 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -19,6 +21,9 @@ from probekit.task import Examples
 from probekit.trees.dependencies import check_tree
 
 RANK = 128
+_INITIAL_SCALE = 0.01  # of a structural probe's weights, against torch's default
+_STEP = 1.7  # gives a rate of 0.0002 for 768 dimensions and rank 128
+_HIGHEST_RATE = 0.01
 _PUNCTUATION = ("PUNCT", "''", "``", ",", ".", ":", "-LRB-", "-RRB-")
 
 Array = NDArray[Any]
@@ -38,19 +43,22 @@ class Tree:
 
     def distances(self) -> Array:
         """Count the arcs between each two words."""
-        ancestors, words, above = np.eye(len(self)), np.arange(len(self)), self.heads - 1
-        while len(words := words[above >= 0]):
-            ancestors[words, above := above[above >= 0]] = 1
-            above = self.heads[above] - 1
-        sizes = ancestors.sum(1)
-        return np.asarray(sizes[:, None] + sizes - 2 * ancestors @ ancestors.T)
+        return np.asarray(dijkstra(self._arcs(), directed=False))
 
     def depths(self) -> Array:
-        return np.asarray(self.distances()[self.heads.argmin()])
+        """Count the arcs between each word and the root."""
+        return np.asarray(dijkstra(self._arcs(), directed=False, indices=self.heads.argmin()))
+
+    def _arcs(self) -> csr_matrix:
+        children = np.flatnonzero(self.heads)
+        ends = children, self.heads[children] - 1
+        return csr_matrix((np.ones(len(children)), ends), shape=(len(self), len(self)))
 
 
 class TreeProbe(nn.Module, ABC):
     """Its inputs are padded: features (sentences, words, dim), and a mask of the real words."""
+
+    rate: float | None = None  # Adam's, if not the usual one
 
     @abstractmethod
     def targets(self, trees: Sequence[Tree]) -> Tensor: ...
@@ -64,6 +72,20 @@ class TreeProbe(nn.Module, ABC):
         """Return each sentence's output, without padding."""
 
 
+class StructuralProbe(TreeProbe):
+    """A matrix B, under which squared lengths are to count arcs (Hewitt and Manning 2019)."""
+
+    def __init__(self, dim: int, rank: int) -> None:
+        super().__init__()
+        rank = min(rank, dim)
+        self.project = nn.Linear(dim, rank, bias=False)
+        # What B starts with is noise in every length, and the fit stops before that is unlearnt.
+        with torch.no_grad():
+            self.project.weight *= _INITIAL_SCALE
+        # Adam moves each entry by about the rate, so a step's effect on a length grows with both.
+        self.rate = min(_STEP / (dim * rank**0.5), _HIGHEST_RATE)
+
+
 class TreeTask(ABC):
     """It asks some words for their heads. The accuracy is the share that an output gets right."""
 
@@ -71,6 +93,9 @@ class TreeTask(ABC):
     kind: ClassVar[str]  # of probe
     baseline_name: ClassVar[str]
     centred: ClassVar[bool] = True  # whether the features' mean may be taken off
+    # The bytes for each two words of a sentence: while it is worked on, and for the whole fit.
+    working_pair_bytes: ClassVar[int] = 0
+    kept_pair_bytes: ClassVar[int] = 0
 
     @abstractmethod
     def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe: ...

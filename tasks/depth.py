@@ -3,18 +3,14 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from torch import Tensor, nn
+from torch import Tensor
 
 from probekit.statistics import mean_spearman
 from probekit.store import NO_HEAD
-from probekit.tree_task import Array, Tree, TreeProbe, TreeTask, padded, parse_rank
+from probekit.tree_task import Array, StructuralProbe, Tree, TreeProbe, TreeTask, padded, parse_rank
 
 
-class DepthProbe(TreeProbe):
-    def __init__(self, dim: int, rank: int) -> None:
-        super().__init__()
-        self.project = nn.Linear(dim, min(rank, dim), bias=False)
-
+class DepthProbe(StructuralProbe):
     def forward(self, features: Tensor) -> Tensor:
         """Return the squared norm of B h_i, for all i."""
         points: Tensor = self.project(features)

@@ -5,18 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from scipy.sparse.csgraph import minimum_spanning_tree
-from torch import Tensor, nn
+from torch import Tensor
 
 from probekit.statistics import mean_spearman
 from probekit.store import NO_HEAD
-from probekit.tree_task import Array, Tree, TreeProbe, TreeTask, parse_rank
+from probekit.tree_task import Array, StructuralProbe, Tree, TreeProbe, TreeTask, parse_rank
 
 
-class DistanceProbe(TreeProbe):
-    def __init__(self, dim: int, rank: int) -> None:
-        super().__init__()
-        self.project = nn.Linear(dim, min(rank, dim), bias=False)
-
+class DistanceProbe(StructuralProbe):
     def forward(self, features: Tensor) -> Tensor:
         """Return the squared norm of B(h_i - h_j), for all i and j."""
         points = self.project(features - features[:, :1])  # an offset would only cost digits
@@ -41,6 +37,8 @@ class Distance(TreeTask):
     """An arc is found if it is in the minimum spanning tree of the words, without punctuation."""
 
     kind, baseline_name = "structural", "left-to-right"
+    working_pair_bytes = 48  # most of it in SciPy's spanning tree
+    kept_pair_bytes = 8  # a target and an output
 
     def __init__(self, rank: str | None = None) -> None:
         self.name, self._rank = parse_rank("distance", rank)

@@ -10,6 +10,8 @@ from torch.nn.functional import cross_entropy, pad
 from probekit.probes.lookup import most_frequent_tags
 from probekit.tree_task import RANK, Array, Tree, TreeProbe, TreeTask, padded
 
+_DROPOUT = 0.3  # of the features
+
 
 class HeadProbe(TreeProbe):
     """A bilinear score chooses each word's head. A linear one labels the two side by side."""
@@ -18,12 +20,14 @@ class HeadProbe(TreeProbe):
         super().__init__()
         self.relations = relations
         self.sizes = [RANK, RANK, len(relations), len(relations)]
+        self.dropout = nn.Dropout(_DROPOUT)
         self.project = nn.Linear(dim, sum(self.sizes))
         self.root = nn.Parameter(torch.zeros(1, 1, sum(self.sizes)))
 
     def forward(self, features: Tensor, mask: Tensor, heads: Tensor | None) -> list[Tensor]:
         """Score all heads, and then the relations to the given ones or else to the best."""
-        words = torch.cat([self.root.expand(len(mask), -1, -1), self.project(features)], dim=1)
+        projected = self.project(self.dropout(features))
+        words = torch.cat([self.root.expand(len(mask), -1, -1), projected], dim=1)
         as_child, as_head, child_labels, head_labels = torch.split(words, self.sizes, dim=2)
         arcs = as_child[:, 1:] @ as_head.mT / RANK**0.5
         itself = torch.eye(mask.shape[1] + 1, dtype=torch.bool, device=mask.device)[1:]
@@ -51,6 +55,7 @@ class Head(TreeTask):
     """An output has a row of heads and a row of relations. The heads need not make a tree."""
 
     name, kind, baseline_name = "head", "bilinear", "most-frequent-offset"
+    working_pair_bytes = 20  # an arc's score, its probability, and their gradients
 
     def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe:
         return HeadProbe(dim, np.unique(np.concatenate([tree.relations for tree in training])))

@@ -48,10 +48,10 @@ def _blank(*_):
 
 @pytest.fixture(scope="session", autouse=True)
 def _quick_descent():
-    """Toy data has few batches, so the default rates would take hundreds of epochs."""
+    """Toy data has few batches, so the default rate would take hundreds of epochs."""
     with pytest.MonkeyPatch.context() as patch:
-        schedule = {"_RATES": descent._RATES, "_PATIENCE": descent._PATIENCE}
-        patch.setattr(descent, "_RATES", (1e-2, 2e-3))
+        schedule = {"_RATE": descent._RATE, "_PATIENCE": descent._PATIENCE}
+        patch.setattr(descent, "_RATE", 1e-2)
         patch.setattr(descent, "_PATIENCE", 100)
         yield schedule
 

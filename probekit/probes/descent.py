@@ -1,4 +1,8 @@
-"""Gradient descent for the probes that are not convex, stopped by held-out training sentences."""
+"""Gradient descent for the probes that are not convex, stopped by held-out training sentences.
+
+Adam moves one copy of the weights. What is measured and kept is their running average, which has
+less of the single batches' noise. docs/tasks.md has the measurements behind the settings.
+"""
 
 import copy
 import math
@@ -10,13 +14,16 @@ from torch import Tensor, nn
 
 from probekit.progress import progress_bar
 
-_RATES = (1e-3, 2e-4, 4e-5)
-_PATIENCE = 300  # steps without a gain, after which the rate falls
+_RATE = 1e-3
+_SLOWDOWN = 5  # of the rate, in the second stage
+_LEAST_HORIZON = 100  # the average spans an epoch, or this many steps if that is more
+_PATIENCE = 300  # steps without a gain, after which a stage ends
 _GAIN = 1e-3  # the share of the loss that counts as one
 _NEGLIGIBLE = 1e-4  # as must this share of the first loss
 _MOST_EPOCHS, _MOST_STEPS = 100, 20_000  # it gives up only when past both
 
 B = TypeVar("B")
+M = TypeVar("M", bound=nn.Module)
 
 
 class Stop(NamedTuple):
@@ -25,40 +32,72 @@ class Stop(NamedTuple):
 
 
 def descend(
-    model: nn.Module,
-    loss: Callable[[B], Tensor],
+    model: M,
+    loss: Callable[[M, B], Tensor],
     epoch: Callable[[], Sequence[B]],
     held_out: Sequence[B],
     name: str,
+    *,
+    rate: float | None = None,
 ) -> Stop:
-    """Leave the model at its least held-out loss. ``loss`` adds up over a batch's examples."""
+    """Leave the model at its least held-out loss. ``loss`` adds up over a batch's examples.
+
+    There are two stages. The second goes on from the best weights of the first, at a lower rate and
+    without any dropout. So what dropout adds is kept, and what it costs can be made up.
+    """
+    moving = copy.deepcopy(model).train()
+    model.eval()  # it holds the average
+    optimizer = torch.optim.Adam(moving.parameters(), lr=rate or _RATE, fused=True)
 
     @torch.no_grad()
     def measure() -> float:
-        return sum(float(loss(batch)) for batch in held_out)
+        return sum(float(loss(model, batch)) for batch in held_out)
 
-    rates = iter(_RATES)
-    optimizer = torch.optim.Adam(model.parameters(), lr=next(rates))
-    first = best = mark = measure()
-    kept_at = 0
-    kept, epochs, steps, gained_at, converged = copy.deepcopy(model.state_dict()), 0, 0, 0, False
+    first_loss = best_loss = loss_at_gain = measure()
+    best_weights = copy.deepcopy(model.state_dict())
+    epochs = best_epoch = 0
+    steps = steps_at_gain = 0
+    second_stage = converged = False
     with progress_bar(name, unit="epochs") as bar:
         while not converged and (epochs < _MOST_EPOCHS or steps < _MOST_STEPS):
-            for batch in (batches := epoch()):
+            batches = epoch()
+            for batch in batches:
                 optimizer.zero_grad()
-                loss(batch).backward()  # type: ignore[no-untyped-call]
+                loss(moving, batch).backward()  # type: ignore[no-untyped-call]
                 optimizer.step()
-            epochs, steps = epochs + 1, steps + len(batches)
+                steps += 1
+                _average(model, moving, steps, horizon=max(_LEAST_HORIZON, len(batches)))
+            epochs += 1
             bar.update()
-            if not math.isfinite(now := measure()):
+
+            held_out_loss = measure()
+            if not math.isfinite(held_out_loss):
                 break
-            if now < best:
-                best, kept, kept_at = now, copy.deepcopy(model.state_dict()), epochs
-            if now < mark - max(_GAIN * mark, _NEGLIGIBLE * first):
-                mark, gained_at = now, steps
-            elif steps - gained_at >= _PATIENCE:
-                model.load_state_dict(kept)
-                optimizer.param_groups[0]["lr"] = rate = next(rates, 0)
-                gained_at, converged = steps, not rate
-    model.load_state_dict(kept)
-    return Stop(kept_at, converged)
+            if held_out_loss < best_loss:
+                best_loss = held_out_loss
+                best_weights = copy.deepcopy(model.state_dict())
+                best_epoch = epochs
+            if held_out_loss < loss_at_gain - max(_GAIN * loss_at_gain, _NEGLIGIBLE * first_loss):
+                loss_at_gain = held_out_loss
+                steps_at_gain = steps
+
+            stalled = steps - steps_at_gain >= _PATIENCE
+            if stalled and second_stage:
+                converged = True
+            elif stalled:
+                second_stage = True
+                steps_at_gain = steps
+                model.load_state_dict(best_weights)
+                moving.load_state_dict(best_weights)
+                moving.eval()
+                optimizer.param_groups[0]["lr"] /= _SLOWDOWN
+    model.load_state_dict(best_weights)
+    return Stop(best_epoch, converged)
+
+
+@torch.no_grad()
+def _average(average: nn.Module, moving: nn.Module, steps: int, *, horizon: int) -> None:
+    """Update an exponential average over ``horizon`` steps, or over the last tenth of all."""
+    share = 1 / min(horizon, 1 + steps / 10)
+    for averaged, weights in zip(average.parameters(), moving.parameters(), strict=True):
+        averaged.lerp_(weights, share)

@@ -33,8 +33,8 @@ class Perceptron:
         features, gold = self._scaling.load(source, device), torch.as_tensor(labels, device=device)
         fitted, stopping = (torch.as_tensor(np.flatnonzero(mask)) for mask in (~held, held))
 
-        def loss(rows: Tensor) -> Tensor:
-            return cross_entropy(self._network(features[rows]), gold[rows], reduction="sum")
+        def loss(network: nn.Sequential, rows: Tensor) -> Tensor:
+            return cross_entropy(network(features[rows]), gold[rows], reduction="sum")
 
         def epoch() -> tuple[Tensor, ...]:
             return torch.split(fitted[torch.randperm(len(fitted))], _BATCH)

@@ -3,7 +3,6 @@ from random import Random
 
 import numpy as np
 import pytest
-from scipy.sparse.csgraph import shortest_path
 from scipy.stats import spearmanr
 
 import probekit
@@ -87,11 +86,11 @@ def test_an_arcs_label_is_read_from_its_two_words(forest):
     assert forest.column("head")[forest.offsets[int(row["sentence"])] + word - 1] == head
 
 
-def test_distances_are_shortest_paths(forest):
+def test_distances_and_depths_count_arcs(forest):
     for tree in read_trees(forest)[:30]:
-        graph = tree.heads[:, None] - 1 == np.arange(len(tree))
-        assert (tree.distances() == shortest_path(graph, directed=False)).all()
-        assert (tree.depths() == paths(tree.heads).sum(1)).all()
+        arcs_above = paths(tree.heads)
+        assert (tree.distances() == (arcs_above[:, None] != arcs_above).sum(2)).all()
+        assert (tree.depths() == arcs_above.sum(1)).all()
 
 
 def test_spearman_is_averaged_within_each_length_first():
