@@ -2,9 +2,9 @@
 
     python benchmarks/grid.py states.h5 LAYER --task pos --words 9000 [--raw] [--peer lbfgs]
 
-Against liblinear the grid is that of broere2018, and against lbfgs its L2 half. Both sides get the
-same matrix and folds and two cores, and both refit their best setting. The exit code is 1 if the
-speed-up or an objective misses its target.
+Against liblinear the grid is that of broere2018, and against lbfgs its L2 half. Every objective is
+liblinear's, with a penalised intercept. Both sides get the same matrix and folds and two cores, and
+both refit their best setting. The exit code is 1 if the speed-up or an objective misses its target.
 """
 
 import sys

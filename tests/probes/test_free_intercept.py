@@ -21,7 +21,7 @@ from probekit.probes.fits import Series, Setting
 from probekit.probes.fitter import Fitter, Refitter
 from probekit.probes.presets import PRESETS
 from probekit.probes.scaling import Scaling
-from probekit.probes.solver import stopping
+from probekit.probes.solver import owlqn, stopping
 from probekit.probes.solver.owlqn import Search
 from probekit.probes.source import Source
 from probekit.probes.tracker import Tracker
@@ -79,20 +79,31 @@ def optimum(x, labels, setting):
     return parts[0] - parts[1]
 
 
-def solve(x, labels, setting, starts):
-    """Fit one binary or softmax model from each start."""
+def models_of(weights, labels, *, softmax):
+    """Return the weights and the targets of each model in a probe."""
+    if softmax:
+        return [(weights, labels)]
+    return [(weights[[k]], (labels == k).astype(int)) for k in range(len(weights))]
+
+
+def free_solver(x, labels, penalty, *, softmax):
     source = Source.of_array(x)
-    solver = BatchedSolver(
+    return BatchedSolver(
         source,
         Scaling.fit(source, standardize=False),
         labels,
-        penalties=[setting.penalty],
-        softmax=True,
+        penalties=[penalty],
+        softmax=softmax,
         free_intercept=True,
         device=CPU,
         memory=MemoryLimit.of(None),
         reserved=0,
     )
+
+
+def solve(x, labels, setting, starts):
+    """Fit one binary or softmax model from each start."""
+    solver = free_solver(x, labels, setting.penalty, softmax=True)
     series = Series(setting.penalty, (setting.C,), (setting.class_weight,) * len(starts))
     (fits,) = solver.fit([np.arange(len(x))], series, [starts], Tracker(Mock(total=0)))
     return fits
@@ -164,6 +175,42 @@ def test_a_fit_in_float32_reaches_the_optimum(classes, penalty, shape):
         assert found == pytest.approx(objective(best, x, labels, setting), rel=allowed)
 
 
+@pytest.mark.parametrize(
+    ("way", "penalty"),
+    [
+        ("softmax", "l1"),
+        ("softmax", "l2"),
+        ("shared preconditioner", "l1"),
+        ("shared preconditioner", "l2"),
+        ("own Hessians", "l1"),
+        ("own Hessians", "l2"),
+        ("narrow Hessians", "l1"),
+    ],
+)
+def test_a_fold_that_lacks_a_class_reaches_the_optimum_of_the_others(way, penalty, monkeypatch):
+    """A model of the absent class would have no minimum, as its intercept could fall for ever."""
+    monkeypatch.setattr(owlqn, "passes_between", lambda *_: 3 * (way == "own Hessians"))
+    monkeypatch.setattr(owlqn, "narrow_width", lambda *_: 7 * (way == "narrow Hessians"))
+    monkeypatch.setattr(owlqn, "_WARM_UP", 0)
+    x, labels = skewed(4, rows=120, shift=0.5)
+    labels = 3 - labels  # the first three rows are now all of class 0
+    folds = [np.arange(3, 120), np.arange(2, 80)]
+    starts = [np.zeros((1, 3, 7)), np.zeros((1, 4, 7))]
+    series = Series(penalty, (0.1, 3.0), (None,))
+    solver = free_solver(x.astype(np.float32), labels, penalty, softmax=way == "softmax")
+    by_fold = solver.fit(folds, series, starts, Tracker(Mock(total=0)))
+
+    allowed = stopping.PROVEN_FOR_L2 if penalty == "l2" else 1e-3
+    for rows, fits in zip(folds, by_fold, strict=True):
+        assert fits.converged.all()
+        _, present = np.unique(labels[rows], return_inverse=True)
+        for setting, weights in zip(series.settings, fits.weights, strict=True):
+            for w, targets in models_of(weights, present, softmax=way == "softmax"):
+                case = x[rows], targets, setting
+                lowest = objective(optimum(*case), *case)
+                assert objective(w, *case) == pytest.approx(lowest, rel=allowed)
+
+
 @pytest.mark.parametrize("solver", ["batched", "sklearn"])
 @pytest.mark.parametrize("probe", ["ovr", "softmax"])
 @pytest.mark.parametrize(
@@ -189,10 +236,7 @@ def test_the_estimator_reaches_the_optimum_with_either_solver(setting, probe, so
         solver=solver,
     ).fit(x, labels)
     weights = np.column_stack([fitted.coef_, fitted.intercept_])
-    models = [(weights, labels)]
-    if probe == "ovr":
-        models = [(weights[[k]], (labels == k).astype(int)) for k in range(3)]
-    for w, targets in models:
+    for w, targets in models_of(weights, labels, softmax=probe == "softmax"):
         lowest = objective(optimum(x, targets, setting), x, targets, setting)
         assert objective(w, x, targets, setting) == pytest.approx(lowest, rel=1e-3)
 
