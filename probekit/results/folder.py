@@ -107,6 +107,8 @@ def _check_references(data: Mapping[str, Any]) -> None:
         for features in (*summary["baselines"], view.shared_baseline, *view.candidates):
             if features not in view.probes:
                 raise ValueError(f"it lacks the probe of {view.name} on {features}")
+            if not view.on_trees and "macro_f1" not in view.probes[features]["metrics"]:
+                raise ValueError(f"the probe of {view.name} on {features} lacks its macro_f1")
             if missing := sorted(tags - set(view.probes[features]["per_tag"])):
                 raise ValueError(f"the probe of {view.name} on {features} lacks {missing[0]!r}")
 

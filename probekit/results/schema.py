@@ -1,14 +1,15 @@
 """The keys that ``results.json`` must have. docs/formats.md says what they mean."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from probekit.store.provenance import CorpusRecord, EncoderRecord, Stored, TreesRecord
 
 
 class Settings(Stored):
     preset: str
+    probe: str
     solver: str
     folds: int
     bootstrap_draws: int
@@ -26,9 +27,29 @@ class Split(Stored):
     unknown_word_rate: float
 
 
+class Vocabulary(Stored):
+    unseen_share: float
+    held_out_unseen_share: float
+    shift: float
+    shuffled_shift_mean: float
+    shuffled_shift_max: float
+
+
 class TestSplit(Split):
+    vocabulary: Vocabulary | None = None
     held_out: bool
     sentences_also_in_training: int
+
+
+class Variance(Stored):
+    layer: str
+    rows: int
+    outlier_rows: int
+    outlier_first_words: int
+    outlier_share: float
+    dimensions: int
+    largest_dimensions: int
+    largest_share: float
 
 
 class Examples(Stored):
@@ -62,6 +83,11 @@ class CurvePoint(Stored):
     accuracy: float
 
 
+class GridPoint(Stored):
+    C: float
+    cv_mean: float
+
+
 class Probe(Stored):
     task: str
     features: str
@@ -76,6 +102,27 @@ class Probe(Stored):
     metrics: dict[str, Any]
     per_tag: dict[str, TagScores]
     learning_curve: list[CurvePoint] = Field(default_factory=list)
+    grid: list[GridPoint] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_its_setting(self) -> Self:
+        """The lookup has none. Other probes come from a grid, or from gradient descent."""
+        if self.grid:
+            needed = ["C", "penalty", "class_weight"]
+        elif self.best_params and "C" not in self.best_params:
+            needed = ["epochs"]
+        else:
+            needed = []
+        for key in needed:
+            if key not in self.best_params:
+                raise ValueError(f"lacks best_params.{key}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_whole_intervals(self) -> Self:
+        if "conditional_low" in self.metrics and "conditional_high" not in self.metrics:
+            raise ValueError("lacks metrics.conditional_high")
+        return self
 
 
 class Comparison(Stored):
@@ -94,6 +141,7 @@ class TopDimensions(Stored):
     k: int
     accuracy: float
     f1: float | None
+    converged: bool
 
 
 class Ranking(Stored):
@@ -108,8 +156,21 @@ class Score(Stored):
     accuracy: float
 
 
-class Residue(Score):
+class Refit(Score):
+    converged: bool
+
+
+class Removal(Refit):
+    variance_kept: float
+
+
+class Residue(Refit):
     majority: float
+
+
+class ErasurePairs(Stored):
+    file: str
+    pairs: int
 
 
 class Erasure(Stored):
@@ -118,10 +179,10 @@ class Erasure(Stored):
     directions: int
     majority: float
     intact: Score
-    erased: Score
+    erased: Removal
     residue: Residue | None
-    random: list[Score]
-    nli: dict[str, Any] | None
+    random: list[Removal]
+    nli: ErasurePairs | None
 
 
 class Note(Stored):
@@ -141,4 +202,5 @@ class ResultsIndex(Stored):
     comparisons: list[Comparison]
     ranking: list[Ranking] = Field(default_factory=list)
     erasure: list[Erasure] = Field(default_factory=list)
+    variance: list[Variance] = Field(default_factory=list)
     notes: list[Note]

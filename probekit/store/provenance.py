@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 
 class Stored(BaseModel):
@@ -20,7 +20,19 @@ class Stored(BaseModel):
             key = ".".join(map(str, fault["loc"])) or "its content"
             if fault["type"] == "missing":
                 raise ValueError(f"it lacks {key}") from error
+            if fault["type"] == "value_error":
+                raise ValueError(f"{key} {fault['ctx']['error']}") from error
             raise ValueError(f"{key} cannot be {fault['input']!r:.50}") from error
+
+
+class NLIRecord(Stored):
+    mode: str
+    train_pairs: int
+    test_file: str | None
+    test_pairs: int | None
+    test_pairs_also_in_training: int | None
+    test_pairs_also_in_dev: int | None
+    diverged_at_step: int | None
 
 
 class EncoderRecord(Stored):
@@ -30,13 +42,18 @@ class EncoderRecord(Stored):
     settings: dict[str, Any]
     weights_hash: str | None
     nli_accuracy: float | None
-    nli: dict[str, Any] | None = None
+    nli: NLIRecord | None = None
+
+    @field_validator("nli", mode="before")
+    @classmethod
+    def _empty_is_absent(cls, value: object) -> object:
+        return value or None
 
 
 class CorpusFile(Stored):
     name: str
     format: str
-    doubt: str | None = None
+    doubt: str | None
 
 
 class CorpusRecord(Stored):

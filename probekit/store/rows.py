@@ -62,10 +62,10 @@ class StoredRows:
         far = np.diff(rows[order]) * self.dim * self._dtype.itemsize > _GAP_BYTES
         groups = np.split(order, np.flatnonzero(far | (np.diff(rows[order] // self._slab) > 0)) + 1)
         with self._open() as file:
-            dataset = file[self._name]
+            stretch = _stretch_reader(file[self._name])
             for places in filter(len, groups):
                 wanted = rows[places]
-                values[places] = dataset[wanted[0] : wanted[-1] + 1][wanted - wanted[0]]
+                values[places] = stretch(wanted[0], wanted[-1] + 1)[wanted - wanted[0]]
         return values
 
     def _slabs(self) -> Iterator[tuple[int, Values]]:
@@ -73,3 +73,26 @@ class StoredRows:
             with self._open() as file:
                 values = file[self._name][start : start + self._slab]
             yield start, values
+
+
+def _stretch_reader(dataset: h5py.Dataset) -> Callable[[int, int], Values]:
+    """Return a function that reads the rows from ``start`` up to ``stop``, skipping checksums.
+
+    The first reading has verified them, and they would slow each of a probe's many passes fivefold.
+    """
+    only_checksums = dataset.fletcher32 and dataset.id.get_create_plist().get_nfilters() == 1
+    dim, dtype = dataset.shape[1], dataset.dtype
+    if not only_checksums or dataset.chunks[1] != dim:
+        return lambda start, stop: dataset[start:stop]
+    size = dataset.chunks[0]
+
+    def read(start: int, stop: int) -> Values:
+        values = np.empty((stop - start, dim), dtype)
+        for first in range(start - start % size, stop, size):
+            _, stored = dataset.id.read_direct_chunk((first, 0))
+            chunk = np.frombuffer(stored, dtype, size * dim).reshape(size, dim)  # less its checksum
+            low, high = max(start, first), min(stop, first + size)
+            values[low - start : high - start] = chunk[low - first : high - first]
+        return values
+
+    return read

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -72,6 +73,7 @@ class Checkpoint:
             for name, tensor in named.items()
         }
         metadata = {"run": json.dumps(self._run), "history": json.dumps(asdict(history))}
+        metadata["checksum"] = _checksum(tensors)
         with atomic_file(self.path) as partial:
             partial.write_bytes(safetensors.torch.save(tensors, metadata))
 
@@ -79,7 +81,11 @@ class Checkpoint:
         try:
             with safe_open(self.path, "pt") as file:
                 run, history = (json.loads(file.metadata()[key]) for key in ("run", "history"))
-            saved = History(**history), safetensors.torch.load(self.path.read_bytes())
+                checksum = file.metadata().get("checksum")  # version 0.1.0 wrote none
+            tensors = safetensors.torch.load(self.path.read_bytes())
+            if checksum is not None and checksum != _checksum(tensors):
+                raise ValueError("its tensors do not match their checksum")
+            saved = History(**history), tensors
         except (KeyError, OSError, SafetensorError, TypeError, ValueError) as error:
             raise InputError(
                 f"{self.path} is damaged ({error}). Use --force to train from the start."
@@ -90,3 +96,11 @@ class Checkpoint:
                 "Repeat that run's command to resume it, or use --force to give it up."
             )
         return saved
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    """A CRC is enough to notice damage, and fast enough to take at every evaluation."""
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].numpy(force=True).reshape(-1).data, checksum)
+    return f"{checksum:08x}"

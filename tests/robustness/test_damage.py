@@ -12,11 +12,13 @@ import h5py
 import numpy as np
 import pytest
 import safetensors.numpy
+import torch
 
 import probekit
 from children import finish, start
 from probekit import InputError, Results, States
 from probekit.outputs import atomic_file
+from probekit.training.checkpoint import Checkpoint, History
 
 STORED = Path(__file__).parents[1] / "compatibility/format-1"
 
@@ -48,6 +50,12 @@ def test_zeroed_numbers_in_a_states_file_are_refused(states, name):
     zero(states, chunk_start(states, name) + 8, 64)
     with pytest.raises(InputError, match=r"s\.h5 is damaged"):
         States(states)._read(name)
+
+
+def test_a_layer_with_zeroed_numbers_is_not_probed(states):
+    zero(states, chunk_start(states, "layers/oracle") + 8, 64)
+    with pytest.raises(InputError, match=r"s\.h5 is damaged"):
+        probekit.probe(states, tasks=["pos"], features=["oracle"])
 
 
 def test_zeroed_references_to_text_are_refused(any_states):
@@ -125,6 +133,16 @@ def test_a_few_zeroed_weights_of_the_classifier_are_refused(depspinn_folder, toy
         probekit.evaluate(path.parent, toy_nli["test"])
 
 
+def test_a_zeroed_checkpoint_is_not_resumed(tmp_path):
+    path, model = tmp_path / "checkpoint.safetensors", torch.nn.Linear(4, 4)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    Checkpoint(path, {}, force=False).save(model, optimizer, History(step=3), {})
+    assert Checkpoint(path, {}, force=False).restore(model, optimizer)[0].step == 3
+    zero(path, path.stat().st_size - 16, 16)
+    with pytest.raises(InputError, match=r"checkpoint\.safetensors is damaged"):
+        Checkpoint(path, {}, force=False)
+
+
 def test_zeroed_rows_of_a_skip_thoughts_table_are_refused(treebank, tmp_path):
     folder = shutil.copytree(STORED / "skip", tmp_path / "skip")
     zero(folder / "uni.npy", (folder / "uni.npy").stat().st_size - 8, 8)
@@ -136,6 +154,8 @@ def test_zeroed_rows_of_a_skip_thoughts_table_are_refused(treebank, tmp_path):
     "keys",
     [
         ("encoder", "name"),
+        ("encoder", "nli", "mode"),
+        ("erasure", 0, "erased", "converged"),
         ("settings", "min_support"),
         ("test", "corpus", "hash"),
         ("tasks", 0, "baselines"),

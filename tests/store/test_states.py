@@ -42,6 +42,16 @@ def test_a_damaged_file_is_refused(planted, tmp_path, damage, message):
         States(tmp_path / "bad.h5").layer("word")
 
 
+@pytest.mark.parametrize("layout", [{"chunks": (7, 24)}, {"chunks": (7, 5)}, {"compression": 1}])
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_chosen_rows_are_those_of_the_whole_layer(planted, tmp_path, layout, dtype):
+    whole = planted.layer("noise").astype(dtype)
+    with h5py.File(shutil.copy(planted.path, tmp_path / "s.h5"), "r+") as file:
+        file.create_dataset("layers/mine", data=whole, fletcher32=True, **layout)
+    rows = np.array([len(whole) - 1, 6, 7, 7, 3, 500, 20, 21])
+    assert np.array_equal(States(tmp_path / "s.h5")._rows("layers/mine").read(rows), whole[rows])
+
+
 def test_cut_and_foreign_files_are_refused(planted, treebank, tmp_path):
     (tmp_path / "cut.h5").write_bytes(planted.path.read_bytes()[:9999])
     with pytest.raises(InputError, match=r"cut\.h5 is damaged"):
