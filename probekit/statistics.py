@@ -127,7 +127,7 @@ class PairedBootstrap(CountBootstrap):
 
 
 def mean_intervals(
-    sums: NDArray[np.float64], sizes: NDArray[Any], seed: int
+    sums: NDArray[Any], sizes: NDArray[Any], seed: int
 ) -> list[tuple[float, float] | tuple[None, None]]:
     """Return a 95% bootstrap interval for the mean over examples of each column.
 
