@@ -119,6 +119,7 @@ def probe(
         "settings": {
             "preset": preset,
             "probe": probe,
+            "penalize_intercept": fitter.penalize_intercept,
             "controls": list(extras.controls),
             "solver": solver,
             "folds": FOLDS,
