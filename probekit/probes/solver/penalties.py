@@ -65,7 +65,8 @@ class L2:
 
     def gap(self, w: Tensor, loss: Tensor, plane: Plane, strength: Tensor) -> Tensor:
         # Plane plus penalty has a minimum in closed form.
-        steepness = self.slope(w, plane.gradient, strength).norm(dim=1, keepdim=True) + plane.error
+        slope = self.slope(w, plane.gradient, strength)
+        steepness: Tensor = slope.norm(dim=1, keepdim=True) + plane.error
         return plane.drop + steepness.square() / (2 * strength)
 
 
@@ -101,7 +102,7 @@ class L1:
         # nowhere steeper than the penalty puts the minimum at zero.
         steepness = plane.gradient.abs().amax(1, keepdim=True) + plane.error
         fraction = torch.clamp_max(strength / steepness, 1)
-        rise = dot(w, plane.gradient) + plane.error * w.norm(dim=1, keepdim=True)
+        rise: Tensor = dot(w, plane.gradient) + plane.error * w.norm(dim=1, keepdim=True)
         floor = fraction * (loss - plane.drop - rise)
         return loss + strength * self.value(w) - floor
 
