@@ -28,7 +28,7 @@ def annotate(
     """
     path = as_path(output)
     corpus = Corpus(inputs, format, spacy)
-    check_output(path, force=force, inputs=[file.path for file in corpus.files])
+    check_output(path, force=force, inputs=[as_path(spacy), *(f.path for f in corpus.files)])
     write_conllu(path, corpus, corpus.size)
     return path
 

@@ -55,7 +55,8 @@ def extract(
     path = as_path(output)
     corpus = Corpus(inputs, format, spacy)
     sources = source_paths(encoder) if isinstance(encoder, str | os.PathLike) else []
-    check_output(path, force=force, inputs=[*sources, *(file.path for file in corpus.files)])
+    texts = [file.path for file in corpus.files]
+    check_output(path, force=force, inputs=[*sources, *texts, as_path(spacy)])
     with workspace(path) as folder:
         encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
         if encoder.info.settings.get("trees") == "file":

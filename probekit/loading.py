@@ -48,6 +48,8 @@ def source_paths(spec: PathLike) -> list[Path]:
     while spec:
         if not (source := str(spec).partition(":")[2] if _is_kind(spec) else spec):
             break
+        if str(spec).startswith("vectors:spacy:"):
+            source = str(source).removeprefix("spacy:")
         if (path := as_path(source).resolve()) in paths:
             raise InputError(f"{path} is a frozen copy of itself. Train its encoder again.")
         paths.append(path)
