@@ -1,24 +1,22 @@
 """The public data that ``download`` fetches, and where a copy is found."""
 
-import hashlib
 import logging
 import os
-import zipfile
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from probekit.errors import InputError, check_choice
-from probekit.outputs import atomic_file
 from probekit.paths import as_path, cache_folder
-from probekit.progress import progress_bar
 
 _log = logging.getLogger(__name__)
+_RETRIES = 2
 
 
 @dataclass(frozen=True)
 class Remote:
     url: str
-    sha256: str | None  # None where none has been confirmed
+    sha256: str
 
     @property
     def name(self) -> str:
@@ -33,7 +31,12 @@ _EWT_DIGESTS = {
 }
 REMOTES = {
     "ewt": [Remote(f"{_EWT}/en_ewt-ud-{split}.conllu", h) for split, h in _EWT_DIGESTS.items()],
-    "glove": [Remote("https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip", None)],
+    "glove": [
+        Remote(
+            "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip",
+            "6471382cdd837544bf3ac72497a38715e845897d265b2b424b4761832009c837",
+        )
+    ],
     "snli": [
         Remote(
             "https://nlp.stanford.edu/projects/snli/snli_1.0.zip",
@@ -61,14 +64,14 @@ _STAND_INS = {"snli/train": "snli/train-subset.tsv.gz"}
 def download(name: str, *, force: bool = False) -> list[Path]:
     """Fetch "snli", "glove" or "ewt" into the cache, and return the path of each of its parts.
 
-    Nothing is fetched if the cache or the folder ``PROBEKIT_DATA`` has them all, unless forced.
+    Nothing is fetched if the cache or the folder ``PROBEKIT_DATA`` has them all. ``force`` makes
+    sure that the cache has each file, with the right checksum.
     """
     check_choice("data set", name, REMOTES)
     parts = [part for part in _PARTS if part.startswith(f"{name}/")]
     if force or not all(_find(part) or _find(_STAND_INS.get(part, part)) for part in parts):
         for remote in REMOTES[name]:
-            if not (path := _roots()[-1] / name / remote.name).is_file() or force:
-                _fetch(remote, path)
+            _fetch(remote, _roots()[-1] / name)
     return [locate(part) for part in parts]
 
 
@@ -105,27 +108,21 @@ def _in_archive(path: Path) -> bool:
     return path.parent.suffix == ".zip" and path.parent.is_file()
 
 
-def _fetch(remote: Remote, path: Path) -> None:
-    import requests
+def _fetch(remote: Remote, folder: Path) -> None:
+    """A file that is there with the right checksum stays. So does any other, if the fetch fails."""
+    import pooch
 
-    remedy = f"Try again, or put the file in the folder {path.parent.name} of PROBEKIT_DATA."
-    digest, plain = hashlib.sha256(), {"Accept-Encoding": "identity"}
-    with atomic_file(path) as partial:
-        try:
-            with requests.get(remote.url, headers=plain, stream=True, timeout=60) as response:
-                response.raise_for_status()
-                size = int(response.headers.get("Content-Length", 0)) or None
-                with (
-                    partial.open("wb") as file,
-                    progress_bar(path.name, unit="B", total=size) as bar,
-                ):
-                    bar.unit_scale = True
-                    for chunk in response.iter_content(2**16):
-                        bar.update(file.write(chunk))
-                        digest.update(chunk)
-        except requests.RequestException as error:
-            raise InputError(f"{remote.url} could not be fetched ({error}). {remedy}") from error
-        if remote.sha256 not in (None, found := digest.hexdigest()):
-            raise InputError(f"{remote.url} has the SHA-256 {found}, not {remote.sha256}. {remedy}")
-        if path.suffix == ".zip" and not zipfile.is_zipfile(partial):
-            raise InputError(f"{remote.url} is not a whole zip archive. {remedy}")
+    store = pooch.create(
+        folder,
+        base_url=remote.url.removesuffix(remote.name),
+        registry={remote.name: f"sha256:{remote.sha256}"},
+        retry_if_failed=_RETRIES,
+    )
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=2**16, timeout=60)
+    try:
+        store.fetch(remote.name, downloader=downloader)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{remote.url} could not be fetched ({error}). "
+            f"Try again, or put the file in the folder {folder.name} of PROBEKIT_DATA."
+        ) from error

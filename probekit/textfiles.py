@@ -1,16 +1,17 @@
 """Opening input files, plain, compressed or zipped, with errors that say where and why."""
 
-import codecs
 import io
 import logging
 import lzma
-import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import dropwhile, islice
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from probekit.archives import open_member
 from probekit.errors import InputError
@@ -18,10 +19,8 @@ from probekit.limits import LINE_CHARACTERS, too_long
 from probekit.unpacking import unpacked
 
 _log = logging.getLogger(__name__)
-_STRAY = re.compile(r"[\udc80-\udcff]")  # a byte that did not decode
-_DECODED = re.compile(r"[^\x00-\x7f\udc80-\udcff]")
-# A run of high letters is another script, and the other five bytes mean nothing in Windows-1252.
-_NOT_WESTERN = re.compile(r"[\udcb0-\udcff]{4}|[\udc81\udc8d\udc8f\udc90\udc9d]")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
+_BLOCK = 2**20
 
 
 def require_file(path: Path) -> None:
@@ -60,50 +59,59 @@ def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, s
     The text is UTF-8, UTF-16 with a byte-order mark or, with a warning, Windows-1252. Files joined
     with ``cat`` have such marks on later lines too, which go unless ``keep_marks`` is set.
     """
+    encoding = _encoding(path)
+    with open_bytes(path) as stream, io.TextIOWrapper(stream, encoding, "surrogateescape") as text:
+        lines = iter(partial(text.readline, LINE_CHARACTERS + 1), "")
+        try:
+            for number, line in enumerate(lines, start=1):
+                line = line.removesuffix("\n")
+                _check_line(path, number, line, encoding)
+                yield number, line if keep_marks and number > 1 else line.removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: damaged UTF-16 text. Save it as UTF-8.") from error
+
+
+def _encoding(path: Path) -> str:
+    """Judge by the first blocks that are not ASCII, since a corpus may not fit in memory."""
     with open_bytes(path) as stream:
-        wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        encoding, errors = ("utf-16", "strict") if wide else ("utf-8-sig", "surrogateescape")
-        with io.TextIOWrapper(stream, encoding, errors) as text:
-            try:
-                for number, line in _decoded(
-                    path, iter(partial(text.readline, LINE_CHARACTERS + 1), "")
-                ):
-                    line = line.removesuffix("\n")
-                    if len(line) > LINE_CHARACTERS:
-                        raise too_long(f"{path}:{number}", "line", "Break it into shorter ones")
-                    yield number, line if keep_marks else line.removeprefix("\ufeff")
-            except UnicodeDecodeError as error:
-                raise InputError(f"{path}: damaged UTF-16 text. Save it as UTF-8.") from error
+        blocks = iter(partial(stream.read, _BLOCK), b"")
+        sample = b"".join(islice(dropwhile(bytes.isascii, blocks), 2))
+    if len(sample) == 2 * _BLOCK and (end := sample.rfind(b"\n")) > _BLOCK:
+        sample = sample[: end + end % 2]  # so that no character is cut, in UTF-16 either
+    fitting = (name for name in _ENCODINGS if from_bytes(sample, cp_isolation=[name]))
+    return next(fitting, "utf_8")  # reading it then names the line at fault
 
 
-def _decoded(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Read stray bytes as Windows-1252, as long as nothing in the file speaks against it."""
-    first_stray, seen_utf8 = None, False
-    for number, line in enumerate(lines, start=1):
-        if "\0" in line:
-            raise _not_text(path, number, "\0")
-        if not line.isascii():
-            seen_utf8 = seen_utf8 or bool(_DECODED.search(line))
-            stray = _STRAY.search(line)
-            first_stray = first_stray or (stray and (number, stray[0]))
-            if first_stray and (seen_utf8 or _NOT_WESTERN.search(line)):
-                raise _not_text(path, *first_stray)
-            if first_stray:
-                _warn_of_windows_1252(path, first_stray[0])
-                line = line.encode(errors="surrogateescape").decode("cp1252")
-        yield number, line
+def _check_line(path: Path, number: int, line: str, encoding: str) -> None:
+    if len(line) > LINE_CHARACTERS:
+        raise too_long(f"{path}:{number}", "line", "Break it into shorter ones")
+    if "\0" in line:
+        raise _not_text(f"{path}:{number}", 0)
+    if line.isascii():
+        return
+    try:
+        content = line.encode(encoding)
+    except UnicodeEncodeError as error:  # a byte that did not decode
+        raise _not_text(f"{path}:{number}", ord(line[error.start]) & 0xFF) from None
+    if encoding == "cp1252":
+        if not content.decode("utf_8", "ignore").isascii():
+            raise InputError(
+                f"{path}:{number} is UTF-8, but other parts of the file are not. "
+                "Save all of it as UTF-8."
+            )
+        _warn_of_windows_1252(path)
 
 
-def _not_text(path: Path, number: int, byte: str) -> InputError:
+def _not_text(place: str, byte: int) -> InputError:
     return InputError(
-        f"{path}:{number}: the byte {ord(byte) & 0xFF:#04x} is not UTF-8 text. "
-        "Save the file as UTF-8, or convert it with `iconv -f ITS_ENCODING -t utf-8`."
+        f"{place}: the byte {byte:#04x} is not UTF-8 text, and the file is not whole UTF-16 or "
+        "Windows-1252. Save it as UTF-8, or convert it with `iconv -f ITS_ENCODING -t utf-8`."
     )
 
 
 @cache  # a file is read more than once
-def _warn_of_windows_1252(path: Path, number: int) -> None:
+def _warn_of_windows_1252(path: Path) -> None:
     _log.warning(
-        f"{path}:{number} is not UTF-8, so the file is read as Windows-1252 (Latin-1). "
+        f"{path} is not UTF-8, so it is read as Windows-1252 (Latin-1). "
         "If it is in another encoding, save it as UTF-8."
     )

@@ -5,6 +5,7 @@ import io
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import pytest
 
@@ -20,7 +21,9 @@ ZIP = archive.getvalue()
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        status, body, length = self.server.reply
+        status, body, length = (
+            self.server.failures.pop() if self.server.failures else self.server.reply
+        )
         self.send_response(status)
         self.send_header("Content-Length", str(length))
         self.end_headers()
@@ -37,10 +40,11 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.reply, server.requests = (200, ZIP, len(ZIP)), 0
+        server.failures = []
+        monkeypatch.setattr("pooch.core.time", Mock())  # no pause between tries
         url = f"http://127.0.0.1:{server.server_port}"
         remotes = {
             "snli": [datasets.Remote(f"{url}/snli_1.0.zip", hashlib.sha256(ZIP).hexdigest())],
-            "glove": [datasets.Remote(f"{url}/glove.6B.zip", None)],
         }
         monkeypatch.setattr(datasets, "REMOTES", remotes)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -62,11 +66,10 @@ def test_a_download_is_made_once_and_found_by_name(run, server):
     ("name", "reply", "message"),
     [
         ("snli", (200, ZIP[:100], len(ZIP)), "could not be fetched"),
-        ("snli", (200, ZIP[::-1], len(ZIP)), "has the SHA-256"),
+        ("snli", (200, ZIP[::-1], len(ZIP)), "SHA256 hash of downloaded file"),
         ("snli", (404, b"", 0), "404"),
-        ("glove", (200, b"<html>", 6), "not a whole zip"),
     ],
-    ids=["cut", "changed", "missing", "no archive"],
+    ids=["cut", "changed", "missing"],
 )
 def test_a_bad_transfer_leaves_nothing(run, server, tmp_path, name, reply, message):
     server.reply = reply
@@ -76,11 +79,21 @@ def test_a_bad_transfer_leaves_nothing(run, server, tmp_path, name, reply, messa
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
-def test_a_bad_transfer_keeps_the_earlier_copy(run, server):
+def test_a_failed_transfer_is_tried_again(run, server):
+    server.failures = [(200, ZIP[:100], len(ZIP)), (503, b"", 0)]
+    assert run("download", "snli")[0] == 0
+    assert server.requests == 3
+
+
+def test_force_replaces_a_damaged_copy_but_only_with_a_whole_one(run, server):
     run("download", "snli")
-    server.reply = 200, ZIP[:100], len(ZIP)
+    copy = datasets.locate("snli/dev").parent
+    copy.write_bytes(b"damaged")
+    server.failures = 3 * [(200, ZIP[:100], len(ZIP))]
     assert run("download", "snli", "--force")[0] == 2
-    assert datasets.locate("snli/dev").parent.read_bytes() == ZIP
+    assert copy.read_bytes() == b"damaged"
+    assert run("download", "snli", "--force")[0] == 0
+    assert copy.read_bytes() == ZIP
 
 
 def test_a_folder_of_ones_own_serves_offline(server, tmp_path, monkeypatch):

@@ -19,6 +19,15 @@ def test_a_binary_parse():
     assert own_tree(parse_binary("Dogs", "f:1"), arcs=False).moves == b"\0"
 
 
+def test_a_word_keeps_its_signs():
+    parsed = parse_penn("(S (SYM \\) (CD 5%20) (X \xa0))", "f:1")
+    assert parsed.words == ("\\", "5%20", "\xa0")
+
+
+def test_a_tree_may_be_as_deep_as_the_limit():
+    assert len(parse_binary("( a " * 1000 + ")" * 1000, "f:1").brackets) == 999
+
+
 def test_penn_trees_over_several_lines_and_with_traces(tmp_path):
     (tmp_path / "a.mrg").write_text(
         "( (S (NP (-NONE- *))\n  (VP (VB Go) (NP (DT the) (NN way))) (. !)) )\n\n(X (UH Hi))\n"
