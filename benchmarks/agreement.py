@@ -24,15 +24,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import probekit
-from probekit.features import feature_source
-from probekit.memory import MemoryLimit
+from probekit.analysis.features import feature_source
+from probekit.analysis.splits import Sample, Side
+from probekit.plugins import load_task
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fitter import Fitter
-from probekit.probes.grid import DEFAULT_CS
-from probekit.probes.presets import FOLDS, PRESETS
+from probekit.probes.search import DEFAULT_CS
+from probekit.probes.settings import FOLDS, Grid
 from probekit.probes.solver.problem import Problem
-from probekit.registry import load_task
-from probekit.splits import Sample, Side
+from probekit.runtime.memory import MemoryLimit
 
 TARGET = 1.0  # points of accuracy
 SEED = 0
@@ -94,7 +94,7 @@ def ours(data, probe, *, penalize_intercept):
     Passes are counted on the grid before it is widened, which is the same for either intercept.
     """
     fitter = Fitter(
-        **PRESETS["standard"] | {"penalize_intercept": penalize_intercept},
+        grid=Grid(penalize_intercept=penalize_intercept),
         probe=probe,
         solver="batched",
         device=torch.device("cpu"),

@@ -19,8 +19,8 @@ from setting import read_sentences, timed
 from transformers import AutoModel, AutoTokenizer
 
 import probekit
-from probekit.batching import batches_by_length
-from probekit.loading import load_encoder
+from probekit.plugins import load_encoder
+from probekit.runtime.batching import batches_by_length
 
 TARGET, ROUNDS, BATCH_TOKENS = 1.2, 3, (512, 1024, 2048)
 

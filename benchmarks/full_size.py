@@ -22,11 +22,11 @@ from setting import (
 )
 
 import probekit
-from probekit.features import feature_source
-from probekit.memory import MemoryLimit
+from probekit.analysis.features import feature_source
 from probekit.probes.fitter import Fitter
-from probekit.probes.presets import PRESETS
+from probekit.probes.settings import PRESETS
 from probekit.probes.solver.design import Dense
+from probekit.runtime.memory import MemoryLimit
 
 WORDS, DIM, FEATURES = 131_200, 4800, "uni+bi"
 TARGET_MEMORY = 1.5 * (4 * WORDS * DIM) + 1.5e9
@@ -42,7 +42,7 @@ def fit(path, task):
     states, operations, sweep = probekit.States(path), [], Dense.sweep
     rows, y, folds = load_labels(states, task, WORDS)
     how = {"probe": "ovr", "solver": "batched", "device": torch.device("cpu"), "verbose": True}
-    fitter = Fitter(**PRESETS["broere2018"], **how, memory=MemoryLimit.of(None))
+    fitter = Fitter(grid=PRESETS["broere2018"], **how, memory=MemoryLimit.of(None))
 
     def sweep_and_count(design, w, respond):
         operations.append(4 * len(w) * len(design._table) * DIM)

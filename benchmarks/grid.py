@@ -12,12 +12,11 @@ from unittest.mock import patch
 
 import numpy as np
 import peers
-from setting import load_problem, problem_parser, timed
+from setting import BROERE_GRID, load_problem, problem_parser, timed
 
 import probekit
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Setting
-from probekit.probes.presets import PRESETS
 
 TARGETS, TARGET_EXCESS = {"liblinear": 100, "lbfgs": 5}, 1e-3
 
@@ -64,7 +63,7 @@ def main():
     arguments = parser.parse_args()
 
     x, y, folds = load_problem(arguments, arguments.words)
-    grid = PRESETS["broere2018"] | ({"penalties": ["l2"]} if arguments.peer == "lbfgs" else {})
+    grid = BROERE_GRID | ({"penalties": ["l2"]} if arguments.peer == "lbfgs" else {})
     print(f"{len(x):,} words x {x.shape[1]}, {y.max() + 1} tags", flush=True)
     results = []
     for name, search in ("probekit", ours), (arguments.peer, getattr(peers, arguments.peer)):

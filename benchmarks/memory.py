@@ -16,7 +16,7 @@ from pathlib import Path
 from setting import in_new_process, read_sentences
 
 import probekit
-from probekit.corpus.conllu import format_conllu
+from probekit.text.readers.conllu import format_conllu
 
 TIMES, TARGET_GROWTH = 10, 1.25
 

@@ -8,17 +8,16 @@ if the ratio misses its target.
 
 import sys
 
-from setting import load_problem, problem_parser, timed
+from setting import BROERE_GRID, load_problem, problem_parser, timed
 
 import probekit
-from probekit.probes.presets import PRESETS
 
 TARGET = 12
 
 
 def search(arguments, words):
     x, y, folds = load_problem(arguments, words)
-    probe = probekit.LogisticProbeCV(**PRESETS["broere2018"], cv=folds, device="cpu")
+    probe = probekit.LogisticProbeCV(**BROERE_GRID, cv=folds, device="cpu")
     seconds, _ = timed(probe.fit, x, y)
     assert probe.converged_
     print(f"{len(x):>9,} words x {x.shape[1]}, {y.max() + 1} tags {seconds:8.2f} s", flush=True)

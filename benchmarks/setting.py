@@ -7,6 +7,7 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +16,19 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 import probekit
-from probekit.corpus.stream import Corpus
 from probekit.encoders.skipthoughts.encoder import SkipThoughts
 from probekit.encoders.skipthoughts.model import random_model
-from probekit.probes.presets import FOLDS
+from probekit.plugins import load_task
+from probekit.probes.settings import FOLDS, PRESETS
 from probekit.probes.solver.product import inner_products
-from probekit.registry import load_task
-from probekit.spacy_models import DEFAULT_MODEL
+from probekit.text.corpus import Corpus
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 CORES = 2
 torch.set_num_threads(CORES)
+
+# The preset, as arguments of LogisticProbeCV.
+BROERE_GRID = {k: v for k, v in asdict(PRESETS["broere2018"]).items() if k != "widenings"}
 
 
 def timed(function, *arguments, **options):

@@ -18,12 +18,13 @@ import torch
 from scipy.stats import rankdata
 
 import probekit
-from probekit.experiments.tree_fitting import TreeFitter
-from probekit.features import feature_source
+from probekit.analysis.features import feature_source
+from probekit.analysis.tree_fitting import TreeFitter
+from probekit.analysis.tree_task import read_trees
+from probekit.probes.settings import Schedule
 from probekit.probes.source import Part, Source
 from probekit.tasks.depth import Depth
 from probekit.tasks.distance import Distance
-from probekit.tree_task import read_trees
 
 UUAS_TARGET = 0.79
 ROOT_AIM = 0.85
@@ -99,7 +100,9 @@ def measure(task, arguments):
     stopping, dev = load(arguments.dev, arguments.layer)
     testing, test = load(arguments.test, arguments.layer)
     held = len(training) + np.arange(len(stopping))
-    fitter = TreeFitter(task, device=torch.device(arguments.device), seed=arguments.seed)
+    fitter = TreeFitter(
+        task, Schedule(), device=torch.device(arguments.device), seed=arguments.seed
+    )
     fitter.fit(stacked(train, dev), training + stopping, held, task.name)
     outputs = fitter.predict(test, testing)
     score, correlation = replication_scores(task, probekit.States(arguments.test), testing, outputs)

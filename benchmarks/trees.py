@@ -22,11 +22,11 @@ from probekit.encoders.engine.forest import _plan
 from probekit.encoders.inputs import Inputs
 from probekit.encoders.lstm import LSTM
 from probekit.encoders.network import Output
-from probekit.nli.data import Pairs
-from probekit.nli.end_to_end import EndToEnd, prepare
-from probekit.tasks.nli import Classifier
-from probekit.trees.transitions import binarise
-from probekit.wordvectors import WordVectors
+from probekit.models.word_vectors import WordVectors
+from probekit.text.trees.transitions import binarise
+from probekit.training.nli.classifier import Classifier
+from probekit.training.nli.data import Pairs
+from probekit.training.nli.end_to_end import EndToEnd, prepare
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import recursive

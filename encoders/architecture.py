@@ -8,7 +8,7 @@ from probekit.encoders.depspinn import DepSPINN
 from probekit.encoders.lstm import LSTM, BiLSTMMax
 from probekit.encoders.network import Network
 from probekit.encoders.spinn import SPINN, FullSPINN, TrackedSPINN
-from probekit.errors import InputError, check_choice, flag
+from probekit.runtime.errors import InputError, check_choice, flag
 
 NETWORKS: dict[str, tuple[type[Network], dict[str, Any]]] = {
     "bow": (BagOfWords, {"dim": 100}),

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probekit.corpus.parser import Parser
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import UNKNOWN, Item
-from probekit.sentence import Sentence
-from probekit.trees.given import InputTree, own_tree, tree_from_heads
-from probekit.wordvectors import WordVectors
+from probekit.models.word_vectors import WordVectors
+from probekit.text.parser import Parser
+from probekit.text.sentence import Sentence
+from probekit.text.trees.given import InputTree, own_tree, tree_from_heads
 
 
 def fold_case(vectors: WordVectors) -> WordVectors:

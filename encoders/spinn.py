@@ -14,7 +14,7 @@ from probekit.encoders.engine.heights import compose
 from probekit.encoders.engine.stacks import Stacks
 from probekit.encoders.network import Network, Output
 from probekit.encoders.treelstm import Gates, cell, leaves
-from probekit.trees.transitions import REDUCE, SHIFT
+from probekit.text.trees.transitions import REDUCE, SHIFT
 
 
 class SPINN(Network):

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import torch
 
-from probekit.encoder import EncoderInfo, Encoding, hash_weights
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import UNKNOWN, Batch
 from probekit.encoders.inputs import Inputs
 from probekit.encoders.network import Network
-from probekit.model_folder import CONFIG, ModelFolder
-from probekit.seeds import seeded
-from probekit.sentence import Sentence
+from probekit.models.encoder import EncoderInfo, Encoding, hash_weights
+from probekit.models.folder import CONFIG, ModelFolder
+from probekit.runtime.seeds import seeded
+from probekit.text.sentence import Sentence
 
 _log = logging.getLogger(__name__)
 

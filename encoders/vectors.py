@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probekit.encoder import EncoderInfo, Encoding, hash_weights, mean_by_sentence
-from probekit.sentence import Sentence
-from probekit.wordvectors import WordVectors, load_vectors
+from probekit.models.encoder import EncoderInfo, Encoding, hash_weights, mean_by_sentence
+from probekit.models.word_vectors import WordVectors, load_vectors
+from probekit.text.sentence import Sentence
 
 
 class VectorsEncoder:

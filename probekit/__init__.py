@@ -8,27 +8,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from probekit.annotation import annotate
-    from probekit.datasets import download
-    from probekit.encoder import Encoder, EncoderInfo, Encoding
-    from probekit.errors import InputError
-    from probekit.extraction import extract
-    from probekit.interchange.arrays import store_states
-    from probekit.interchange.exporting import export_states
-    from probekit.interchange.importing import import_states
-    from probekit.nli.evaluation import evaluate
-    from probekit.nli.training import train_nli
+    from probekit.analysis.task import Examples, Task
+    from probekit.api.annotate import annotate
+    from probekit.api.compare import Comparison, compare
+    from probekit.api.convert_skipthoughts import convert_skipthoughts
+    from probekit.api.evaluate import evaluate
+    from probekit.api.export_states import export_states
+    from probekit.api.extract import extract
+    from probekit.api.import_states import import_states
+    from probekit.api.probe import probe
+    from probekit.api.report import Report
+    from probekit.api.results import Results
+    from probekit.api.store_states import store_states
+    from probekit.api.train_nli import train_nli
+    from probekit.api.train_skipthoughts import train_skipthoughts
+    from probekit.models.encoder import Encoder, EncoderInfo, Encoding
     from probekit.probes.logistic import LogisticProbeCV
-    from probekit.probing import probe
-    from probekit.reporting.report import Report
-    from probekit.results.comparison import Comparison, compare
-    from probekit.results.results import Results
-    from probekit.sentence import Sentence
-    from probekit.skipthoughts.conversion import convert_skipthoughts
-    from probekit.skipthoughts.training import train_skipthoughts
-    from probekit.store.states import States
+    from probekit.runtime.errors import InputError
+    from probekit.states.file import States
+    from probekit.study.datasets import download
     from probekit.study.running import run_study
-    from probekit.task import Examples, Task
+    from probekit.text.sentence import Sentence
 
 __version__ = "0.2.0"
 
@@ -61,31 +61,31 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Comparison": "results.comparison",
-    "Encoder": "encoder",
-    "EncoderInfo": "encoder",
-    "Encoding": "encoder",
-    "Examples": "task",
-    "InputError": "errors",
+    "Comparison": "api.compare",
+    "Encoder": "models.encoder",
+    "EncoderInfo": "models.encoder",
+    "Encoding": "models.encoder",
+    "Examples": "analysis.task",
+    "InputError": "runtime.errors",
     "LogisticProbeCV": "probes.logistic",
-    "Report": "reporting.report",
-    "Results": "results.results",
-    "Sentence": "sentence",
-    "States": "store.states",
-    "Task": "task",
-    "annotate": "annotation",
-    "compare": "results.comparison",
-    "convert_skipthoughts": "skipthoughts.conversion",
-    "download": "datasets",
-    "evaluate": "nli.evaluation",
-    "export_states": "interchange.exporting",
-    "extract": "extraction",
-    "import_states": "interchange.importing",
-    "probe": "probing",
+    "Report": "api.report",
+    "Results": "api.results",
+    "Sentence": "text.sentence",
+    "States": "states.file",
+    "Task": "analysis.task",
+    "annotate": "api.annotate",
+    "compare": "api.compare",
+    "convert_skipthoughts": "api.convert_skipthoughts",
+    "download": "study.datasets",
+    "evaluate": "api.evaluate",
+    "export_states": "api.export_states",
+    "extract": "api.extract",
+    "import_states": "api.import_states",
+    "probe": "api.probe",
     "run_study": "study.running",
-    "store_states": "interchange.arrays",
-    "train_nli": "nli.training",
-    "train_skipthoughts": "skipthoughts.training",
+    "store_states": "api.store_states",
+    "train_nli": "api.train_nli",
+    "train_skipthoughts": "api.train_skipthoughts",
 }
 
 

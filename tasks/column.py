@@ -1,8 +1,8 @@
 """Which label does this word have in a column of the CoNLL-U file?"""
 
-from probekit.errors import check_choice
-from probekit.store.states import States
-from probekit.task import Examples
+from probekit.analysis.task import Examples
+from probekit.runtime.errors import check_choice
+from probekit.states.file import States
 
 _COLUMNS = {
     "lemma": "lemma",

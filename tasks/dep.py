@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from probekit.errors import check_choice
-from probekit.store.states import States
-from probekit.task import Examples
+from probekit.analysis.task import Examples
+from probekit.runtime.errors import check_choice
+from probekit.states.file import States
 
 
 class Dep:

@@ -5,9 +5,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from torch import Tensor
 
-from probekit.statistics import mean_spearman
-from probekit.store import NO_HEAD
-from probekit.tree_task import Array, StructuralProbe, Tree, TreeProbe, TreeTask, padded, parse_rank
+from probekit.analysis.tree_task import (
+    Array,
+    StructuralProbe,
+    Tree,
+    TreeProbe,
+    TreeTask,
+    padded,
+    parse_rank,
+)
+from probekit.results.statistics import mean_spearman
+from probekit.states.layout import NO_HEAD
 
 
 class DepthProbe(StructuralProbe):

@@ -7,9 +7,16 @@ import torch
 from scipy.sparse.csgraph import minimum_spanning_tree
 from torch import Tensor
 
-from probekit.statistics import mean_spearman
-from probekit.store import NO_HEAD
-from probekit.tree_task import Array, StructuralProbe, Tree, TreeProbe, TreeTask, parse_rank
+from probekit.analysis.tree_task import (
+    Array,
+    StructuralProbe,
+    Tree,
+    TreeProbe,
+    TreeTask,
+    parse_rank,
+)
+from probekit.results.statistics import mean_spearman
+from probekit.states.layout import NO_HEAD
 
 
 class DistanceProbe(StructuralProbe):

@@ -1,8 +1,8 @@
 """Which value does this word have for a key, such as ``Number`` in ``Case=Nom|Number=Sing``?"""
 
-from probekit.errors import check_choice
-from probekit.store.states import States
-from probekit.task import Examples, word_examples
+from probekit.analysis.task import Examples, word_examples
+from probekit.runtime.errors import check_choice
+from probekit.states.file import States
 
 
 class Feats:

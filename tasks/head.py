@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
+from probekit.analysis.tree_task import RANK, Array, Tree, TreeProbe, TreeTask, padded
 from probekit.probes.lookup import most_frequent_tags
-from probekit.tree_task import RANK, Array, Tree, TreeProbe, TreeTask, padded
 
 _DROPOUT = 0.3  # of the features
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from probekit.corpus.plain import split_tokens
-from probekit.errors import InputError
-from probekit.paths import as_path
-from probekit.store.states import States
-from probekit.task import Examples, word_examples
-from probekit.textfiles import read_lines
+from probekit.analysis.task import Examples, word_examples
+from probekit.runtime.errors import InputError
+from probekit.runtime.paths import as_path
+from probekit.runtime.textfiles import read_lines
+from probekit.states.file import States
+from probekit.text.readers.plain import split_tokens
 
 Sentences = list[tuple[int, list[str]]]  # each one's first line, and its labels
 

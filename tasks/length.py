@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from probekit.store.states import States
-from probekit.task import Examples
+from probekit.analysis.task import Examples
+from probekit.states.file import States
 
 _SHORTEST = (1, 5, 9, 13, 17, 21, 26, 30, 34)  # of each bin
 

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from probekit.store.states import States
-from probekit.task import Examples, word_types
+from probekit.analysis.task import Examples, word_types
+from probekit.states.file import States
 
 
 class Order:

@@ -1,7 +1,7 @@
 """Which part of speech is this word?"""
 
-from probekit.store.states import States
-from probekit.task import Examples
+from probekit.analysis.task import Examples
+from probekit.states.file import States
 
 
 class Pos:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from probekit.errors import InputError
-from probekit.store.states import States
-from probekit.task import Examples
+from probekit.analysis.task import Examples
+from probekit.runtime.errors import InputError
+from probekit.states.file import States
 
 
 class SentEval:

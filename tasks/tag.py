@@ -1,7 +1,7 @@
 """Which fine part-of-speech tag (CoNLL-U's XPOS) does this word have?"""
 
-from probekit.store.states import States
-from probekit.task import Examples
+from probekit.analysis.task import Examples
+from probekit.states.file import States
 
 
 class Tag:

@@ -6,8 +6,8 @@ import resource
 import signal
 import sys
 
-from probekit import cli, encoding, resuming
-from probekit.probes import grid
+from probekit import cli
+from probekit.states import encoding, resuming
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
@@ -35,6 +35,6 @@ def _run(folder, arguments, environment, largest_file):
     os.dup2(log, 2)
     if largest_file:  # a write past it fails, as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
-    encoding._BLOCK_WORDS, resuming._SAVE_AFTER, grid._WIDENINGS = 60, 0, 0
+    encoding._BLOCK_WORDS, resuming._SAVE_AFTER = 60, 0
     sys.argv = ["probekit", *arguments]
     cli.main()

@@ -11,7 +11,7 @@ import pytest
 
 import probekit
 from probekit import cli
-from probekit.demo.grammar import generate
+from probekit.study.demo.grammar import generate
 from support import (
     ANIMALS,
     FILLERS,

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from probekit import EncoderInfo, Encoding, Sentence
-from probekit.corpus.conllu import format_conllu
-from probekit.features import feature_source
-from probekit.memory import MemoryLimit
+from probekit.analysis.features import feature_source
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.scaling import Scaling
+from probekit.runtime.memory import MemoryLimit
+from probekit.text.readers.conllu import format_conllu
 
 HOSTILE = r"=1<img/src=x>$\nope$&%|"  # a formula, markup, maths, and the signs of tables
 

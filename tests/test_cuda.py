@@ -6,7 +6,7 @@ import torch
 from sklearn.datasets import make_classification
 
 import probekit
-from probekit.demo.grammar import generate
+from probekit.study.demo.grammar import generate
 from support import VARIANTS
 from tiny_models import save_tiny
 

@@ -14,9 +14,9 @@ from typer.main import get_command
 
 import probekit
 from probekit.cli.commands import app
-from probekit.demo import sample
-from probekit.demo.grammar import generate
 from probekit.study import config
+from probekit.study.demo import sample
+from probekit.study.demo.grammar import generate
 from support import write_conllu
 from tiny_models import save_tiny
 

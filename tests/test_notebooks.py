@@ -9,11 +9,10 @@ import pytest
 from nbclient import NotebookClient
 
 import probekit
-from probekit.demo.grammar import generate
+from probekit.study.demo.grammar import generate
 from tiny_models import save_tiny
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-NARROW_GRID = "from probekit.probes import grid; grid._WIDENINGS = 0"
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -36,7 +35,6 @@ def test_it_runs_and_shows_a_table_and_a_figure(path, tmp_path, treebank, toy_nl
     ast.parse(cell.source)
     names = set(re.findall(r"\b[A-Z]{3,}\b", cell.source)) - {"WORK"}
     cell.source = "".join(f"{n} = {small[n]!r}\n" for n in names) + "WORK = Path('work')"
-    notebook.cells.insert(0, nbformat.v4.new_code_cell(NARROW_GRID))
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

@@ -13,7 +13,7 @@ def accuracies(results):
     }
 
 
-@pytest.mark.usefixtures("one_baseline", "whole_grid")
+@pytest.mark.usefixtures("one_baseline")
 def test_minilm_on_ewt(data, tmp_path):
     dev, test = (
         probekit.extract(MINILM, data / f"ewt/en_ewt-ud-{s}.conllu.gz", tmp_path / s, layers=[3])

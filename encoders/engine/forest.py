@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.encoders.engine.batch import Batch, Indices
-from probekit.trees.transitions import LEFT_ARC, RIGHT_ARC, SHIFT
+from probekit.text.trees.transitions import LEFT_ARC, RIGHT_ARC, SHIFT
 
 
 class Forest:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from probekit.encoders.engine.batch import Batch, Indices
 from probekit.encoders.engine.memory import Memory, State
-from probekit.trees.transitions import SHIFT
+from probekit.text.trees.transitions import SHIFT
 
 
 class Stacks:

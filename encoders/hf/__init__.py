@@ -7,8 +7,8 @@ import torch
 from probekit.encoders.hf.checkpoint import load_checkpoint
 from probekit.encoders.hf.embedding import load_embedding
 from probekit.encoders.hf.model import Pooling, SentenceVector, Spacing, Transformer
-from probekit.errors import check_choice
-from probekit.seeds import seeded
+from probekit.runtime.errors import check_choice
+from probekit.runtime.seeds import seeded
 
 
 def load(

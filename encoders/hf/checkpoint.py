@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from probekit.encoder import hash_weights
-from probekit.errors import InputError
-from probekit.paths import as_path
+from probekit.models.encoder import hash_weights
+from probekit.runtime.errors import InputError
+from probekit.runtime.paths import as_path
 
 _DEFAULT_WINDOW = 512
 _NO_LIMIT = 10**9  # a tokenizer without a limit reports 1e30

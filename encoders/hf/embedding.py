@@ -14,9 +14,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from probekit.encoder import hash_weights
-from probekit.errors import InputError
-from probekit.paths import as_path
+from probekit.models.encoder import hash_weights
+from probekit.runtime.errors import InputError
+from probekit.runtime.paths import as_path
 
 _log = logging.getLogger(__name__)
 

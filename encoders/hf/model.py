@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from probekit.encoder import EncoderInfo, Encoding, mean_by_sentence
 from probekit.encoders.hf.checkpoint import Checkpoint
 from probekit.encoders.hf.embedding import SentenceEmbedding
 from probekit.encoders.hf.pieces import Pieces, Splitter
 from probekit.encoders.hf.runner import Runner
 from probekit.encoders.hf.windows import cover
-from probekit.errors import InputError
-from probekit.sentence import Sentence
+from probekit.models.encoder import EncoderInfo, Encoding, mean_by_sentence
+from probekit.runtime.errors import InputError
+from probekit.text.sentence import Sentence
 
 _log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from probekit.errors import InputError
-from probekit.sentence import Sentence
+from probekit.runtime.errors import InputError
+from probekit.text.sentence import Sentence
 
 
 @dataclass(frozen=True)

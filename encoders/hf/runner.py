@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from probekit.batching import batches_by_length
-from probekit.errors import InputError
+from probekit.runtime.batching import batches_by_length
+from probekit.runtime.errors import InputError
 
 _BATCH_TOKENS = 1024
 _ROUNDING = 1e-5  # relative to a layer's largest value

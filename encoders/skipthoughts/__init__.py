@@ -7,8 +7,8 @@ import torch
 from probekit.encoders.skipthoughts.encoder import SkipThoughts
 from probekit.encoders.skipthoughts.folder import read_model
 from probekit.encoders.skipthoughts.released import read_released
-from probekit.model_folder import ModelFolder, is_model_folder
-from probekit.paths import as_path
+from probekit.models.folder import ModelFolder, is_model_folder
+from probekit.runtime.paths import as_path
 
 
 def load(

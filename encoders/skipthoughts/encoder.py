@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from probekit.encoder import EncoderInfo, Encoding
 from probekit.encoders.skipthoughts.gru import Steps
 from probekit.encoders.skipthoughts.model import END, UNKNOWN, Model
-from probekit.errors import InputError, check_choice
-from probekit.sentence import Sentence
+from probekit.models.encoder import EncoderInfo, Encoding
+from probekit.runtime.errors import InputError, check_choice
+from probekit.text.sentence import Sentence
 
 
 class SkipThoughts:

@@ -6,8 +6,8 @@ import numpy as np
 
 from probekit.encoders.inputs import fold_case
 from probekit.encoders.skipthoughts.model import END, UNKNOWN, Model
-from probekit.errors import InputError
-from probekit.wordvectors import WordVectors
+from probekit.models.word_vectors import WordVectors
+from probekit.runtime.errors import InputError
 
 _BLOCK = 16_384  # rows
 

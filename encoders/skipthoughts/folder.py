@@ -7,11 +7,11 @@ from typing import Any
 from matplotlib.figure import Figure
 from torch import nn
 
-from probekit.encoder import hash_weights
 from probekit.encoders.skipthoughts.model import VARIANTS, Model, Skip, Table
-from probekit.errors import InputError, check_choice
-from probekit.model_folder import CONFIG, SKIPTHOUGHTS, ModelFolder, write_model_folder
-from probekit.versions import versions
+from probekit.models.encoder import hash_weights
+from probekit.models.folder import CONFIG, SKIPTHOUGHTS, ModelFolder, write_model_folder
+from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.versions import versions
 
 _HASHED_WHOLE = 2**28  # bytes; a larger table is checked by a sample of its rows
 

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from probekit.encoder import hash_weights
 from probekit.encoders.skipthoughts.gru import Gru, Steps
+from probekit.models.encoder import hash_weights
 
 END, UNKNOWN = "<eos>", "UNK"
 VARIANTS = {"uni": ["uni"], "bi": ["bi"], "combine": ["uni", "bi"]}

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from probekit.encoders.skipthoughts.model import UNKNOWN, VARIANTS, Model, Skip, Table
 from probekit.encoders.skipthoughts.tables import read_table
-from probekit.errors import InputError, check_choice
-from probekit.textfiles import require_file
+from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.textfiles import require_file
 
 _FILES = {"uni": ("utable.npy", "uni_skip.npz"), "bi": ("btable.npy", "bi_skip.npz")}
 

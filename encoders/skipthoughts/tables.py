@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from probekit.errors import InputError
+from probekit.runtime.errors import InputError
 
 
 def _empty_array(*_: object) -> NDArray[Any]:

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from probekit.cli.commands import app
-from probekit.errors import InputError
+from probekit.runtime.errors import InputError, on_command_line
 
 
 def main() -> None:
@@ -18,7 +18,8 @@ def main() -> None:
     # Leaving by an exception lets a half-written output be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="probekit")
+        with on_command_line():
+            app(prog_name="probekit")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

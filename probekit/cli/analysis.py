@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli.options import Force, Seed, split
-from probekit.errors import InputError
-from probekit.outputs import atomic_file, check_output
+from probekit.runtime.errors import InputError
+from probekit.runtime.outputs import atomic_file, check_output
 
 
 def errors(
@@ -29,8 +29,8 @@ def errors(
     force: Force = False,
 ) -> None:
     """Show which words the states get right that a baseline does not, and the reverse."""
-    from probekit.results.analysis_text import render_analysis
-    from probekit.results.confusion import confusion_figure
+    from probekit.report.confusion_figure import confusion_figure
+    from probekit.report.error_text import render_analysis
     from probekit.results.view import display_name
 
     results = probekit.Results.load(folder)

@@ -31,8 +31,8 @@ from probekit.cli.options import (
     split,
     whole_numbers,
 )
-from probekit.results import CONTROLS
-from probekit.spacy_models import DEFAULT_MODEL
+from probekit.results.constants import CONTROLS
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 _TASKS = (
     "pos, tag, dep, dep:subtypes, feats:KEY, misc:KEY, column:NAME, labels:FILE, arc, head, "
@@ -121,7 +121,7 @@ def extract(
     force: Force = False,
 ) -> None:
     """Write an encoder's state at every word to HDF5."""
-    from probekit.info import describe
+    from probekit.cli.info import describe
 
     states = probekit.extract(
         encoder,
@@ -224,7 +224,7 @@ def info(
     path: Annotated[Path, Argument(metavar="PATH", help="A states file or a folder.")],
 ) -> None:
     """Describe a states file or a model folder, or print saved results or a study."""
-    from probekit.info import describe, describe_model, holds_model
+    from probekit.cli.info import describe, describe_model, holds_model
 
     if (path / "study.json").is_file():
         _show(probekit.Report.load(path))

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli.options import Dtype, Force, Format, Inputs, Spacy, split
-from probekit.spacy_models import DEFAULT_MODEL
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def download(
@@ -48,7 +48,7 @@ def import_(
     force: Force = False,
 ) -> None:
     """Make a states file from a file of NeuroX, ELMo or structural-probes, and its corpus."""
-    from probekit.info import describe
+    from probekit.cli.info import describe
 
     options = {"name": name, "word": word, "dtype": dtype, "spacy": spacy}
     states = probekit.import_states(file, inputs, output, **options, format=format, force=force)

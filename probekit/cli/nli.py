@@ -25,7 +25,7 @@ from probekit.cli.options import (
     hf_options,
     split,
 )
-from probekit.spacy_models import DEFAULT_MODEL
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 train = typer.Typer(help="Train an encoder.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -95,7 +95,7 @@ def nli(
     force: Force = False,
 ) -> None:
     """Train an encoder and a classifier on SNLI. The same command resumes an interrupted run."""
-    from probekit.nli.metrics import describe_metrics
+    from probekit.training.nli.metrics import describe_metrics
 
     options = given(
         vectors=vectors,
@@ -151,7 +151,7 @@ def evaluate(
     seed: Annotated[int, Option(help="Has no effect, as scoring draws nothing at random.")] = 0,
 ) -> None:
     """Score a model folder on a file of labelled pairs."""
-    from probekit.nli.metrics import describe_scores
+    from probekit.training.nli.metrics import describe_scores
 
     scores = probekit.evaluate(model, file, labels=split(labels), device=device)
     print(describe_scores({"": scores}))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from probekit.errors import InputError
+from probekit.runtime.errors import InputError
 
 Inputs = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or compressed.")

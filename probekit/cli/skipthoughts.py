@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli.options import Device, Force, ModelOutput, Seed
-from probekit.spacy_models import DEFAULT_MODEL
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 Vectors = Annotated[
     str | None, Option(help="Expand the vocabulary to these word vectors: a file, or spacy:MODEL.")
@@ -81,7 +81,7 @@ def convert(
 
 
 def _show(metrics: dict[str, Any], output: Path) -> None:
-    from probekit.skipthoughts.metrics import describe_metrics
+    from probekit.training.skipthoughts.metrics import describe_metrics
 
     print(describe_metrics(metrics))
     print(f"\nThe model is in {output}", file=sys.stderr)

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import probekit
 from probekit.cli.options import Device, Force, Seed
-from probekit.outputs import check_output
+from probekit.runtime.outputs import check_output
 
 
 def run(
@@ -65,7 +65,7 @@ def demo(
     force: Force = False,
 ) -> None:
     """Run a whole study on a built-in synthetic sample, with no download."""
-    from probekit.demo import INTRODUCTION, run_demo
+    from probekit.study.demo import INTRODUCTION, run_demo
 
     done = run_demo(output, device=device, seed=seed, force=force)
     print(INTRODUCTION, end="\n\n")

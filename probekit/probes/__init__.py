@@ -1,1 +1,1 @@
-"""Linear probes: the estimator, its grid search, and the solvers behind it."""
+"""The probes: their estimators, the grid search, gradient descent, and the solver."""

@@ -11,7 +11,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from probekit.memory import MemoryLimit
 from probekit.probes.fits import Fits, Series, Weights, modelled
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver.design import load_design
@@ -23,6 +22,7 @@ from probekit.probes.solver.problem import Group, Problem, group_rows
 from probekit.probes.solver.table import Table
 from probekit.probes.source import Rows, Source
 from probekit.probes.tracker import Tracker
+from probekit.runtime.memory import MemoryLimit
 
 MOST_CHAINS = 256  # a wider batch would take more memory, and gain no speed
 _DEVICE_SHARE = 0.8

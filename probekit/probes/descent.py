@@ -12,15 +12,8 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
-from probekit.progress import progress_bar
-
-_RATE = 1e-3
-_SLOWDOWN = 5  # of the rate, in the second stage
-_LEAST_HORIZON = 100  # the average spans an epoch, or this many steps if that is more
-_PATIENCE = 300  # steps without a gain, after which a stage ends
-_GAIN = 1e-3  # the share of the loss that counts as one
-_NEGLIGIBLE = 1e-4  # as must this share of the first loss
-_MOST_EPOCHS, _MOST_STEPS = 100, 20_000  # it gives up only when past both
+from probekit.probes.settings import Schedule
+from probekit.runtime.progress import progress_bar
 
 B = TypeVar("B")
 M = TypeVar("M", bound=nn.Module)
@@ -37,6 +30,7 @@ def descend(
     epoch: Callable[[], Sequence[B]],
     held_out: Sequence[B],
     name: str,
+    schedule: Schedule,
     *,
     rate: float | None = None,
 ) -> Stop:
@@ -47,7 +41,7 @@ def descend(
     """
     moving = copy.deepcopy(model).train()
     model.eval()  # it holds the average
-    optimizer = torch.optim.Adam(moving.parameters(), lr=rate or _RATE, fused=True)
+    optimizer = torch.optim.Adam(moving.parameters(), lr=rate or schedule.rate, fused=True)
 
     @torch.no_grad()
     def measure() -> float:
@@ -59,14 +53,14 @@ def descend(
     steps = steps_at_gain = 0
     second_stage = converged = False
     with progress_bar(name, unit="epochs") as bar:
-        while not converged and (epochs < _MOST_EPOCHS or steps < _MOST_STEPS):
+        while not converged and (epochs < schedule.most_epochs or steps < schedule.most_steps):
             batches = epoch()
             for batch in batches:
                 optimizer.zero_grad()
                 loss(moving, batch).backward()  # type: ignore[no-untyped-call]
                 optimizer.step()
                 steps += 1
-                _average(model, moving, steps, horizon=max(_LEAST_HORIZON, len(batches)))
+                _average(model, moving, steps, horizon=max(schedule.least_horizon, len(batches)))
             epochs += 1
             bar.update()
 
@@ -77,11 +71,12 @@ def descend(
                 best_loss = held_out_loss
                 best_weights = copy.deepcopy(model.state_dict())
                 best_epoch = epochs
-            if held_out_loss < loss_at_gain - max(_GAIN * loss_at_gain, _NEGLIGIBLE * first_loss):
+            least_gain = max(schedule.gain * loss_at_gain, schedule.negligible * first_loss)
+            if held_out_loss < loss_at_gain - least_gain:
                 loss_at_gain = held_out_loss
                 steps_at_gain = steps
 
-            stalled = steps - steps_at_gain >= _PATIENCE
+            stalled = steps - steps_at_gain >= schedule.patience
             if stalled and second_stage:
                 converged = True
             elif stalled:
@@ -90,7 +85,7 @@ def descend(
                 model.load_state_dict(best_weights)
                 moving.load_state_dict(best_weights)
                 moving.eval()
-                optimizer.param_groups[0]["lr"] /= _SLOWDOWN
+                optimizer.param_groups[0]["lr"] /= schedule.slowdown
     model.load_state_dict(best_weights)
     return Stop(best_epoch, converged)
 

@@ -1,27 +1,30 @@
 """A whole probe: search the grid, and refit the best setting on all rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from probekit.journal import Journal, digest
-from probekit.memory import MemoryLimit
-from probekit.probes import footprint, grid
+from probekit.probes import footprint
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelled
 from probekit.probes.linear import Linear
 from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
+from probekit.probes.search import Trial, best_trial, search
+from probekit.probes.settings import Grid, Schedule
 from probekit.probes.source import Rows, Source
 from probekit.probes.tracker import Tracker
 from probekit.probes.validation import CrossValidation, Fold
-from probekit.progress import progress_bar
+from probekit.runtime.journal import Journal, digest
+from probekit.runtime.memory import MemoryLimit
+from probekit.runtime.progress import progress_bar
 
 PROBES = ("ovr", "softmax")
 SOLVERS = ("batched", "sklearn")
@@ -29,20 +32,17 @@ SOLVERS = ("batched", "sklearn")
 
 @dataclass(frozen=True)
 class Fitted:
-    trials: list[grid.Trial]
-    best: grid.Trial
+    trials: list[Trial]
+    best: Trial
     model: Linear  # it has converged if every fit has, in the folds too
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fitter:
-    """Most fields are the arguments of ``LogisticProbeCV``."""
+    """Fits logistic probes. Its ``schedule`` is for the probes that descend instead."""
 
-    penalties: Sequence[str]
-    Cs: Sequence[float] | None
-    class_weights: Sequence[str | None]
-    standardize: bool
-    penalize_intercept: bool
+    grid: Grid
+    schedule: Schedule = field(default_factory=Schedule)
     probe: str
     solver: str
     device: torch.device
@@ -50,11 +50,15 @@ class Fitter:
     verbose: bool
     journal: Journal | None = None
 
+    def with_grid(self, **changes: Any) -> "Fitter":
+        """Return a copy whose grid has these values."""
+        return replace(self, grid=replace(self.grid, **changes))
+
     def least_memory(self, source: Source, classes: int, folds: int) -> int:
         """Return the bytes that a fit needs if it keeps no rows."""
         if self.solver == "sklearn":
             return footprint.for_scikit_learn(source, classes)
-        bases = len(self.penalties) * source.dtype.itemsize * source.dim**2
+        bases = len(self.grid.penalties) * source.dtype.itemsize * source.dim**2
         searching = bases + self._search_memory(source, classes, folds)
         return max(footprint.to_precondition(source), searching)
 
@@ -62,7 +66,7 @@ class Fitter:
         self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold], name: str = "Grid"
     ) -> Fitted:
         """The labels are numbered from 0, with none left out. ``name`` heads the progress bar."""
-        scaling = Scaling.fit(source, standardize=self.standardize)
+        scaling = Scaling.fit(source, standardize=self.grid.standardize)
         solver = self._solver(source, scaling, labels, len(folds))
         subject = self._subject(source, labels, folds)
         refitted = len(modelled(np.unique(labels)))
@@ -71,39 +75,43 @@ class Fitter:
             solve = partial(_solve_once, solver, tracker)
             validation = CrossValidation(source, scaling, labels, folds, solve)
 
-            def evaluate(series: list[Series]) -> Mapping[Setting, grid.Trial]:
+            def evaluate(series: list[Series]) -> Mapping[Setting, Trial]:
                 tracker.extend(validation.outputs * sum(len(each.settings) for each in series))
                 return validation.evaluate(series)
 
-            trials = grid.search(evaluate, self.penalties, self.Cs, self.class_weights)
-            best = grid.best(trials)
+            trials = search(evaluate, self.grid)
+            best = best_trial(trials)
             (weights,), (converged,) = validation.refit(best.setting)
         converged = bool(converged) and all(trial.converged for trial in trials)
         model = Linear(np.unique(labels), *scaling.unscale(weights), len(labels), converged)
         return Fitted(trials, best, model)
 
     def _subject(self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold]) -> str:
-        objective = self.penalties, self.standardize, self.penalize_intercept, self.probe
+        objective = (
+            self.grid.penalties,
+            self.grid.standardize,
+            self.grid.penalize_intercept,
+            self.probe,
+        )
         method = *objective, self.solver, self.device
         return digest(_solver_code(), source.fingerprint, labels, *chain(*folds), *method)
 
     def _search_memory(self, source: Source, classes: int, folds: int) -> int:
-        outputs, softmax = classes * len(self.class_weights), self.probe == "softmax"
-        Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
-        return footprint.to_search(source, outputs, folds, len(Cs), softmax=softmax)
+        outputs, softmax = classes * len(self.grid.class_weights), self.probe == "softmax"
+        return footprint.to_search(source, outputs, folds, len(self.grid.first_Cs), softmax=softmax)
 
     def _solver(
         self, source: Source, scaling: Scaling, labels: NDArray[np.intp], folds: int
     ) -> Solver:
         softmax = self.probe == "softmax"
-        free = not self.penalize_intercept
+        free = not self.grid.penalize_intercept
         if self.solver == "sklearn":
             return ReferenceSolver(source, scaling, labels, softmax=softmax, free_intercept=free)
         return BatchedSolver(
             source,
             scaling,
             labels,
-            penalties=self.penalties,
+            penalties=self.grid.penalties,
             softmax=softmax,
             free_intercept=free,
             device=self.device,
@@ -118,8 +126,11 @@ class Refitter:
     def __init__(
         self, fitter: Fitter, source: Source, labels: NDArray[np.intp], penalty: str
     ) -> None:
-        fitter = replace(fitter, penalties=[penalty], Cs=[1], class_weights=[None])
-        self._labels, self._scaling = labels, Scaling.fit(source, standardize=fitter.standardize)
+        fitter = fitter.with_grid(penalties=[penalty], Cs=[1], class_weights=[None])
+        self._labels, self._scaling = (
+            labels,
+            Scaling.fit(source, standardize=fitter.grid.standardize),
+        )
         self._solver = fitter._solver(source, self._scaling, labels, 1)
         self._journal, self._subject = fitter.journal, fitter._subject(source, labels, [])
         self._weights = np.zeros((labels.max() + 1, source.dim + 1))
@@ -145,7 +156,7 @@ def _solve_once(
 ) -> list[Fits]:
     """Solve, unless a stopped run already has."""
     tracker = tracker.within(series, *subsets, *starts)
-    names = [[f"{field} {n}" for field in Fits._fields] for n in range(len(subsets))]
+    names = [[f"{name} {n}" for name in Fits._fields] for n in range(len(subsets))]
     if saved := tracker.load():
         tracker.skip(len(series.settings) * sum(start.shape[1] for start in starts))
         return [Fits(*(saved[name] for name in pair)) for pair in names]

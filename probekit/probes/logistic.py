@@ -15,14 +15,15 @@ from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from probekit.devices import choose_device
-from probekit.errors import InputError, check_choice
-from probekit.memory import MemoryLimit
-from probekit.probes import grid
 from probekit.probes.fits import winners
 from probekit.probes.fitter import PROBES, SOLVERS, Fitter
 from probekit.probes.linear import linear_scores
+from probekit.probes.search import as_cv_results
+from probekit.probes.settings import DEFAULT_CS, Grid
 from probekit.probes.source import Rows, Source
+from probekit.runtime.devices import choose_device
+from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.memory import MemoryLimit
 
 _WEIGHTS = (None, "balanced")
 _FLOATS = [np.float32, np.float64]
@@ -110,12 +111,15 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) < 2:
             raise InputError(f"y holds one class, {self.classes_[0]!s}; a probe needs two or more.")
         penalize = self.penalize_intercept
-        fitter = Fitter(
+        grid = Grid(
             penalties=self.penalties,
             Cs=self.Cs,
             class_weights=self.class_weights,
             standardize=self.standardize,
             penalize_intercept=not self.standardize if penalize is None else bool(penalize),
+        )
+        fitter = Fitter(
+            grid=grid,
             probe=self.probe,
             solver=self.solver,
             device=choose_device(self.device),
@@ -125,7 +129,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         folds = self._split(features, targets, groups)
         fitted = fitter.fit(Source.of_array(features), labels, folds)
         self.coef_, self.intercept_ = fitted.model.coef, fitted.model.intercept
-        self.cv_results_ = grid.as_cv_results(fitted.trials)
+        self.cv_results_ = as_cv_results(fitted.trials)
         self.best_index_, self.best_score_ = fitted.trials.index(fitted.best), fitted.best.mean
         self.best_params_, self.converged_ = asdict(fitted.best.setting), fitted.model.converged
         if not self.converged_:
@@ -178,7 +182,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"penalize_intercept must be True, False or None, not {self.penalize_intercept!r}."
             )
-        Cs = grid.DEFAULT_CS if self.Cs is None else self.Cs
+        Cs = DEFAULT_CS if self.Cs is None else self.Cs
         rules: list[tuple[str, Any, str, Callable[[Any], bool]]] = [
             ("penalties", self.penalties, "'l1' or 'l2'", lambda v: v in ("l1", "l2")),
             ("Cs", Cs, "positive numbers", lambda v: isinstance(v, Real) and 0 < float(v) < np.inf),

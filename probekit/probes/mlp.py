@@ -9,8 +9,9 @@ from torch.nn.functional import cross_entropy
 from probekit.probes.descent import descend
 from probekit.probes.linear import Classes
 from probekit.probes.scaling import Scaling
+from probekit.probes.settings import Schedule
 from probekit.probes.source import Source
-from probekit.seeds import seeded
+from probekit.runtime.seeds import seeded
 
 HIDDEN = 256
 _BATCH = 128
@@ -28,6 +29,7 @@ class Perceptron:
         device: torch.device,
         seed: int,
         name: str,
+        schedule: Schedule,
     ) -> None:
         self._scaling, self._device = Scaling.fit(source, standardize=True), device
         features, gold = self._scaling.load(source, device), torch.as_tensor(labels, device=device)
@@ -42,7 +44,9 @@ class Perceptron:
         with seeded(seed, device):
             layers = nn.Linear(source.dim, HIDDEN), nn.Linear(HIDDEN, int(labels.max()) + 1)
             self._network = nn.Sequential(layers[0], nn.ReLU(), layers[1]).to(device)
-            self.stop = descend(self._network, loss, epoch, torch.split(stopping, 4096), name)
+            self.stop = descend(
+                self._network, loss, epoch, torch.split(stopping, 4096), name, schedule
+            )
         guesses = self.predict(source.subset(stopping.numpy()))
         self.held_out_accuracy = float(np.mean(guesses == labels[held]))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from probekit.journal import Arrays, Journal
+from probekit.runtime.journal import Arrays, Journal
 
 
 @dataclass(frozen=True)

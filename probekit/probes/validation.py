@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from probekit.probes.fits import Fits, Series, Setting, Weights, modelled, winners
-from probekit.probes.grid import Trial
 from probekit.probes.scaling import Scaling
+from probekit.probes.search import Trial
 from probekit.probes.solver.product import inner_products
 from probekit.probes.source import Rows, Source
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from probekit.errors import InputError, check_version
-from probekit.outputs import check_output, publish, staging, warn_of_strays
-from probekit.results import FORMAT_VERSION
-from probekit.results.figure import per_tag_figure
-from probekit.results.schema import ResultsIndex
-from probekit.results.sheets import SHEETS, read_csv, write_csv
+from probekit.report.sheets import SHEETS, read_csv, write_csv
+from probekit.report.tag_figure import per_tag_figure
+from probekit.results.constants import FORMAT_VERSION
+from probekit.results.records import ResultsRecord
 from probekit.results.view import TaskView
+from probekit.runtime.errors import InputError, check_version
+from probekit.runtime.outputs import check_output, publish, staging, warn_of_strays
 
 INDEX = "results.json"
 _SHEETS = (*(f"{name}.csv" for name in SHEETS), "predictions.csv")
@@ -89,7 +89,7 @@ def _read_index(folder: Path) -> dict[str, Any]:
         data: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         version = int(data["format_version"])
         if version <= FORMAT_VERSION:
-            ResultsIndex.check(data)
+            ResultsRecord.from_json(data)
             _check_references(data)
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error

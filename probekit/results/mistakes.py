@@ -8,9 +8,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.results.results import Results
-from probekit.results.view import Record, TaskView
-from probekit.statistics import (
+from probekit.api.results import Results
+from probekit.results.statistics import (
     CountBootstrap,
     Counts,
     Labels,
@@ -20,6 +19,7 @@ from probekit.statistics import (
     count_false_alarms,
     mean_total,
 )
+from probekit.results.view import Record, TaskView
 
 DETECTION = "A tag's detection errors are its misses and its false alarms."
 NO_FALSE_ALARMS = "A tree probe finds heads and guesses no tag, so a tag has no false alarms."

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from probekit.errors import InputError, check_version
+from probekit.api.results import Results
+from probekit.results.caveats import notes_on
 from probekit.results.mistakes import Mistakes
-from probekit.results.notes import notes_on
-from probekit.results.results import Results
 from probekit.results.view import Record, TaskView
+from probekit.runtime.errors import InputError, check_version
 
 STUDY_INDEX = "study.json"
 STUDY_VERSION = 1

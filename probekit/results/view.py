@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from probekit.errors import check_choice
-from probekit.results import LOOKUP
+from probekit.results.constants import LOOKUP
+from probekit.runtime.errors import check_choice
 
 Record = dict[str, Any]
 

@@ -1,1 +1,1 @@
-"""``run``: a whole study from one file. The file is described in docs/studies.md."""
+"""A study file becomes cached steps, here or on Dask. docs/studies.md describes the file."""

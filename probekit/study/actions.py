@@ -5,16 +5,15 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from probekit.annotation import write_conllu
-from probekit.archives import choose_split
-from probekit.corpus.sampling import draw
-from probekit.corpus.snli import read_pair_records
-from probekit.corpus.stream import Corpus
-from probekit.extraction import extract
-from probekit.nli.training import train_nli
-from probekit.outputs import atomic_file
-from probekit.probing import probe
-from probekit.skipthoughts.training import train_skipthoughts
+from probekit.api.annotate import write_conllu
+from probekit.api.extract import extract
+from probekit.api.probe import probe
+from probekit.api.train_nli import train_nli
+from probekit.api.train_skipthoughts import train_skipthoughts
+from probekit.runtime.archives import choose_split
+from probekit.runtime.outputs import atomic_file
+from probekit.text.corpus import Corpus, draw
+from probekit.text.readers.snli import read_pair_records
 
 _log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from probekit.errors import InputError
-from probekit.outputs import staging
+from probekit.runtime.errors import InputError
+from probekit.runtime.outputs import staging
 from probekit.study.steps import Outcome, Step
 
 _CONNECTING_SECONDS = 30

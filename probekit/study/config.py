@@ -8,19 +8,19 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from probekit.corpus.documents import text_files
-from probekit.corpus.formats import READERS, choose_format
-from probekit.errors import InputError, check_choice
-from probekit.paths import PathLike, as_path
-from probekit.probing import check_options, load_tasks, probe
-from probekit.registry import task_entry
-from probekit.results import LOOKUP
-from probekit.seeds import check_seed
-from probekit.spacy_models import DEFAULT_MODEL
+from probekit.api.probe import check_options, load_tasks, probe
+from probekit.plugins import task_entry
+from probekit.results.constants import LOOKUP
+from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.seeds import check_seed
+from probekit.runtime.textfiles import read_lines
 from probekit.study.encoders import Encoder, Values, read_encoder, read_nli
 from probekit.study.inputs import Input, Inputs
 from probekit.study.sections import checked, listed, option_types, within
-from probekit.textfiles import read_lines
+from probekit.text.documents import text_files
+from probekit.text.readers.formats import READERS, choose_format
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 _TOP = {
     "title": str,

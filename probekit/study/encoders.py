@@ -9,21 +9,21 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from probekit.corpus.snli import LABELS
+from probekit.api.train_nli import train_nli
+from probekit.api.train_skipthoughts import train_skipthoughts
 from probekit.encoders import skipthoughts
 from probekit.encoders.architecture import NETWORKS, Architecture
 from probekit.encoders.skipthoughts.model import VARIANTS
-from probekit.errors import InputError, check_choice, unknown_name
-from probekit.model_folder import SKIPTHOUGHTS, ModelFolder
-from probekit.nli.training import train_nli
-from probekit.registry import encoder_entry, encoder_kinds
-from probekit.skipthoughts.settings import Settings, choose_settings
-from probekit.skipthoughts.training import train_skipthoughts
-from probekit.spacy_models import DEFAULT_MODEL
-from probekit.store.writer import DTYPES
+from probekit.models.folder import SKIPTHOUGHTS, ModelFolder
+from probekit.plugins import encoder_entry, encoder_kinds
+from probekit.runtime.errors import InputError, check_choice, unknown_name
+from probekit.states.writer import DTYPES
 from probekit.study.inputs import Input, Inputs, is_built_in
 from probekit.study.sections import Types, checked, choices_of, listed, option_types, pick
+from probekit.text.readers.snli import LABELS
+from probekit.text.spacy_models import DEFAULT_MODEL
 from probekit.training.recipe import Recipe, require
+from probekit.training.skipthoughts.settings import Settings, choose_settings
 
 Values = dict[str, Any]
 

@@ -7,11 +7,11 @@ from importlib.metadata import EntryPoint, distributions
 from importlib.util import find_spec
 from pathlib import Path
 
-from probekit.datasets import locate
-from probekit.errors import InputError
-from probekit.loading import source_paths
-from probekit.model_folder import ModelFolder
-from probekit.paths import as_path
+from probekit.models.folder import ModelFolder
+from probekit.plugins import source_paths
+from probekit.runtime.errors import InputError
+from probekit.runtime.paths import as_path
+from probekit.study.datasets import locate
 from probekit.study.snapshots import Snapshot, hash_files, hash_json
 
 _DATA = "data:"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import probekit
-from probekit.model_folder import SKIPTHOUGHTS
-from probekit.paths import file_name
+from probekit.models.folder import SKIPTHOUGHTS
+from probekit.runtime.paths import file_name
 from probekit.study import actions
 from probekit.study.config import Study
 from probekit.study.encoders import Encoder, Values

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import probekit
-from probekit.devices import check_device_name
-from probekit.model_folder import CONFIG
-from probekit.outputs import atomic_file, check_output, exclusive
-from probekit.paths import PathLike, as_path
-from probekit.progress import report as announce
-from probekit.reporting.entries import FORMAT, FORMAT_VERSION, INDEX, is_study, nli_scores
-from probekit.reporting.report import Report
-from probekit.results.layout import columns, printable
+from probekit.api.report import Report
+from probekit.models.folder import CONFIG
+from probekit.report.terminal import columns, printable
+from probekit.results.entries import FORMAT, FORMAT_VERSION, INDEX, is_study, nli_scores
+from probekit.runtime.devices import check_device_name
+from probekit.runtime.outputs import atomic_file, check_output, exclusive
+from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.progress import report as announce
 from probekit.study.cluster import run_on_cluster
 from probekit.study.config import Study, read_study
 from probekit.study.plan import Plan, Row

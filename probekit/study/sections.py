@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from probekit.errors import InputError, check_choice, unknown_name
+from probekit.runtime.errors import InputError, check_choice, unknown_name
 
 Types = dict[str, Any]
 

@@ -13,11 +13,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from probekit import model_folder
-from probekit.errors import InputError
-from probekit.outputs import locked
-from probekit.paths import file_name
+from probekit.models import folder as model_folder
 from probekit.results import folder as results_folder
+from probekit.runtime.errors import InputError
+from probekit.runtime.outputs import locked
+from probekit.runtime.paths import file_name
 from probekit.study.inputs import Input
 from probekit.study.sections import listed
 from probekit.study.snapshots import Snapshot, Stamps, differing, hash_files, hash_json

@@ -1,1 +1,1 @@
-"""Training by gradient descent, with checkpoints. Nothing here knows what is being trained."""
+"""The training loop with its checkpoints, and what it trains: NLI models and skip-thoughts."""

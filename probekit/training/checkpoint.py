@@ -13,8 +13,8 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn, optim
 
-from probekit.errors import InputError
-from probekit.outputs import atomic_file
+from probekit.runtime.errors import InputError
+from probekit.runtime.outputs import atomic_file
 
 _log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from probekit.errors import InputError
-from probekit.progress import progress_bar, report
-from probekit.seeds import seeded
+from probekit.runtime.errors import InputError
+from probekit.runtime.progress import progress_bar, report
+from probekit.runtime.seeds import seeded
 from probekit.training.checkpoint import Checkpoint, History
 from probekit.training.measure import Measure
 from probekit.training.recipe import Recipe

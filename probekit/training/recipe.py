@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from torch import Tensor, optim
 
-from probekit.errors import InputError, check_choice
+from probekit.runtime.errors import InputError, check_choice
 
 _OPTIMIZERS: dict[str, type[optim.RMSprop | optim.Adam | optim.AdamW | optim.SGD]] = {
     "rmsprop": optim.RMSprop,

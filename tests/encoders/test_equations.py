@@ -8,7 +8,7 @@ import torch
 
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import Batch, Item
-from probekit.trees.transitions import LEFT_ARC, REDUCE, RIGHT_ARC, SHIFT
+from probekit.text.trees.transitions import LEFT_ARC, REDUCE, RIGHT_ARC, SHIFT
 from support import VARIANTS
 
 WORDS = [0.5, -1.0, 2.0]

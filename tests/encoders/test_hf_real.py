@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from sentence_transformers import SentenceTransformer
 
 import probekit
-from probekit.corpus.conllu import read_conllu
 from probekit.encoders.hf import load
 from probekit.encoders.hf.pieces import Splitter
+from probekit.text.readers.conllu import read_conllu
 from support import write_conllu
 
 CPU = torch.device("cpu")

@@ -10,8 +10,8 @@ from torch.testing import assert_close
 import recursive
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import Batch, Item
-from probekit.trees.dependencies import lift
-from probekit.trees.transitions import arc_standard, shift_reduce
+from probekit.text.trees.dependencies import lift
+from probekit.text.trees.transitions import arc_standard, shift_reduce
 from support import VARIANTS, random_heads, random_spans
 
 TABLE = np.random.default_rng(0).normal(size=(30, 5))

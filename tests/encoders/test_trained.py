@@ -9,7 +9,7 @@ import pytest
 import probekit
 from probekit import InputError
 from probekit.encoders.inputs import fold_case
-from probekit.wordvectors import WordVectors
+from probekit.models.word_vectors import WordVectors
 from support import features, sentence, toy_pairs, vector, write_conllu
 
 

@@ -1,7 +1,6 @@
 """The unpenalised intercept: its optimum, its proof, and who gets it."""
 
 import pickle
-from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -14,17 +13,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_sample_weight
 
 from probekit import InputError, LogisticProbeCV
-from probekit.journal import Journal
-from probekit.memory import MemoryLimit
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Series, Setting
 from probekit.probes.fitter import Fitter, Refitter
-from probekit.probes.presets import PRESETS
 from probekit.probes.scaling import Scaling
+from probekit.probes.settings import PRESETS
 from probekit.probes.solver import owlqn, stopping
 from probekit.probes.solver.owlqn import Search
 from probekit.probes.source import Source
 from probekit.probes.tracker import Tracker
+from probekit.runtime.journal import Journal
+from probekit.runtime.memory import MemoryLimit
 
 CPU = torch.device("cpu")
 
@@ -248,8 +247,6 @@ def test_the_estimator_reaches_the_optimum_with_either_solver(setting, probe, so
         ({"standardize": False}, False),
         ({"penalize_intercept": True}, False),
         ({"standardize": False, "penalize_intercept": False}, True),
-        (PRESETS["standard"], True),
-        (PRESETS["broere2018"], False),
     ],
 )
 def test_the_intercept_follows_standardize_unless_it_is_chosen(options, free):
@@ -278,7 +275,7 @@ def test_an_estimator_pickled_without_the_parameter_keeps_its_objective():
 def test_a_journal_keeps_the_two_objectives_apart(tmp_path):
     x, labels = skewed(2)
     free = Fitter(
-        **PRESETS["standard"],
+        grid=PRESETS["standard"],
         probe="ovr",
         solver="batched",
         device=CPU,
@@ -292,4 +289,4 @@ def test_a_journal_keeps_the_two_objectives_apart(tmp_path):
         return refitter.fit(Setting("l2", 1e-6, None)).intercept[0]
 
     assert intercept(free) == pytest.approx(np.log(3 / 297), abs=0.01)
-    assert intercept(replace(free, penalize_intercept=True)) == pytest.approx(0, abs=0.01)
+    assert intercept(free.with_grid(penalize_intercept=True)) == pytest.approx(0, abs=0.01)

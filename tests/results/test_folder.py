@@ -5,8 +5,8 @@ import json
 import pytest
 
 from probekit import InputError, Results
+from probekit.report.sheets import read_csv, write_csv
 from probekit.results import folder
-from probekit.results.sheets import read_csv, write_csv
 
 SHEETS = {"probes.csv", "per_tag.csv", "comparisons.csv", "predictions.csv"}
 

@@ -17,7 +17,7 @@ import torch
 import probekit
 from children import finish, start
 from probekit import InputError, Results, States
-from probekit.outputs import atomic_file
+from probekit.runtime.outputs import atomic_file
 from probekit.training.checkpoint import Checkpoint, History
 
 STORED = Path(__file__).parents[1] / "compatibility/format-1"
@@ -185,7 +185,7 @@ def test_export_to_a_full_disk_gives_one_message(planted, tmp_path, room):
 
 KILLED = """
 import os, pathlib, sys
-from probekit.outputs import atomic_file
+from probekit.runtime.outputs import atomic_file
 with atomic_file(pathlib.Path(sys.argv[1])) as partial:
     partial.write_text("half")
     os._exit(0)  # without clearing up

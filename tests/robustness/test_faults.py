@@ -13,8 +13,9 @@ import pytest
 
 import probekit
 from children import finish, start
-from probekit import InputError, States, encoding, resuming
-from probekit.outputs import exclusive, workspace
+from probekit import InputError, States
+from probekit.runtime.outputs import exclusive, workspace
+from probekit.states import encoding, resuming
 from support import PlantedEncoder
 
 STUDY = """\

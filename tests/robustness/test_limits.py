@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import probekit
-from probekit import InputError, Sentence, limits
-from probekit.corpus.stream import Corpus
+from probekit import InputError, Sentence
+from probekit.runtime import limits
+from probekit.text.corpus import Corpus
 from support import PlantedEncoder, row
 
 
@@ -73,7 +74,7 @@ def test_extract_foretells_its_size_and_refuses_what_cannot_fit(
             layers = dict.fromkeys(self.info.layers, np.ones((sum(map(len, sentences)), 1000)))
             return probekit.Encoding(layers=layers, sentences=np.ones((len(sentences), 1)))
 
-    monkeypatch.setattr("probekit.encoding._BLOCK_WORDS", 100)
+    monkeypatch.setattr("probekit.states.encoding._BLOCK_WORDS", 100)
     size = probekit.extract(Wide(), treebank, tmp_path / "a.h5").path.stat().st_size
     foretold = float(capsys.readouterr().err.split("about ")[1].split()[0])
     assert foretold == pytest.approx(size / 1e6, rel=0.05)

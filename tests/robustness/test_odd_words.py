@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import probekit
 from probekit import Sentence
-from probekit.demo.grammar import generate
+from probekit.study.demo.grammar import generate
 from support import write_conllu
 from tiny_models import save_tiny
 

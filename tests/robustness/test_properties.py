@@ -14,15 +14,15 @@ from hypothesis import HealthCheck, example, given, seed, settings
 from hypothesis import strategies as st
 
 from probekit import InputError, Sentence
-from probekit.corpus.conllu import format_conllu, read_conllu
-from probekit.corpus.formats import READERS, choose_format
-from probekit.corpus.snli import LABELS, read_pairs
-from probekit.memory import MemoryLimit
-from probekit.results.sheets import read_csv, write_csv
+from probekit.models.word_vectors import load_vectors
+from probekit.report.sheets import read_csv, write_csv
+from probekit.runtime.memory import MemoryLimit
 from probekit.study.config import read_study
 from probekit.tasks.labels import Labels
-from probekit.trees.brackets import parse_binary, parse_penn
-from probekit.wordvectors import load_vectors
+from probekit.text.readers.conllu import format_conllu, read_conllu
+from probekit.text.readers.formats import READERS, choose_format
+from probekit.text.readers.snli import LABELS, read_pairs
+from probekit.text.trees.brackets import parse_binary, parse_penn
 from support import random_heads, random_spans, row
 
 EXAMPLES = int(os.environ.get("PROBEKIT_EXAMPLES", 60))

@@ -9,10 +9,10 @@ import zipfile
 import pytest
 
 from probekit import InputError
-from probekit.corpus.formats import READERS, choose_format
-from probekit.corpus.snli import read_pairs
+from probekit.models.word_vectors import load_vectors
 from probekit.study.config import read_study
-from probekit.wordvectors import load_vectors
+from probekit.text.readers.formats import READERS, choose_format
+from probekit.text.readers.snli import read_pairs
 from support import row
 
 

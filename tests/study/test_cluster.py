@@ -6,7 +6,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
-import pytest
 import torch
 from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
@@ -14,7 +13,6 @@ from pandas.testing import assert_frame_equal
 import probekit
 
 
-@pytest.mark.usefixtures("whole_grid")
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(toy_study, tmp_path):
     encoders = {"LSTM": {"train": "lstm", "epochs": 20, "eval_every": 9, "twin": False}}
     study = toy_study({**encoders, "BOW": {"train": "bow", "twin": False}})

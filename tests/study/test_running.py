@@ -6,7 +6,7 @@ import pytest
 
 import probekit
 from probekit import InputError
-from probekit.outputs import exclusive
+from probekit.runtime.outputs import exclusive
 
 LSTM = {"LSTM": {"train": "lstm", "twin": False}}
 FILE = """\

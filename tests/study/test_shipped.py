@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import probekit
-from probekit.demo.grammar import generate
 from probekit.study.config import read_study
+from probekit.study.demo.grammar import generate
 from tiny_models import save_tiny
 
 STUDIES = Path(__file__).parents[2] / "studies"

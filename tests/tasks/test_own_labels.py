@@ -2,7 +2,7 @@ import pytest
 
 import probekit
 from probekit import InputError
-from probekit.registry import load_task
+from probekit.plugins import load_task
 from support import PlantedEncoder
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import probekit
 from probekit import EncoderInfo, Encoding, InputError
+from probekit.analysis.splits import Sample, Side
 from probekit.probes.lookup import most_frequent_tags
-from probekit.splits import Sample, Side
 from probekit.tasks.content import Content
 from probekit.tasks.length import Length
 from probekit.tasks.order import Order

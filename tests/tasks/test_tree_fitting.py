@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import probekit
-from probekit import InputError, Sentence, memory
+from probekit import InputError, Sentence
+from probekit.analysis.tree_task import read_trees
 from probekit.results.view import TaskView
-from probekit.tree_task import read_trees
+from probekit.runtime import memory
 from support import random_heads
 
 pytestmark = pytest.mark.usefixtures("one_baseline")

@@ -7,11 +7,11 @@ from scipy.stats import spearmanr
 
 import probekit
 from probekit import InputError, Sentence
+from probekit.analysis.tree_task import read_trees
+from probekit.results.statistics import mean_spearman
 from probekit.results.view import TaskView
-from probekit.statistics import mean_spearman
 from probekit.tasks.depth import Depth
 from probekit.tasks.distance import Distance
-from probekit.tree_task import read_trees
 from support import random_heads, vector
 
 LONGEST = 9
@@ -56,11 +56,7 @@ def forest(tmp_path_factory):
         ("head", "arcs", {"uas": 0.15, "las": 0.05}),
     ],
 )
-def test_a_planted_tree_is_found_and_none_in_words_or_noise(
-    forest, tmp_path, request, task, layer, chance
-):
-    if task != "head":  # which would take most of a minute
-        request.getfixturevalue("whole_descent")
+def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, task, layer, chance):
     results = probekit.probe(forest, tasks=[task], features=[layer, "noise"], output=tmp_path / "r")
     view = TaskView(results.data, task)
     assert view.features == layer

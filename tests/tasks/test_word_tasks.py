@@ -1,8 +1,8 @@
 import pytest
 
 from probekit import InputError
-from probekit.corpus.conllu import read_conllu
-from probekit.registry import load_task
+from probekit.plugins import load_task
+from probekit.text.readers.conllu import read_conllu
 
 
 @pytest.mark.parametrize(

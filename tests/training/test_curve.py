@@ -7,7 +7,7 @@ from probekit.training.measure import ACCURACY
 
 
 def test_a_model_folder_has_a_picture_of_its_curve(tmp_path, toy_nli, monkeypatch):
-    monkeypatch.setattr("probekit.nli.run.learning_curve", learning_curve)
+    monkeypatch.setattr("probekit.training.nli.run.learning_curve", learning_curve)
     probekit.train_nli("bow", **toy_nli, epochs=2, output=tmp_path)
     assert imread(tmp_path / "learning_curve.png").std() > 0.05
 

@@ -14,6 +14,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from probekit.probes.solver.snapshot import State
+
 ROWS_PER_DIM = 12  # the size of the sample
 NARROW_EVERY = 8  # passes
 _ROUNDS, _NARROW_ROUNDS, _MOST_ROUNDS, _RELAXATION = 25, 200, 400, 1.7
@@ -103,6 +105,18 @@ class Hessians:
         """Tell which chains have a slope outside their columns."""
         outside = slope.scatter(1, self._columns, 0.0) if self._columns.numel() else slope[:, :0]
         return outside.any(1, keepdim=True)
+
+    def state(self) -> State:
+        return {
+            "inverses": self._inverses,
+            "ridges": self._ridges,
+            "columns": self._columns,
+        }
+
+    def restore(self, state: State) -> None:
+        self._inverses = state["inverses"]
+        self._ridges = state["ridges"]
+        self._columns = state["columns"]
 
     def keep(self, chains: Tensor) -> None:
         self._inverses, self._ridges = self._inverses[chains], self._ridges[chains]

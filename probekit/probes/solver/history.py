@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import threshold
 
 from probekit.probes.solver.product import dot
+from probekit.probes.solver.snapshot import State
 
 
 def steps_kept(rows: int) -> int:
@@ -50,6 +51,22 @@ class History:
         )
         self._inverse[:, place, place] = rho[:, 0]
         return curvature
+
+    def state(self) -> State:
+        return {
+            "steps": self._steps,
+            "secants": self._secants,
+            "curvatures": self._curvatures,
+            "inverse": self._inverse,
+            "oldest": self._oldest,
+        }
+
+    def restore(self, state: State) -> None:
+        self._steps = state["steps"]
+        self._secants = state["secants"]
+        self._curvatures = state["curvatures"]
+        self._inverse = state["inverse"]
+        self._oldest = int(state["oldest"])
 
     def keep(self, chains: Tensor) -> None:
         self._steps, self._secants = self._steps[chains], self._secants[chains]

@@ -20,6 +20,7 @@ from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
 from probekit.probes.solver.problem import Evaluation, Problem
 from probekit.probes.solver.product import dot
+from probekit.probes.solver.snapshot import State
 from probekit.probes.solver.tangent import levelled, tangent
 
 _WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
@@ -108,6 +109,31 @@ class Search:
         self._stiffness, self._size = self._stiffness[kept], self._size[chains]
         self._length, self._scale = self._length[chains], self._scale[chains]
         self._straight = self._straight[chains]
+
+    def state(self) -> State:
+        """Return all that the next ``aim`` and ``step`` depend on, but for the problem."""
+        return {
+            "w": self.w,
+            "at": {str(place): part for place, part in enumerate(self.at.parts())},
+            "size": self._size,
+            "length": self._length,
+            "scale": self._scale,
+            "straight": self._straight,
+            "passes": self._passes,
+            "history": self.history.state(),
+            "hessians": self.hessians.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self.w = state["w"]
+        self.at = Evaluation(*state["at"].values())
+        self._size = state["size"]
+        self._length = state["length"]
+        self._scale = state["scale"]
+        self._straight = state["straight"]
+        self._passes = int(state["passes"])
+        self.history.restore(state["history"])
+        self.hessians.restore(state["hessians"])
 
     @property
     def _proximal(self) -> bool:

@@ -74,21 +74,37 @@ class _Paths:
     def follow(self, tracker: Tracker) -> tuple[Tensor, Mask]:
         search = self._search
         if saved := tracker.load():
-            snapshot.put_back(saved, *self._owners(), device=search.w.device)
-            search.problem = search.problem.select(self._chains)
+            self._restore(snapshot.from_arrays(saved, search.w.device))
             tracker.skip(self._finished * self.outputs)
         del saved  # which is as large as the search itself
         due = time.monotonic() + SAVE_EVERY
         while len(self._chains):
             tracker.advance(self._iterate() * self.outputs)
             if time.monotonic() >= due and len(self._chains):
-                tracker.save(snapshot.take(*self._owners()))
+                tracker.save(snapshot.to_arrays(self._state()))
                 due = time.monotonic() + SAVE_EVERY
         return self._solutions, self._converged
 
-    def _owners(self) -> tuple[object, ...]:
-        search = self._search
-        return self, search, search.at, search.history, search.hessians, self._stopping
+    def _state(self) -> snapshot.State:
+        return {
+            "solutions": self._solutions,
+            "converged": self._converged,
+            "chains": self._chains,
+            "stages": self._stages,
+            "finished": self._finished,
+            "search": self._search.state(),
+            "stopping": self._stopping.state(),
+        }
+
+    def _restore(self, state: snapshot.State) -> None:
+        self._solutions = state["solutions"]
+        self._converged = state["converged"]
+        self._chains = state["chains"]
+        self._stages = state["stages"]
+        self._finished = int(state["finished"])
+        self._search.restore(state["search"])
+        self._search.problem = self._search.problem.select(self._chains)
+        self._stopping.restore(state["stopping"])
 
     def _iterate(self) -> int:
         """Make at most one pass over the rows, and return how many models were finished."""

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from probekit.errors import InputError
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.product import inner_products
 from probekit.probes.solver.table import Table
+from probekit.runtime.errors import InputError
 
 
 def sample_size(dim: int) -> int:

@@ -1,26 +1,35 @@
-"""The numbers that some objects hold, as plain arrays that can be stored and put back."""
+"""A search's state as plain arrays, so that a journal can keep it."""
+
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from probekit.journal import Arrays
+from probekit.runtime.journal import Arrays
+
+State = dict[str, Any]  # tensors, arrays, counts, and the states of an object's parts
 
 
-def take(*owners: object) -> Arrays:
+def to_arrays(state: State, prefix: str = "") -> Arrays:
     arrays = {}
-    for place, owner in enumerate(owners):
-        for name, value in vars(owner).items():
-            if isinstance(value, Tensor):
-                arrays[f"{place} tensor {name}"] = value.numpy(force=True)
-            elif isinstance(value, np.ndarray | int):
-                arrays[f"{place} plain {name}"] = np.asarray(value)
+    for name, value in state.items():
+        if isinstance(value, dict):
+            arrays |= to_arrays(value, f"{prefix}{name}.")
+        elif isinstance(value, Tensor):
+            arrays[f"tensor {prefix}{name}"] = value.numpy(force=True)
+        else:
+            arrays[f"array {prefix}{name}"] = np.asarray(value)
     return arrays
 
 
-def put_back(arrays: Arrays, *owners: object, device: torch.device) -> None:
+def from_arrays(arrays: Arrays, device: torch.device) -> State:
+    state: State = {}
     for key, array in arrays.items():
-        place, kind, name = key.split()
-        plain = array if array.ndim else array.item()
-        value = torch.tensor(array, device=device) if kind == "tensor" else plain
-        setattr(owners[int(place)], name, value)
+        kind, path = key.split()
+        *parts, name = path.split(".")
+        owner = state
+        for part in parts:
+            owner = owner.setdefault(part, {})
+        owner[name] = torch.tensor(array, device=device) if kind == "tensor" else array
+    return state

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from probekit.probes.solver.owlqn import Outlook
 from probekit.probes.solver.penalties import Penalty
+from probekit.probes.solver.snapshot import State
 
 MAX_ITERATIONS = 3000
 TOLERANCE = 1e-5  # relative to the objective, like the next
@@ -43,6 +44,16 @@ class Stopping:
         over = solved | stalled | (age >= MAX_ITERATIONS)
         self._age = np.where(over, -1, age)
         return solved, over
+
+    def state(self) -> State:
+        return {
+            "objectives": self._objectives,
+            "age": self._age,
+        }
+
+    def restore(self, state: State) -> None:
+        self._objectives = state["objectives"]
+        self._age = state["age"]
 
     def keep(self, chains: Mask) -> None:
         self._objectives, self._age = self._objectives[chains], self._age[chains]

@@ -1,0 +1,1 @@
+"""What is asked of the states: the task protocol, features, splits, and each analysis."""

@@ -1,0 +1,116 @@
+"""Fitting a tree task's probe to one feature set, and reading other sentences with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from probekit.analysis.tree_task import Array, Tree, TreeProbe, TreeTask, padded
+from probekit.probes import footprint
+from probekit.probes.descent import descend
+from probekit.probes.scaling import Scaling
+from probekit.probes.settings import Schedule
+from probekit.probes.source import Source
+from probekit.runtime.batching import batches_by_length
+from probekit.runtime.seeds import seeded
+
+_BATCH_WORDS = 512  # with padding; a longer sentence is a batch of its own
+_BATCH_SENTENCES = 64
+
+_WEIGHT_BYTES = 32  # a weight, its gradient, two moments, its average, and copies of the best
+_BATCH_VALUE_BYTES = 32  # a feature in a batch, its projection, and their gradients
+
+
+class _Batch(NamedTuple):
+    places: list[int]  # of its trees
+    rows: Tensor  # (sentences, words), in the matrix of all trees' words
+    mask: Tensor
+
+
+class TreeFitter:
+    """A ``Source`` here has a row for each word of the trees that come with it, in their order."""
+
+    def __init__(
+        self, task: TreeTask, schedule: Schedule, *, device: torch.device, seed: int
+    ) -> None:
+        self._task = task
+        self._schedule = schedule
+        self._device = device
+        self._seed = seed
+
+    def memory(self, sources: Sequence[Source], sides: Sequence[Sequence[Tree]]) -> int:
+        """Count, generously, the bytes needed to fit on the first side and predict the second."""
+        dim = sources[0].dim
+        with torch.device("meta"):  # which allocates nothing
+            probe = self._task.probe(dim, sides[0])
+        weights = sum(parameter.numel() for parameter in probe.parameters())
+        lengths = [len(tree) for trees in sides for tree in trees]
+        batch_words = max(_BATCH_WORDS, *lengths)
+        return (
+            max(map(footprint.to_hold, sources))
+            + _WEIGHT_BYTES * weights
+            + _BATCH_VALUE_BYTES * batch_words * max(dim, weights // dim)
+            + self._task.working_pair_bytes * batch_words * max(lengths)
+            + self._task.kept_pair_bytes * sum(length**2 for length in lengths)
+        )
+
+    def fit(self, source: Source, trees: Sequence[Tree], held: Array, name: str) -> list[Array]:
+        """Fit the probe. The trees at the places ``held`` only say when to stop.
+
+        Return the outputs for those trees.
+        """
+        self._scaling = self._fit_scaling(source)
+        matrix = self._scaling.load(source, self._device)
+
+        def with_targets(places: Array) -> list[tuple[_Batch, Tensor]]:
+            return [
+                (batch, self._probe.targets([trees[n] for n in batch.places]).to(self._device))
+                for batch in self._batches(trees, places)
+            ]
+
+        def loss(probe: TreeProbe, item: tuple[_Batch, Tensor]) -> Tensor:
+            batch, targets = item
+            return probe.loss(matrix[batch.rows], batch.mask, targets)
+
+        def epoch() -> list[tuple[_Batch, Tensor]]:
+            return [batches[n] for n in torch.randperm(len(batches)).tolist()]
+
+        with seeded(self._seed, self._device):
+            self._probe = self._task.probe(source.dim, trees).to(self._device)
+            batches = with_targets(np.delete(np.arange(len(trees)), held))
+            held_out = with_targets(held)
+            self.stop = descend(
+                self._probe, loss, epoch, held_out, name, self._schedule, rate=self._probe.rate
+            )
+        return self._outputs(matrix, trees, held)
+
+    def predict(self, source: Source, trees: Sequence[Tree]) -> list[Array]:
+        """Return each tree's output."""
+        matrix = self._scaling.load(source, self._device)
+        return self._outputs(matrix, trees, np.arange(len(trees)))
+
+    def _fit_scaling(self, source: Source) -> Scaling:
+        scaling = Scaling.fit(source, standardize=True)
+        if self._task.centred:
+            return scaling
+        return replace(scaling, mean=0 * scaling.mean, scale=scaling.scale.hypot(scaling.mean))
+
+    def _batches(self, trees: Sequence[Tree], places: Array) -> Iterator[_Batch]:
+        starts = np.cumsum([0, *map(len, trees)])
+        lengths = [len(trees[n]) for n in places]
+        batches = batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=_BATCH_SENTENCES)
+        for batch in batches:
+            rows = [np.arange(starts[n], starts[n + 1]) for n in places[batch]]
+            mask = padded([np.ones(len(own), dtype=bool) for own in rows]).to(self._device)
+            yield _Batch(places[batch].tolist(), padded(rows), mask)
+
+    @torch.no_grad()
+    def _outputs(self, matrix: Tensor, trees: Sequence[Tree], places: Array) -> list[Array]:
+        outputs: dict[int, Array] = {}
+        for batch in self._batches(trees, places):
+            found = self._probe.predict(matrix[batch.rows], batch.mask)
+            outputs |= zip(batch.places, found, strict=True)
+        return [outputs[place] for place in places]

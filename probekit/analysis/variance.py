@@ -1,0 +1,74 @@
+"""Whether a few rows or dimensions hold nearly all of a layer's variance."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.preprocessing import StandardScaler
+
+from probekit.analysis.features import DERIVED, feature_source
+from probekit.analysis.splits import Side
+from probekit.probes.source import Source
+from probekit.results.constants import NEARLY_ALL
+from probekit.results.view import Record
+
+_SAMPLE_ROWS = 256  # that find the centre, and the usual distance from it
+_FAR = 3  # times the usual distance
+
+
+def measure_variance(side: Side, feature_sets: Iterable[str]) -> list[Record]:
+    """Describe each stored layer behind the feature sets, in one pass over the side's rows."""
+    names = [name for feature_set in feature_sets for name in feature_set.split("+")]
+    stored = [name for name in names if name == "sentence" or name not in DERIVED]
+    return [_measure(side, layer) for layer in dict.fromkeys(stored)]
+
+
+def _measure(side: Side, layer: str) -> Record:
+    offsets = side.states.offsets
+    unit = "sentence" if layer == "sentence" else "word"
+    chosen = side.chosen if unit == "sentence" else np.repeat(side.chosen, np.diff(offsets))
+    rows = np.flatnonzero(chosen)
+    source = feature_source(side.states, layer, unit, rows)
+    centre, usual_distance = _centre_and_usual_distance(source)
+
+    everything = StandardScaler()
+    ordinary = StandardScaler()
+    marks = []
+    for block in source.blocks():
+        block -= centre
+        far = np.linalg.norm(block, axis=1) > _FAR * usual_distance
+        everything.partial_fit(block)
+        if not far.all():
+            ordinary.partial_fit(block[~far])
+        marks.append(far)
+    outliers = rows[np.concatenate(marks)]
+
+    by_dimension = _squared_deviations(everything)
+    total = by_dimension.sum()
+    # A constant layer has no variance for anything to hold.
+    remaining = _squared_deviations(ordinary).sum() / total if total else 1.0
+    shares = np.sort(by_dimension)[::-1].cumsum() / total if total else np.zeros(source.dim)
+    largest = min(source.dim, 1 + int(np.sum(shares < NEARLY_ALL)))
+    return {
+        "layer": layer,
+        "rows": len(rows),
+        "outlier_rows": len(outliers),
+        "outlier_first_words": int(np.isin(outliers, offsets).sum()) if unit == "word" else 0,
+        "outlier_share": float(1 - remaining),
+        "dimensions": source.dim,
+        "largest_dimensions": largest,
+        "largest_share": float(shares[largest - 1]),
+    }
+
+
+def _centre_and_usual_distance(source: Source) -> tuple[NDArray[np.float64], float]:
+    """Both are medians, as outliers would drag a mean along with them."""
+    size = min(source.length, _SAMPLE_ROWS)
+    drawn = np.random.default_rng(0).choice(source.length, size, replace=False)
+    sample = source.take(drawn).double().numpy()
+    centre = np.median(sample, axis=0)
+    return centre, float(np.median(np.linalg.norm(sample - centre, axis=1)))
+
+
+def _squared_deviations(scaler: StandardScaler) -> NDArray[np.float64]:
+    return np.asarray(scaler.var_ * scaler.n_samples_seen_)

@@ -1,1 +1,0 @@
-"""From text files and treebanks to annotated sentences."""

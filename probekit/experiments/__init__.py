@@ -1,1 +1,0 @@
-"""One task's probes, their controls, and the records that they leave."""

@@ -1,0 +1,88 @@
+"""What an encoder has to offer."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.text.sentence import Sentence
+from probekit.text.trees.given import InputTree
+
+Matrix = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderInfo:
+    """An encoder's account of itself, which is stored with its states.
+
+    ``layers`` must include ``word``, the context-free input vector. ``headline`` lists the feature
+    sets to probe by default; if it is empty, each layer is probed. Two states files can be used
+    together only if ``weights_hash`` (or, without one, ``name``) and ``settings`` agree.
+    ``nli`` says how ``nli_accuracy`` was measured, for a model from ``train_nli``.
+    """
+
+    name: str
+    layers: Sequence[str]
+    headline: Sequence[str] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    weights_hash: str | None = None
+    nli_accuracy: float | None = None
+    nli: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoding:
+    """The states of a batch. Each layer is (words, dim): the sentences' words, end to end."""
+
+    layers: Mapping[str, Matrix]
+    sentences: Matrix  # (sentences, dim)
+    unknown_words: int = 0
+    _trees: Sequence[InputTree] = field(default=(), repr=False)  # one for each sentence, or none
+
+
+class Encoder(Protocol):
+    @property
+    def info(self) -> EncoderInfo: ...
+
+    def encode(self, sentences: Sequence[Sentence]) -> Encoding:
+        """Encode sentences of similar length. No state may depend on the rest of the batch."""
+
+
+def hash_weights(arrays: Iterable[NDArray[Any]], *tables: Mapping[str, Any]) -> str:
+    """Return a SHA-256 of a model's arrays and tables, such as its vocabulary, but not its name."""
+    digest = hashlib.sha256(json.dumps(tables, sort_keys=True, default=str).encode())
+    for array in arrays:
+        digest.update(str(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def unstated_settings(info: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options in force for a stored ``EncoderInfo`` that is too old to name them."""
+    first_settings = {"pooling", "untrained", "window"}
+    if info["name"].startswith("hf:") and set(info["settings"]) == first_settings:
+        return {"spacing": "words", "bos": False, "sentence_vector": "mean"}
+    return {}
+
+
+def differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
+    """Name what sets two stored ``EncoderInfo`` apart, as far as it bears on their states."""
+
+    def identity(info: Mapping[str, Any]) -> dict[str, Any]:
+        weights = info["weights_hash"] or info["name"]
+        return {**unstated_settings(info), **info["settings"], "weights": weights}
+
+    a, b = identity(a), identity(b)
+    return [key for key in {**a, **b} if a.get(key) != b.get(key)]
+
+
+def mean_by_sentence(words: Matrix, lengths: Sequence[int] | NDArray[np.int64]) -> Matrix:
+    """Average the rows of each sentence, from (words, dim) to (sentences, dim)."""
+    counts = np.asarray(lengths)
+    sums = np.add.reduceat(words, np.cumsum(counts) - counts)
+    means: Matrix = sums / counts[:, None].astype(words.dtype)
+    return means

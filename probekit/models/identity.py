@@ -1,0 +1,66 @@
+"""An encoder's stored account of itself, and what tells two encoders apart."""
+
+import json
+from dataclasses import asdict
+from typing import Any, Self
+
+from pydantic import field_validator
+
+from probekit.models.encoder import EncoderInfo
+from probekit.runtime.errors import InputError
+from probekit.runtime.records import Record
+
+
+class NLIRecord(Record):
+    """How an encoder's NLI accuracy was measured."""
+
+    mode: str
+    train_pairs: int
+    test_file: str | None
+    test_pairs: int | None
+    test_pairs_also_in_training: int | None
+    test_pairs_also_in_dev: int | None
+    diverged_at_step: int | None
+
+
+class EncoderRecord(Record):
+    """An ``EncoderInfo``, as states files, model folders and results store it."""
+
+    name: str
+    layers: list[str]
+    headline: list[str]
+    settings: dict[str, Any]
+    weights_hash: str | None
+    nli_accuracy: float | None
+    nli: NLIRecord | None = None
+
+    @field_validator("nli", mode="before")
+    @classmethod
+    def _empty_is_absent(cls, value: object) -> object:
+        return value or None
+
+    @classmethod
+    def of(cls, info: EncoderInfo) -> Self:
+        try:
+            return cls.from_json(json.loads(json.dumps(asdict(info), allow_nan=False)))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The info of {info.name} cannot be stored ({error}). "
+                "Keep to strings, numbers, lists and dictionaries."
+            ) from error
+
+    def unstated_settings(self) -> dict[str, Any]:
+        """Return the options that were in force for a record that is too old to name them."""
+        if self.name.startswith("hf:") and set(self.settings) == {"pooling", "untrained", "window"}:
+            return {"spacing": "words", "bos": False, "sentence_vector": "mean"}
+        return {}
+
+    def differences(self, other: Self) -> list[str]:
+        """Name what sets two encoders apart, as far as it bears on their states."""
+        ours = self._identity()
+        theirs = other._identity()
+        return [key for key in {**ours, **theirs} if ours.get(key) != theirs.get(key)]
+
+    def _identity(self) -> dict[str, Any]:
+        weights = self.weights_hash or self.name
+        return {**self.unstated_settings(), **self.settings, "weights": weights}

@@ -1,0 +1,73 @@
+"""The cross-validated search over settings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from probekit.probes.fits import Series, Setting
+from probekit.probes.settings import Grid
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: Setting
+    accuracies: tuple[float, ...]  # one for each fold
+    converged: bool
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.accuracies))
+
+    @property
+    def std(self) -> float:
+        return float(np.std(self.accuracies))
+
+    @property
+    def merit(self) -> float:
+        """The mean, rounded so that the order of summation cannot break a tie."""
+        return round(self.mean, 12)
+
+
+def search(evaluate: Callable[[list[Series]], Mapping[Setting, Trial]], grid: Grid) -> list[Trial]:
+    """Try every setting. Without Cs, try the default ones and widen them past a winning edge."""
+    penalties = tuple(dict.fromkeys(grid.penalties))
+    weights = tuple(dict.fromkeys(grid.class_weights))
+
+    def try_all(*values: float) -> list[Trial]:
+        found = evaluate([Series(penalty, values, weights) for penalty in penalties])
+        return [
+            found[Setting(p, C, weight)] for C, weight, p in product(values, weights, penalties)
+        ]
+
+    trials = try_all(*sorted(set(map(float, grid.first_Cs))))
+    for _ in range(grid.widenings if grid.Cs is None else 0):
+        tried = [trial.setting.C for trial in trials]
+        C = best_trial(trials).setting.C
+        if min(tried) < C < max(tried):
+            break
+        trials += try_all(C * 10 if max(tried) == C else C / 10)
+    return sorted(trials, key=lambda trial: trial.setting.C)
+
+
+def best_trial(trials: Sequence[Trial]) -> Trial:
+    """Return the most accurate trial. Ties go to the smaller C, then to the one listed first."""
+    return min(trials, key=lambda trial: (-trial.merit, trial.setting.C))
+
+
+def as_cv_results(trials: Sequence[Trial]) -> dict[str, Any]:
+    """Lay the trials out as ``GridSearchCV.cv_results_`` does."""
+    params = [asdict(trial.setting) for trial in trials]
+    scores = np.array([trial.accuracies for trial in trials])
+    return {
+        "params": params,
+        **{f"param_{name}": np.array([p[name] for p in params]) for name in params[0]},
+        **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
+        "mean_test_score": scores.mean(1),
+        "std_test_score": scores.std(1),
+        "rank_test_score": rankdata([-trial.merit for trial in trials], method="min"),
+        "converged": np.array([trial.converged for trial in trials]),
+    }

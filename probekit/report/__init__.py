@@ -1,0 +1,1 @@
+"""Records become terminal text, HTML, LaTeX, CSV and figures. No statistic is computed here."""

@@ -1,0 +1,86 @@
+"""Tables as HTML, Markdown and LaTeX. In each of them, text stays text."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from probekit.report.blocks import Block, Cell, Table
+from probekit.report.terminal import printable
+
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|$&~#!@]|:(?=[\w/])|(?<=www)\.")
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*"},  # which a line break would take as its own
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "\N{PLUS-MINUS SIGN}": r"$\pm$",
+    }
+)
+_MINUS = re.compile(r"(?<![^\s\[({}])-(?=\d)")
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("probekit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["shown"] = printable
+    environment.filters["signed"] = lambda text: _MINUS.sub("\N{MINUS SIGN}", printable(text))
+    environment.tests["a"] = lambda block, name: type(block).__name__ == name
+    return environment
+
+
+def to_html(blocks: Iterable[Block]) -> str:
+    """Return a fragment with its own style, for a notebook."""
+    return templates().get_template("fragment.html").render(blocks=blocks)
+
+
+def to_markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+    def write(cell: Cell) -> str:
+        text = "&emsp;" * cell.indent + f"{escaped(cell.text)} {cell.interval or ''}".strip()
+        return text + (f"<sup>{cell.marks}</sup>" if cell.marks else "")
+
+    header, *rows = ([write(cell) for cell in row] for row in table.cells)
+    above = [write(cell) for cell, width in table.spans for _ in range(width)] or [""] * len(header)
+    header = [f"{group} {name}".strip() for group, name in zip(above, header, strict=True)]
+    rule = ["---" if table.prose or not index else "--:" for index in range(len(header))]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    return "\n\n".join([f"**{escaped(table.title)}**", grid, *map(escaped, table.notes)]) + "\n"
+
+
+def to_latex(table: Table) -> str:
+    """It needs the package booktabs."""
+
+    def escaped(text: str) -> str:
+        return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
+
+    def write(cell: Cell) -> str:
+        text = r"\quad " * cell.indent + escaped(cell.text)
+        if cell.interval:
+            text += rf" {{\scriptsize {cell.interval}}}"
+        marks = rf"\textsuperscript{{{cell.marks}}}" if cell.marks else ""
+        return _MINUS.sub("$-$", text) + marks
+
+    header, *rows = (" & ".join(map(write, row)) + r" \\" for row in table.cells)
+    spans = [rf"\multicolumn{{{width}}}{{c}}{{{write(cell)}}}" for cell, width in table.spans]
+    alignment = "l" + ("l" if table.prose else "r") * (len(table.header) - 1)
+    caption = escaped(" ".join([f"{table.title}.", *table.notes]))
+    lines = [r"\begin{table}", r"\centering\small", rf"\begin{{tabular}}{{{alignment}}}"]
+    lines += [r"\toprule", *([" & ".join(spans) + r" \\"] if spans else []), header, r"\midrule"]
+    lines += [*rows, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
+    return "\n".join(lines) + "\n"

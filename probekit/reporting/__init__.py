@@ -1,1 +1,0 @@
-"""Several encoders side by side: tables, figures and one page."""

@@ -1,0 +1,1 @@
+"""What any command needs: errors, limits, files, memory, progress and devices."""

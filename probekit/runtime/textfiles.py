@@ -1,0 +1,116 @@
+"""Opening input files, plain, compressed or zipped, with errors that say where and why."""
+
+import io
+import logging
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from itertools import dropwhile, islice
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from probekit.runtime.archives import open_member, unpacked
+from probekit.runtime.errors import InputError
+from probekit.runtime.limits import LINE_CHARACTERS, too_long
+
+_log = logging.getLogger(__name__)
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
+_BLOCK = 2**20
+
+
+def require_file(path: Path) -> None:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"{path}: {str(error.strerror).lower()}. Check the path.") from error
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the files in it instead.")
+    if not path.is_file():
+        raise InputError(f"{path} is a pipe or a device, but is read twice. Save it to a file.")
+    if not status.st_size:
+        raise InputError(f"{path} is empty. Check the step that made it.")
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+    """Open a file for reading, unpacking it if its content, whatever its name, is compressed."""
+    try:
+        with (member := open_member(path)) or _open_file(path) as raw:
+            yield unpacked(raw, path, zipped=member is not None)
+    except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"{path}: {error.strerror}. Check that you can read it.") from error
+        raise InputError(f"{path}: damaged compressed data ({error}). Fetch it again.") from error
+
+
+def _open_file(path: Path) -> io.BufferedReader:
+    require_file(path)
+    return path.open("rb")
+
+
+def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield numbered lines without their endings.
+
+    The text is UTF-8, UTF-16 with a byte-order mark or, with a warning, Windows-1252. Files joined
+    with ``cat`` have such marks on later lines too, which go unless ``keep_marks`` is set.
+    """
+    encoding = _encoding(path)
+    with open_bytes(path) as stream, io.TextIOWrapper(stream, encoding, "surrogateescape") as text:
+        lines = iter(partial(text.readline, LINE_CHARACTERS + 1), "")
+        try:
+            for number, line in enumerate(lines, start=1):
+                line = line.removesuffix("\n")
+                _check_line(path, number, line, encoding)
+                yield number, line if keep_marks and number > 1 else line.removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: damaged UTF-16 text. Save it as UTF-8.") from error
+
+
+def _encoding(path: Path) -> str:
+    """Judge by the first blocks that are not ASCII, since a corpus may not fit in memory."""
+    with open_bytes(path) as stream:
+        blocks = iter(partial(stream.read, _BLOCK), b"")
+        sample = b"".join(islice(dropwhile(bytes.isascii, blocks), 2))
+    if len(sample) == 2 * _BLOCK and (end := sample.rfind(b"\n")) > _BLOCK:
+        sample = sample[: end + end % 2]  # so that no character is cut, in UTF-16 either
+    fitting = (name for name in _ENCODINGS if from_bytes(sample, cp_isolation=[name]))
+    return next(fitting, "utf_8")  # reading it then names the line at fault
+
+
+def _check_line(path: Path, number: int, line: str, encoding: str) -> None:
+    if len(line) > LINE_CHARACTERS:
+        raise too_long(f"{path}:{number}", "line", "Break it into shorter ones")
+    if "\0" in line:
+        raise _not_text(f"{path}:{number}", 0)
+    if line.isascii():
+        return
+    try:
+        content = line.encode(encoding)
+    except UnicodeEncodeError as error:  # a byte that did not decode
+        raise _not_text(f"{path}:{number}", ord(line[error.start]) & 0xFF) from None
+    if encoding == "cp1252":
+        if not content.decode("utf_8", "ignore").isascii():
+            raise InputError(
+                f"{path}:{number} is UTF-8, but other parts of the file are not. "
+                "Save all of it as UTF-8."
+            )
+        _warn_of_windows_1252(path)
+
+
+def _not_text(place: str, byte: int) -> InputError:
+    return InputError(
+        f"{place}: the byte {byte:#04x} is not UTF-8 text, and the file is not whole UTF-16 or "
+        "Windows-1252. Save it as UTF-8, or convert it with `iconv -f ITS_ENCODING -t utf-8`."
+    )
+
+
+@cache  # a file is read more than once
+def _warn_of_windows_1252(path: Path) -> None:
+    _log.warning(
+        f"{path} is not UTF-8, so it is read as Windows-1252 (Latin-1). "
+        "If it is in another encoding, save it as UTF-8."
+    )

@@ -1,0 +1,1 @@
+"""The states file: reading it, writing it, and resuming an extraction."""

@@ -1,0 +1,180 @@
+"""Reading a states file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.runtime.errors import InputError, check_choice, check_version
+from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.textfiles import require_file
+from probekit.states.damage import check_structure
+from probekit.states.hdf5 import open_to_read
+from probekit.states.layout import FORMAT, FORMAT_VERSION
+from probekit.states.provenance import Provenance
+from probekit.states.rows import StoredRows, Values
+
+_REMEDY = "Make it again with `probekit extract`."
+_PROVENANCE = {"encoder", "corpus", "labels", "unknown_word_rate", "dtype", "versions"}
+_DAMAGE = AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError
+
+
+class States:
+    """A states file. Arrays are read on request, and the file is open only while they are.
+
+    Attributes
+    ----------
+    path : Path
+    provenance : dict
+    offsets : int64 array (sentences + 1,)
+        Sentence i has the rows from ``offsets[i]`` up to ``offsets[i + 1]``.
+    layers : dict
+        Each layer's name and dimension.
+    columns : tuple
+        The names that ``column`` takes.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = as_path(path)
+        require_file(self.path)
+        self._stamp = self._identify()
+        self._matrices: dict[str, StoredRows] = {}
+        with self._open() as file:
+            check_structure(file)
+            self._check_format(file)
+            self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
+            self.offsets: NDArray[np.int64] = file["sentences/offsets"][:]
+            self._check_parts(file)
+            self.layers: dict[str, int] = {k: v.shape[1] for k, v in file["layers"].items()}
+            self.columns: tuple[str, ...] = tuple(file["words"])
+
+    def __repr__(self) -> str:
+        return f"States({str(self.path)!r})"
+
+    def column(self, name: str) -> NDArray[Any]:
+        """Return one value per word: ``form``, ``pos``, ``tag``, ``dep``, ``head`` and so on.
+
+        A missing value is the empty string, or -1 for a head.
+        """
+        if name not in self.columns:
+            raise InputError(
+                f"{self.path} has no {name!r} column, only {', '.join(self.columns)}. "
+                "Choose another task, or extract from a corpus that has this annotation."
+            )
+        return self._read(f"words/{name}")
+
+    def layer(self, name: str) -> NDArray[np.float32]:
+        """Return the states (words, dim)."""
+        check_choice("layer", name, self.layers, place=str(self.path))
+        return self._read_finite(f"layers/{name}")
+
+    def sentence_vectors(self) -> NDArray[np.float32]:
+        """Return the encoder's sentence vectors (sentences, dim)."""
+        return self._read_finite("sentences/vector")
+
+    def sentence_ids(self) -> NDArray[Any]:
+        return self._read("sentences/id")
+
+    def _sentence_column(self, name: str) -> NDArray[Any] | None:
+        """Return each sentence's ``label`` or ``split``, if the input had them."""
+        with self._open() as file:
+            stored = name in file["sentences"]
+        return self._read(f"sentences/{name}") if stored else None
+
+    def _read(self, name: str) -> NDArray[Any]:
+        with self._open() as file:
+            dataset = file[name]
+            textual = h5py.check_string_dtype(dataset.dtype)
+            return np.asarray((dataset.asstr("utf-8") if textual else dataset)[:])
+
+    def _read_finite(self, name: str) -> NDArray[np.float32]:
+        values = self._read(name).astype(np.float32, copy=False)
+        self._check_finite(name, values, 0)
+        return values
+
+    def _rows(self, name: str) -> StoredRows:
+        """Return a matrix, such as ``layers/word``, to be read in blocks."""
+        if name not in self._matrices:
+            check, repetitive = partial(self._check_finite, name), name == "layers/word"
+            self._matrices[name] = StoredRows(self._open, name, check, repetitive=repetitive)
+        return self._matrices[name]
+
+    def _check_finite(self, name: str, values: Values, first_row: int) -> None:
+        if not (finite := np.isfinite(values).all(1)).all():
+            row = first_row + finite.argmin()
+            raise InputError(
+                f"{self.path}: /{name} holds NaN or infinity, first in row {row}. {_REMEDY}"
+            )
+
+    @contextmanager
+    def _open(self) -> Iterator[h5py.File]:
+        try:
+            with open_to_read(self.path) as file:
+                if self._identify() != self._stamp:
+                    raise InputError(f"{self.path} was changed while in use. Open it again.")
+                yield file
+        except BlockingIOError as error:
+            raise InputError(f"{self.path} is locked. Close the program that has it.") from error
+        except PermissionError as error:
+            raise InputError(
+                f"{self.path}: permission denied. Check that you can read it."
+            ) from error
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            cause = f"is damaged ({error})" if h5py.is_hdf5(self.path) else "is not an HDF5 file"
+            raise InputError(f"{self.path} {cause}. {_REMEDY}") from error
+
+    def _identify(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    def _check_format(self, file: h5py.File) -> None:
+        if file.attrs.get("format") != FORMAT:
+            raise InputError(f"{self.path} is not a finished probekit states file. {_REMEDY}")
+        check_version(self.path, file.attrs["format_version"], FORMAT_VERSION)
+
+    def _check_parts(self, file: h5py.File) -> None:
+        if missing := sorted(_PROVENANCE - set(self.provenance)):
+            raise InputError(f"{self.path}: its provenance lacks {', '.join(missing)}. {_REMEDY}")
+        Provenance.from_json(self.provenance)
+        if len(self.offsets) < 2 or self.offsets[0] != 0 or np.diff(self.offsets).min() < 1:
+            raise InputError(f"{self.path}: /sentences/offsets does not rise from 0. {_REMEDY}")
+        per_word = [file["words/form"], *file["words"].values(), *file["layers"].values()]
+        expected = [(dataset, self.offsets[-1]) for dataset in per_word]
+        names = sorted({"id", "vector", *file["sentences"]} - {"offsets"})
+        expected += [(file[f"sentences/{name}"], len(self.offsets) - 1) for name in names]
+        for dataset, rows in expected:
+            if len(dataset) != rows:
+                raise InputError(
+                    f"{self.path}: {dataset.name} has {len(dataset):,} rows, but the offsets "
+                    f"call for {rows:,}. {_REMEDY}"
+                )
+
+
+# The rest of probekit needs more of a states file than users are offered.
+
+
+def read_provenance(states: States) -> Provenance:
+    """Return the typed form of ``states.provenance``."""
+    return Provenance.from_json(states.provenance)
+
+
+def layer_rows(states: States, layer: str) -> StoredRows:
+    """Return a layer's matrix (words, dim), to be read in blocks."""
+    return states._rows(f"layers/{layer}")
+
+
+def sentence_rows(states: States) -> StoredRows:
+    """Return the matrix of sentence vectors (sentences, dim), to be read in blocks."""
+    return states._rows("sentences/vector")
+
+
+def sentence_column(states: States, name: str) -> NDArray[Any] | None:
+    """Return each sentence's ``label`` or ``split``, if the input had them."""
+    return states._sentence_column(name)

@@ -1,0 +1,157 @@
+"""Writing a states file, a block of sentences at a time."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from probekit.models.encoder import Encoding, Matrix
+from probekit.runtime.errors import InputError
+from probekit.runtime.outputs import atomic_file
+from probekit.runtime.versions import versions
+from probekit.states.hdf5 import create
+from probekit.states.layout import FORMAT, FORMAT_VERSION, NO_HEAD
+from probekit.text.sentence import COLUMNS, Sentence
+from probekit.text.trees.given import InputTree, TreeTally
+
+DTYPES = ("float32", "float16")
+_CHUNK_BYTES = 2**17
+_TEXT = h5py.string_dtype()
+
+
+def write_states(
+    path: Path,
+    blocks: Iterable[tuple[Sequence[Sentence], Encoding]],
+    provenance: Mapping[str, Any],
+    dtype: str,
+    scratch: Path | None = None,
+) -> None:
+    with atomic_file(path, scratch) as partial, create(partial) as file:
+        writer = _Writer(file, dtype)
+        for sentences, encoding in blocks:
+            writer.append(sentences, encoding)
+        writer.finish({**provenance, "versions": versions()})
+
+
+class _Writer:
+    def __init__(self, file: h5py.File, dtype: str) -> None:
+        self._file, self._dtype = file, dtype
+        self._words = self._sentences = self._unknown_words = 0
+        self._digest, self._label_digest = hashlib.sha256(), hashlib.sha256()
+        self._sources: dict[str, set[str]] = {}
+        self._trees, self._heads_agree = TreeTally(), Counter[bool]()
+        file.create_group("layers", track_order=True)
+        self._put("sentences/offsets", 0, np.zeros(1, dtype=np.int64))
+
+    def append(self, sentences: Sequence[Sentence], encoding: Encoding) -> None:
+        lengths = [len(sentence) for sentence in sentences]
+        for name, states in encoding.layers.items():
+            stored = self._cast(states, f"layer {name!r}", sentences, lengths)
+            self._put(f"layers/{name}", self._words, stored)
+        ones = [1] * len(sentences)
+        vectors = self._cast(encoding.sentences, "the sentence vector", sentences, ones)
+        self._put("sentences/vector", self._sentences, vectors)
+        self._put("sentences/id", self._sentences, np.array([s.id for s in sentences], _TEXT))
+        self._put("sentences/offsets", self._sentences + 1, self._words + np.cumsum(lengths))
+        for name in "label", "split":
+            given = np.array([getattr(s, name) or "" for s in sentences], _TEXT)
+            self._put_late(f"sentences/{name}", self._sentences, given, "")
+        self._append_words(sentences)
+        self._append_trees(sentences, encoding._trees)
+        self._words += sum(lengths)
+        self._sentences += len(sentences)
+        self._unknown_words += encoding.unknown_words
+
+    def finish(self, provenance: Mapping[str, Any]) -> None:
+        """Add the provenance and, last of all, the attributes that mark a whole states file."""
+        corpus = {
+            **provenance.get("corpus", {}),
+            "hash": self._digest.hexdigest(),
+            "labels_hash": self._label_digest.hexdigest(),
+            "sentences": self._sentences,
+            "words": self._words,
+        }
+        if trees := self._trees.record():
+            agree = self._heads_agree
+            trees["head_agreement"] = agree[True] / agree.total() if agree else None
+        measured = {
+            "corpus": corpus,
+            "dtype": self._dtype,
+            "labels": {name: sorted(sources) for name, sources in self._sources.items()},
+            "trees": trees,
+            "unknown_word_rate": self._unknown_words / self._words,
+        }
+        self._file.attrs["provenance"] = json.dumps({**provenance, **measured})
+        self._file.attrs["format_version"] = FORMAT_VERSION
+        self._file.attrs["format"] = FORMAT
+
+    def _append_words(self, sentences: Sequence[Sentence]) -> None:
+        for sentence in sentences:
+            self._digest.update(json.dumps(sentence.words).encode())
+            self._label_digest.update(json.dumps([getattr(sentence, n) for n in COLUMNS]).encode())
+            for name in sentence.columns:
+                source = sentence.tagger if name in sentence.tagged else None
+                self._sources.setdefault(name, set()).add(source or "input")
+        forms = [word for sentence in sentences for word in sentence.words]
+        self._put("words/form", self._words, np.array(forms, _TEXT))
+        for name in filter(self._sources.__contains__, COLUMNS):
+            missing, dtype = (NO_HEAD, np.dtype(np.int32)) if name == "head" else ("", _TEXT)
+            values = [v for s in sentences for v in getattr(s, name) or [None] * len(s)]
+            column = np.array([missing if value is None else value for value in values], dtype)
+            self._put_late(f"words/{name}", self._words, column, missing)
+
+    def _append_trees(self, sentences: Sequence[Sentence], trees: Sequence[InputTree]) -> None:
+        self._trees.add(trees)
+        heads: list[int] = []
+        for sentence, tree in zip(sentences, trees, strict=False):
+            heads += tree.heads or [NO_HEAD] * len(sentence)
+            both = zip(tree.parse or (), sentence.head or (), strict=False)
+            self._heads_agree.update(given == label for given, label in both if label is not None)
+        given_heads = np.array(heads, dtype=np.int32)
+        self._put_late("words/input_head", self._words, given_heads, NO_HEAD)
+
+    def _cast(
+        self, states: Matrix, what: str, sentences: Sequence[Sentence], rows: Sequence[int]
+    ) -> Matrix:
+        """Convert to the stored type, refusing values that are, or would become, non-finite."""
+        with np.errstate(over="ignore"):
+            stored = states.astype(self._dtype, copy=False)
+        finite = np.isfinite(stored).all(1)
+        if finite.all():
+            return stored
+        row = int(finite.argmin())
+        sentence = sentences[int(np.searchsorted(np.cumsum(rows), row, side="right"))]
+        place = f"Sentence {sentence.id} ({sentence.text[:50]!r})"
+        if self._dtype == "float16" and np.isfinite(states[row]).all():
+            raise InputError(f"{place}: {what} is too large for float16. Use --dtype float32.")
+        raise InputError(f"{place}: {what} holds NaN or infinity. Check the encoder's weights.")
+
+    def _put_late(self, name: str, start: int, values: NDArray[Any], missing: object) -> None:
+        """Write a column that comes to exist with its first known value."""
+        if name not in self._file and (values != missing).any():
+            self._put(name, 0, np.full(start, missing, values.dtype))
+        if name in self._file:
+            self._put(name, start, values)
+
+    def _put(self, name: str, start: int, values: NDArray[Any]) -> None:
+        row = values.shape[1:]
+        if name not in self._file:
+            rows = max(1, _CHUNK_BYTES // (values.itemsize * int(np.prod(row))))
+            chunks = (min(rows, 2048), *row)
+            self._file.create_dataset(
+                name,
+                (0, *row),
+                values.dtype,
+                maxshape=(None, *row),
+                chunks=chunks,
+                fletcher32=values.dtype != _TEXT,  # a checksum, which HDF5 cannot give to text
+            )
+        dataset = self._file[name]
+        dataset.resize(start + len(values), axis=0)
+        dataset[start:] = values

@@ -1,0 +1,64 @@
+"""The built-in sample: a treebank, running text, labelled pairs and vectors, all synthetic."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from random import Random
+from typing import Any
+
+from probekit.study.demo.grammar import generate
+from probekit.text.readers.conllu import format_conllu
+from probekit.text.readers.snli import LABELS
+
+_SIZES = {"treebank": 500, "text": 1500, "train": 2000, "dev": 200, "test": 400}
+_WORD_DIM = 24
+_PRONOUNS = ("it", "you", "that")
+
+
+def sample_files() -> dict[str, str]:
+    """Return each file's name and content."""
+    pairs, random = _pairs(), Random(0)
+    files = {
+        "treebank.conllu": "".join(map(format_conllu, generate(_SIZES["treebank"], 0))),
+        "text.txt": "".join(_dialogue()),
+    }
+    for split in "train", "dev", "test":
+        records = islice(pairs, _SIZES[split])
+        files[f"{split}.jsonl"] = "".join(f"{json.dumps(record)}\n" for record in records)
+    files["vectors.txt"] = "".join(
+        f"{word} {' '.join(f'{random.gauss():.3f}' for _ in range(_WORD_DIM))}\n"
+        for word in sorted({word for sentence in generate(2000, 0) for word in sentence.words})
+    )
+    return files
+
+
+def _dialogue() -> Iterator[str]:
+    """Each sentence is followed by a question on its subject and verb, for skip-thoughts."""
+    for sentence in generate(_SIZES["text"], 2):
+        roles = sentence.dep or ()
+        subject, verb = (sentence.words[roles.index(role)] for role in ("nsubj", "root"))
+        yield f"{sentence.text}\ndid {subject} {verb} ?\n"
+
+
+def _pairs() -> Iterator[dict[str, Any]]:
+    """Yield the labels in turn, each with a premise that has the pronoun in the role it needs."""
+    random, premises = Random(0), generate(10**9, 1)
+    while True:
+        for label, role in zip(LABELS, ("nsubj", None, "obj"), strict=True):
+            pronoun = random.choice(_PRONOUNS)
+            for premise in premises:
+                heads, labels = premise.head or (), premise.dep or ()
+                roles = [
+                    dep
+                    for word, head, dep in zip(premise.words, heads, labels, strict=True)
+                    if word == pronoun and head == heads.index(0) + 1 and dep in ("nsubj", "obj")
+                ]
+                if roles == ([role] if role else []):
+                    break
+            yield {
+                "gold_label": label,
+                "sentence1": premise.text,
+                "sentence1_heads": heads,
+                "sentence2": f"{pronoun} will follow .",
+                "sentence2_heads": [3, 3, 0, 3],
+            }

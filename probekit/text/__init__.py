@@ -1,0 +1,1 @@
+"""From text files and treebanks to annotated sentences: readers, trees and spaCy."""

@@ -1,0 +1,229 @@
+"""Reading and writing CoNLL-U. What is read can be written again with nothing lost."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain, groupby
+from pathlib import Path
+
+from probekit.runtime.errors import InputError
+from probekit.runtime.limits import check_words
+from probekit.runtime.textfiles import read_lines
+from probekit.text.sentence import Remainder, Sentence
+from probekit.text.writing import Token, Writing, spaces_after
+
+_log = logging.getLogger(__name__)
+
+NO_SPACE = "SpaceAfter=No"
+_FIELDS = 10
+_ID, _FORM, _LEMMA, _UPOS, _XPOS, _FEATS, _HEAD, _DEPREL, _DEPS, _MISC = range(_FIELDS)
+_RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
+_EMPTY_NODE = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}")
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
+Row = list[str]
+
+
+def read_conllu(path: Path) -> Iterator[Sentence]:
+    for blank, lines in groupby(read_lines(path), key=lambda item: not item[1].strip()):
+        if not blank and (sentence := _parse(path, lines)):
+            yield sentence
+
+
+def _parse(path: Path, lines: Iterator[tuple[int, str]]) -> Sentence | None:
+    """Parse one block of lines. A block of comments alone is no sentence."""
+    comment_lines: list[str] = []
+    rows: dict[int, Row] = {}  # by line number
+    ranges: dict[int, Row] = {}
+    empty_nodes: list[Row] = []
+    first = next(lines)
+    place = f"{path}:{first[0]}"
+    for number, line in chain([first], lines):
+        if line.startswith("#"):
+            comment_lines.append(line)
+            continue
+        row = _split_row(f"{path}:{number}", line)
+        if _RANGE.fullmatch(row[_ID]):
+            ranges[number] = row
+        elif _EMPTY_NODE.fullmatch(row[_ID]):
+            empty_nodes.append(row)
+        else:
+            _check_id(f"{path}:{number}", row, expected=len(rows) + 1)
+            rows[number] = row
+            check_words(len(rows), place)
+    if not rows:
+        return None
+    for number, row in rows.items():
+        _check_head(f"{path}:{number}", row, len(rows))
+
+    def column(index: int) -> tuple[str | None, ...]:
+        return tuple(None if row[index] == "_" else row[index] for row in rows.values())
+
+    comments = dict(map(_key_and_value, comment_lines))
+    tokens = _tokens(path, list(rows.values()), ranges)
+    return Sentence(
+        tuple(row[_FORM] for row in rows.values()),
+        lemma=column(_LEMMA),
+        pos=column(_UPOS),
+        tag=column(_XPOS),
+        feats=column(_FEATS),
+        head=tuple(None if head is None else int(head) for head in column(_HEAD)),
+        dep=column(_DEPREL),
+        misc=column(_MISC),
+        brackets=_brackets(comments.get("bracket_spans"), place),
+        label=comments.get("probekit_label"),
+        split=comments.get("probekit_split"),
+        id=comments.get("sent_id") or f"{path.name}:{first[0]}",
+        tagger=comments.get("tagger"),
+        tagged=tuple(comments.get("tagged", "").split()),
+        _writing=_writing(path, tokens, comments.get("text")),
+        _remainder=Remainder(comment_lines, column(_DEPS), [*ranges.values(), *empty_nodes]),
+    )
+
+
+def _key_and_value(comment: str) -> tuple[str, str]:
+    key, _, value = comment[1:].partition("=")
+    return key.strip(), value.strip(" \t")
+
+
+def _split_row(place: str, line: str) -> Row:
+    row = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
+    if len(row) != _FIELDS:
+        raise InputError(
+            f"{place}: a CoNLL-U row has {_FIELDS} tab-separated fields, but this one has "
+            f"{len(row)}. Mend the row or, if the file is not CoNLL-U, choose its --format."
+        )
+    if "" in row:
+        raise InputError(f"{place}: field {row.index('') + 1} is empty. Write _ for no value.")
+    return row
+
+
+def _check_id(place: str, row: Row, *, expected: int) -> None:
+    if row[_ID] != str(expected):
+        raise InputError(
+            f"{place}: expected word {expected}, but the ID is {row[_ID]!r}. "
+            "Number each sentence's words from 1, and put a blank line between sentences."
+        )
+
+
+def _check_head(place: str, row: Row, words: int) -> None:
+    head = row[_HEAD]
+    if head != "_" and not (_NUMBER.fullmatch(head) and int(head) <= words):
+        raise InputError(
+            f"{place}: the HEAD is {head!r}, in a sentence of {words} words. "
+            "Give a word's ID, 0 for the root, or _ if it is unknown."
+        )
+
+
+def _brackets(comment: str | None, place: str) -> tuple[tuple[int, int], ...] | None:
+    if comment is None:
+        return None
+    if not all(re.fullmatch(r"[0-9]{1,9}:[0-9]{1,9}", span) for span in comment.split()):
+        raise InputError(f"{place}: bracket_spans is not like `0:3 1:3`. Mend or remove it.")
+    return tuple((int(a), int(b)) for a, b in (span.split(":") for span in comment.split()))
+
+
+def _tokens(path: Path, rows: Sequence[Row], ranges: Mapping[int, Row]) -> list[Token]:
+    """Group the words into tokens, each with the space that MISC gives it."""
+    tokens: list[Token] = []
+    done = 0
+    for number, row in ranges.items():
+        first, last = map(int, row[_ID].split("-"))
+        if not done < first <= last <= len(rows):
+            raise InputError(
+                f"{path}:{number}: the multiword token {row[_ID]} overlaps another, or leaves its "
+                f"sentence of {len(rows)} words. Give the IDs of its first and its last word."
+            )
+        tokens += [_token(word, [word]) for word in rows[done : first - 1]]
+        tokens.append(_token(row, rows[first - 1 : last]))
+        done = last
+    return tokens + [_token(word, [word]) for word in rows[done:]]
+
+
+def _token(row: Row, words: Sequence[Row]) -> Token:
+    space = "" if NO_SPACE in row[_MISC].split("|") else " "
+    return Token(row[_FORM], tuple(word[_FORM] for word in words), space)
+
+
+def _writing(path: Path, tokens: Sequence[Token], text: str | None) -> Writing:
+    """``SpaceAfter=No`` says where there is no space, and ``# text`` what stands elsewhere."""
+    spaces = spaces_after([token.form for token in tokens], text) if text else None
+    if spaces is None:
+        if text:
+            _warn_of_other_text(path)
+        return Writing.of(tokens)
+    return Writing.of(
+        [
+            token._replace(space_after=space) if token.space_after else token
+            for token, space in zip(tokens, spaces, strict=True)
+        ]
+    )
+
+
+@cache  # a file is read more than once
+def _warn_of_other_text(path: Path) -> None:
+    _log.warning(
+        f"{path}: some sentences' `# text` is not spelt as their tokens are. For those, the "
+        f"tokens are used, with a space after each that lacks {NO_SPACE}."
+    )
+
+
+def format_conllu(sentence: Sentence) -> str:
+    """Return the sentence as a block of lines, with its closing blank line."""
+    rows = map("\t".join, _rows(sentence))
+    return "\n".join([*_comments(sentence), *rows]) + "\n\n"
+
+
+def _comments(sentence: Sentence) -> list[str]:
+    """Keep the input's comments in their order, with the sentence's own values in them."""
+    brackets = sentence.brackets
+    own = {
+        "sent_id": " ".join(sentence.id.split()),
+        "text": sentence.written,
+        "tagger": sentence.tagger,
+        "tagged": " ".join(sentence.tagged) if sentence.tagger else None,
+        "bracket_spans": None if brackets is None else " ".join(f"{a}:{b}" for a, b in brackets),
+        "probekit_label": sentence.label or None,
+        "probekit_split": sentence.split or None,
+    }
+    unwritten = {key: f"# {key} = {value}" for key, value in own.items() if value is not None}
+    lines = []
+    for line in sentence._remainder.comments:
+        key, _ = _key_and_value(line)
+        if key in unwritten:
+            lines.append(unwritten.pop(key))
+        elif key not in own:
+            lines.append(line)
+    return [*lines, *unwritten.values()]
+
+
+def _rows(sentence: Sentence) -> list[Row]:
+    s = sentence
+    columns = [s.words, s.lemma, s.pos, s.tag, s.feats, s.head, s.dep, s._remainder.deps, s.misc]
+    rows = {row[_ID]: list(row) for row in s._remainder.rows}
+    for index in range(len(s)):
+        values = [index + 1, *(column[index] if column else None for column in columns)]
+        rows[str(index + 1)] = ["_" if value is None else str(value) for value in values]
+    if s._writing:
+        _mark_missing_spaces(rows, s._writing)
+    return sorted(rows.values(), key=_order)
+
+
+def _mark_missing_spaces(rows: Mapping[str, Row], writing: Writing) -> None:
+    first = 1
+    for token in writing.tokens[:-1]:
+        last = first + len(token.words) - 1
+        row = rows.get(f"{first}-{last}") or rows[str(last)]
+        misc = [] if row[_MISC] == "_" else row[_MISC].split("|")
+        if not token.space_after and NO_SPACE not in misc:
+            row[_MISC] = "|".join([*misc, NO_SPACE])
+        first = last + 1
+
+
+def _order(row: Row) -> tuple[int, int]:
+    """A range stands before its first word, and an empty node after the word that it follows."""
+    if match := _RANGE.fullmatch(row[_ID]):
+        return int(match[1]), -1
+    word, _, node = row[_ID].partition(".")
+    return int(word), int(node or 0)

@@ -1,0 +1,32 @@
+"""Reading Penn-style trees, each on one line or spread over several."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from probekit.runtime.limits import LINE_CHARACTERS, too_long
+from probekit.runtime.textfiles import read_lines
+from probekit.text.sentence import Sentence
+from probekit.text.trees.brackets import parse_penn
+
+
+def read_penn(path: Path) -> Iterator[Sentence]:
+    for number, text in _trees(path):
+        yield replace(parse_penn(text, f"{path}:{number}"), id=f"{path.name}:{number}")
+
+
+def _trees(path: Path) -> Iterator[tuple[int, str]]:
+    lines: list[str] = []
+    first = depth = size = 0
+    for number, line in read_lines(path):
+        if line.strip():
+            first = first if lines else number
+            lines.append(line)
+            depth += line.count("(") - line.count(")")
+            if (size := size + len(line)) > LINE_CHARACTERS:
+                raise too_long(f"{path}:{first}", "tree", "Look for a bracket that is never closed")
+        if lines and depth <= 0:
+            yield first, " ".join(lines)
+            lines, depth, size = [], 0, 0
+    if lines:
+        yield first, " ".join(lines)

@@ -1,0 +1,103 @@
+"""The tree that an encoder is given, ready for its stack."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from probekit.runtime.errors import InputError
+from probekit.runtime.records import Record
+from probekit.text.sentence import Sentence
+from probekit.text.trees.dependencies import Heads, check_tree, lift
+from probekit.text.trees.transitions import arc_standard, binarise, shift_reduce
+
+CONSTITUENCY, DEPENDENCY, BINARISED = "constituency", "dependency", "dependency-binarised"
+
+
+@dataclass(frozen=True)
+class InputTree:
+    kind: str
+    source: str  # "input", or the parser's name
+    moves: bytes
+    parse: Heads | None = None  # as it came
+    heads: Heads | None = None  # once projective
+
+    @property
+    def lifted(self) -> bool:
+        return self.heads != self.parse
+
+
+@lru_cache(maxsize=2**16)  # many sentences share a shape
+def tree_from_heads(parse: Heads, source: str, *, arcs: bool) -> InputTree:
+    """Prepare a dependency tree, as arcs or else as binary brackets."""
+    heads, moves = parse, arc_standard(parse)
+    if len(moves) < 2 * len(parse) - 1:  # the oracle stalls only where arcs cross
+        moves = arc_standard(heads := lift(parse))
+    if arcs:
+        return InputTree(DEPENDENCY, source, moves, parse, heads)
+    return InputTree(BINARISED, source, shift_reduce(binarise(heads), len(heads)), parse, heads)
+
+
+def has_own_tree(sentence: Sentence, *, arcs: bool) -> bool:
+    own_heads = sentence.head is not None and "head" not in sentence.tagged
+    return own_heads or (sentence.brackets is not None and not arcs)
+
+
+def own_tree(sentence: Sentence, *, arcs: bool) -> InputTree:
+    """Prepare the tree that came with the input. Brackets win, unless arcs are needed."""
+    place = f"Sentence {sentence.id} ({sentence.text[:50]!r})"
+    if not has_own_tree(sentence, arcs=arcs):
+        wanted = "dependency heads" if arcs else "brackets or dependency heads"
+        raise InputError(
+            f"{place} comes without {wanted} of its own (spaCy's do not count), which a model with "
+            "--trees file needs. Give input that has them, or train with --trees spacy."
+        )
+    if sentence.brackets is not None and not arcs:
+        return InputTree(CONSTITUENCY, "input", shift_reduce(sentence.brackets, len(sentence)))
+    return tree_from_heads(check_tree(sentence.head or (), place), "input", arcs=arcs)
+
+
+class TreesRecord(Record):
+    """The trees that an encoder was given, as provenance and metrics store them."""
+
+    sources: list[str]
+    kinds: dict[str, int]
+    lifted: int
+    head_agreement: float | None = None  # with the heads that are probed; only in a states file
+
+
+class TreeTally:
+    """What provenance records of the trees that an encoder was given."""
+
+    def __init__(self, trees: Iterable[InputTree] = ()) -> None:
+        self._kinds, self._sources, self._lifted = Counter[str](), set[str](), 0
+        self.add(trees)
+
+    def add(self, trees: Iterable[InputTree]) -> None:
+        for tree in trees:
+            self._kinds[tree.kind] += 1
+            self._sources.add(tree.source)
+            self._lifted += tree.lifted
+
+    def record(self) -> dict[str, Any] | None:
+        if not self._kinds:
+            return None
+        return {
+            "sources": sorted(self._sources),
+            "kinds": dict(self._kinds),
+            "lifted": self._lifted,
+        }
+
+
+def unfamiliar_kinds(given: Iterable[str], trained_on: Collection[str]) -> str | None:
+    """Say so if a model gets another kind of tree than it learnt from."""
+    if not (new := sorted(set(given) - set(trained_on))):
+        return None
+    return f"trained on {' and '.join(trained_on)} trees, but is given {' and '.join(new)} ones"
+
+
+def describe_trees(record: Mapping[str, Any]) -> str:
+    kinds = " and ".join(f"{count:,} {kind}" for kind, count in record["kinds"].items())
+    lifted = f", {record['lifted']:,} of them lifted to be projective" if record["lifted"] else ""
+    return f"{kinds} trees from {' and '.join(record['sources'])}{lifted}"

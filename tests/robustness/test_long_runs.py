@@ -1,0 +1,164 @@
+"""Probing in little memory, and stopping and resuming."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from sklearn.multiclass import OneVsRestClassifier
+
+import probekit
+from probekit import InputError, States
+from probekit.probes import source
+from probekit.probes.batched import BatchedSolver
+from probekit.probes.solver import path as paths
+from probekit.probes.solver.problem import Problem
+from probekit.runtime.memory import MemoryLimit
+from probekit.states import rows
+from support import PlantedEncoder
+
+ONE = {"tasks": ["pos"], "features": ["noise"]}
+pytestmark = pytest.mark.usefixtures("one_baseline")
+
+
+def count(monkeypatch, owner, name):
+    """Count a method's calls, and press Ctrl-C before the one numbered ``stop_at``."""
+    method = getattr(owner, name)
+
+    def counted(*arguments):
+        if counted.made == counted.stop_at:
+            raise KeyboardInterrupt
+        counted.made += 1
+        return method(*arguments)
+
+    counted.made, counted.stop_at = 0, None
+    monkeypatch.setattr(owner, name, counted)
+    return counted
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    return count(monkeypatch, BatchedSolver, "fit")
+
+
+def stop(fits, after, *arguments, **options):
+    fits.made, fits.stop_at = 0, after
+    with pytest.raises(KeyboardInterrupt):
+        probekit.probe(*arguments, **options)
+    fits.made, fits.stop_at = 0, None
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_streamed_states_give_the_very_same_results(treebank, tmp_path, monkeypatch, dtype):
+    states = probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5", dtype=dtype)
+    monkeypatch.setattr(source, "BLOCK_ROWS", 400)
+    monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 300)
+    reads, read = [], rows.StoredRows.read
+    monkeypatch.setattr(rows.StoredRows, "read", lambda *a: reads.append(len(a[1])) or read(*a))
+    whole, reads_when_kept = probekit.probe(states, **ONE), len(reads)
+    monkeypatch.setattr(MemoryLimit, "room", lambda *_: 0)
+    streamed = probekit.probe(states, **ONE)
+    assert (streamed.data, streamed.predictions) == (whole.data, whole.predictions)
+    assert len(reads) > 4 * reads_when_kept
+    assert max(reads) <= 400
+
+
+@pytest.mark.parametrize(("layer", "kept"), [("noise", 10**9), ("word", 10**9), ("word", 500)])
+def test_stored_rows_come_in_the_order_asked_for(planted, monkeypatch, layer, kept):
+    monkeypatch.setattr(rows, "_KEPT_BYTES", kept)
+    monkeypatch.setattr(rows, "_GAP_BYTES", 24 * 4 * 10)
+    monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 50)
+    wanted = np.array([700, 3, -1, 49, 50, 3, 699, -1])
+    expected = planted.layer(layer)[wanted] * (wanted >= 0)[:, None]
+    found = States(planted.path)._rows(f"layers/{layer}").read(wanted)
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_too_little_memory_is_refused_before_any_fit(planted, fits, run):
+    code, _, message = run("probe", planted.path, "--memory", "50MB")
+    assert (code, fits.made) == (2, 0)
+    assert "--memory 0.05GB is too little" in message
+    assert "Give at least" in message
+
+
+def test_the_predictions_count_against_the_memory(planted, fits, monkeypatch):
+    monkeypatch.setattr("probekit.analysis.budget._PREDICTION_CELL", 10**9)
+    with pytest.raises(InputError, match="keeping the predictions"):
+        probekit.probe(planted, memory="100GB", **ONE)
+    assert fits.made == 0
+
+
+def test_a_file_replaced_while_in_use_is_noticed(treebank, tmp_path):
+    states = probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5")
+    probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5", force=True)
+    with pytest.raises(InputError, match="changed while in use"):
+        states.layer("word")
+
+
+def test_a_stopped_run_resumes_and_ends_as_if_it_never_stopped(planted, tmp_path, fits, capsys):
+    expected, total = probekit.probe(planted, **ONE), fits.made
+    stop(fits, total - 2, planted, output=tmp_path, **ONE)
+    assert not (tmp_path / "results.json").exists()
+    resumed = probekit.probe(planted, output=tmp_path, **ONE)
+    assert fits.made == 2
+    assert "Resuming" in capsys.readouterr().err
+    assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_another_run_in_the_folder_leaves_a_stopped_one_its_fits(planted, tmp_path, fits):
+    probekit.probe(planted, **ONE)
+    stop(fits, fits.made - 2, planted, output=tmp_path, **ONE)
+    probekit.probe(planted, output=tmp_path, tasks=["dep"], features=["oracle"])
+    fits.made = 0
+    probekit.probe(planted, output=tmp_path, force=True, **ONE)
+    assert fits.made == 2
+
+
+@pytest.mark.parametrize("options", [{"preset": "broere2018"}, {"probe": "softmax"}])
+def test_a_run_resumes_at_the_very_pass_where_it_stopped(planted, tmp_path, monkeypatch, options):
+    passes = count(monkeypatch, Problem, "evaluate")
+    expected, total = probekit.probe(planted, **ONE, **options), passes.made
+    monkeypatch.setattr(paths, "SAVE_EVERY", 0)
+    stop(passes, 30, planted, output=tmp_path, **ONE, **options)
+    monkeypatch.setattr(paths, "SAVE_EVERY", np.inf)
+    resumed = probekit.probe(planted, output=tmp_path, **ONE, **options)
+    assert passes.made == total - 30 + 1  # one pass sets the batch up again
+    assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
+
+
+def test_the_reference_solver_resumes_after_its_last_setting(planted, tmp_path, monkeypatch):
+    fits, options = count(monkeypatch, OneVsRestClassifier, "fit"), {"solver": "sklearn", **ONE}
+    expected, total = probekit.probe(planted, **options), fits.made
+    stop(fits, 4, planted, output=tmp_path, **options)
+    assert probekit.probe(planted, output=tmp_path, **options).data == expected.data
+    assert fits.made == total - 4
+
+
+@pytest.mark.parametrize("change", ["nothing", "a state", "a label", "probe", "seed", "damage"])
+def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fits, change, capsys):
+    path, options = shutil.copy(planted.path, tmp_path), {"output": tmp_path / "out", **ONE}
+    stop(fits, 1, path, **options)
+    with h5py.File(path, "r+") as file:
+        if change == "a state":
+            file["layers/word"][5, 0] += 1e-3
+        if change == "a label":
+            file["words/pos"][:40] = ["NOUN"] * 40
+    for saved in tmp_path.glob("out/.*/*/*.npz") if change == "damage" else ():
+        content = bytearray(saved.read_bytes())
+        content[len(content) // 2] ^= 1
+        saved.write_bytes(content)
+    options |= {"probe": {"probe": "softmax"}, "seed": {"seed": 1}}.get(change, {})
+    stop(fits, 1, path, **options)
+    assert ("Resuming" in capsys.readouterr().err) == (change == "nothing")
+
+
+def test_softmax_is_named_wherever_its_numbers_stand(planted, run, tmp_path):
+    arguments = "--task", "pos", "--features", "oracle", "--probe", "softmax", "-o", "out"
+    code, output, _ = run("probe", planted.path, *arguments)
+    assert code == 0
+    assert "Probe    softmax, standard preset" in output
+    data = probekit.Results.load(tmp_path / "out").data
+    assert data["settings"]["probe"] == "softmax"
+    assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 2]
+    assert data["probes"][-1]["accuracy"] == 1
