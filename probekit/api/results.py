@@ -14,7 +14,7 @@ from probekit.report.sheets import SHEETS
 from probekit.report.tag_figure import axes_or_new, draw_tags, per_tag_figure, ranked_tags
 from probekit.report.terminal import to_text
 from probekit.results.error_analysis import Analysis
-from probekit.results.folder import INDEX, Sentences, read_folder, write_folder
+from probekit.results.folder import INDEX, Findings, Sentences, read_folder, write_folder
 from probekit.results.view import TaskView, display_name
 from probekit.runtime.errors import check_choice
 from probekit.runtime.paths import PathLike, as_path
@@ -144,3 +144,10 @@ class Results:
         names = [INDEX, "predictions.csv", "sentences.json", *sheets]
         files = [folder / name for folder in self._folders for name in names]
         return files + [path for folder in self._folders for path in folder.glob("per_tag_*.png")]
+
+
+def results_of(findings: Findings) -> Results:
+    """Wrap a run's findings in the public object."""
+    results = Results(findings.record.to_json(), findings.predictions)
+    results._sentences = findings.sentences
+    return results

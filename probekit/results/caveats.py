@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from probekit.analysis.features import HEAD_BASELINE
-from probekit.results.constants import NEARLY_ALL
+from probekit.results.records import HEAD_BASELINE, Note, ResultsRecord
 from probekit.results.view import TaskView, display_name
 from probekit.text.trees.given import describe_trees, unfamiliar_kinds
 
+NEARLY_ALL = 0.8
 _SAME_PARSE = 0.9  # one parser differs from itself a little, as only raw text shows it the spacing
 _FEW_ROWS = 0.25  # first words, the usual outliers, are a large share of short sentences
 _FEW_DIMENSIONS = 0.05
@@ -23,6 +23,8 @@ def notes_on(data: Mapping[str, Any]) -> list[dict[str, str | None]]:
 
     Results that were stored without a measurement get no note about it.
     """
+    if isinstance(data, ResultsRecord):
+        return [Note(**note) for note in notes_on(data.to_json())]
     on_run = [*_on_run(data), *_on_transfer(data), *_on_variance(data)]
     notes: dict[str | None, list[_Note]] = {None: on_run}
     for summary in data["tasks"]:

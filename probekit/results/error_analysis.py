@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.report.terminal import printable
-from probekit.results.constants import AMBIGUITIES, LOOKUP
+from probekit.results.constants import LOOKUP
 from probekit.results.view import Record, TaskView
 from probekit.runtime.errors import InputError, check_choice
 
+AMBIGUITIES = ("ambiguous", "unambiguous", "unseen")
 Excerpt = tuple[list[tuple[str, bool]], str]  # words, each marked or not, and the verdict
 _CONTEXT = 12  # words shown on each side
 

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -21,6 +22,15 @@ _SENTENCES = "sentences.json"
 _COLUMNS = ("task", "sentence", "sentence_id", "position", "form", "gold")  # of the predictions
 
 Sentences = Mapping[int, Sequence[str]]  # the words of the test sentences, by their numbers
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that one probing run found: the content of a results folder."""
+
+    record: ResultsRecord
+    predictions: list[dict[str, str]]
+    sentences: Sentences
 
 
 def check_folder(

@@ -5,10 +5,13 @@ from typing import Annotated, Any
 from pydantic import Discriminator, Field, Tag
 
 from probekit.models.identity import EncoderRecord
-from probekit.results.constants import LOOKUP
 from probekit.runtime.records import Record
 from probekit.states.provenance import CorpusRecord
 from probekit.text.trees.given import TreesRecord
+
+FORMAT_VERSION = 1
+LOOKUP = "most-frequent-tag"  # the baseline that needs no encoder
+HEAD_BASELINE = "word+head"  # the word's vector, and that of its head in a given tree
 
 
 class SettingsRecord(Record):
@@ -207,12 +210,19 @@ class RankingRecord(Record):
     top: list[TopDimensions]
 
 
-class ErasureScore(Record):
-    """The probe's accuracy after a removal, or after none, and the NLI model's if it was run."""
+class IntactScore(Record):
+    """The probe's accuracy with nothing removed, and the NLI model's if it was run."""
 
     accuracy: float
-    variance_kept: float | None = None
-    converged: bool = True
+    nli_accuracy: float | None = None
+
+
+class RemovalScore(Record):
+    """The probe's accuracy after a removal, and the NLI model's if it was run."""
+
+    accuracy: float
+    variance_kept: float
+    converged: bool
     nli_accuracy: float | None = None
     nli_change_low: float | None = None
     nli_change_high: float | None = None
@@ -235,10 +245,10 @@ class ErasureRecord(Record):
     features: str
     directions: int
     majority: float
-    intact: ErasureScore
-    erased: ErasureScore
+    intact: IntactScore
+    erased: RemovalScore
     residue: Residue | None
-    random: list[ErasureScore]
+    random: list[RemovalScore]
     nli: ErasurePairs | None
 
 

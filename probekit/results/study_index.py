@@ -1,0 +1,100 @@
+"""The content of ``study.json``, which lists the results that a study has made."""
+
+import json
+from pathlib import Path
+
+from probekit.models.folder import NLI, ModelFolder
+from probekit.runtime.errors import InputError, check_version
+from probekit.runtime.records import Record
+
+STUDY_INDEX = "study.json"
+STUDY_FORMAT = "probekit-study"
+STUDY_VERSION = 1
+
+
+class NLIScores(Record):
+    """One classifier's accuracies. One that came with the states may have little but the test's."""
+
+    encoder: str
+    train_accuracy: float | None = None
+    dev_accuracy: float | None = None
+    test_accuracy: float | None = None
+    mode: str
+    train_pairs: int | None = None
+    test_file: str | None
+    test_pairs: int | None = None
+    test_pairs_also_in_training: int | None = None
+    test_pairs_also_in_dev: int | None = None
+    diverged_at_step: int | None = None
+
+
+class ListedResults(Record):
+    corpus: str
+    folder: str  # within the study's
+
+
+class StudyEncoder(Record):
+    """An encoder of a study, or its twin."""
+
+    label: str
+    untrained: bool
+    nli: list[NLIScores]  # for each seed
+    results: list[ListedResults]  # for each corpus, task and seed
+
+
+class Failure(Record):
+    step: str
+    error: str
+
+
+class StudyIndex(Record):
+    format: str = STUDY_FORMAT
+    format_version: int
+    probekit: str | None = None
+    title: str
+    baseline: str | None
+    corpora: dict[str, dict[str, list[str]]]  # the names of each corpus's files, by split
+    encoders: list[StudyEncoder]
+    failures: list[Failure]
+
+
+def is_study(folder: Path) -> bool:
+    """Tell whether ``run`` wrote this folder's index. One of a newer format is refused."""
+    path = folder / STUDY_INDEX
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] != STUDY_FORMAT:
+            return False
+        version = int(content["format_version"])
+    except (KeyError, OSError, TypeError, ValueError):
+        return False
+    check_version(path, version, STUDY_VERSION)
+    return True
+
+
+def read_study_index(folder: Path) -> StudyIndex:
+    """Read what a study says of itself."""
+    path = folder / STUDY_INDEX
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a folder with a {STUDY_INDEX}. Name one that `run` wrote."
+        )
+    try:
+        content = json.loads(path.read_bytes())
+        check_version(path, content["format_version"], STUDY_VERSION)
+        return StudyIndex.from_json(content)
+    except InputError:
+        raise
+    except (KeyError, OSError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is damaged ({cause}). Run `probekit run` again.") from error
+
+
+def nli_scores(model: Path) -> list[NLIScores]:
+    """Return the scores of a model folder's classifier, if it has one."""
+    folder = ModelFolder(model)
+    if folder.kind != NLI:
+        return []
+    keys = "encoder", "train_accuracy", "dev_accuracy", "test_accuracy"
+    scores = {key: folder.metrics[key] for key in keys}
+    return [NLIScores.from_json({**scores, **folder.nli()["nli"]})]
