@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -9,12 +10,33 @@ import torch
 
 from probekit import EncoderInfo, Encoding, Sentence
 from probekit.analysis.features import feature_source
+from probekit.analysis.settings import DEFAULTS, ProbeRequest
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.scaling import Scaling
+from probekit.probes.settings import PRESETS, Schedule
 from probekit.runtime.memory import MemoryLimit
 from probekit.text.readers.conllu import format_conllu
 
 HOSTILE = r"=1<img/src=x>$\nope$&%|"  # a formula, markup, maths, and the signs of tables
+
+
+def quick_probe(train, test=None, *, output=None, force=False, **options):
+    """``probekit.probe`` with small settings: ``grid``, ``schedule`` and ``baselines``.
+
+    Toy data is separable, so the shipped grid would climb to C = 1000, where fits are slow. It also
+    has few batches, so the shipped rate would take hundreds of epochs. ``word`` is the only
+    baseline, unless ``baselines=None`` asks for all.
+    """
+    from probekit.api.probe import run_probe
+
+    small = {
+        "grid": replace(PRESETS[options.get("preset", DEFAULTS.preset)], widenings=1),
+        "schedule": Schedule(rate=1e-2, patience=100),
+        "baselines": ["word"],
+    }
+    assert set(options) <= set(ProbeRequest.model_fields)
+    request = ProbeRequest.of(**{**small, **options})
+    return run_probe(train, test, request, output=output, force=force)
 
 
 def sentence(text, **annotations):

@@ -8,7 +8,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from probekit.analysis.features import baselines, check_feature_sets, default_feature_sets
+from probekit.analysis import features as _features
+from probekit.analysis.features import check_feature_sets, default_feature_sets
 from probekit.analysis.splits import Sample, Side
 from probekit.analysis.task import Task
 from probekit.probes.fitter import Fitter
@@ -20,6 +21,10 @@ from probekit.runtime.errors import InputError
 from probekit.runtime.journal import digest
 
 _LEAST_SUPPORT = 10  # a recall from fewer examples says next to nothing
+
+
+def baselines(*files):  # type: ignore
+    return _features.word_baselines(*files)
 
 
 class Experiment(ABC):
@@ -35,6 +40,7 @@ class Experiment(ABC):
         features: Sequence[str],
         fitter: Fitter,
         seed: int,
+        given: Sequence[str] | None,
     ) -> None:
         self.name, self.fitter, self.seed = task.name, fitter, seed
         self.train, self.test = Sample.of(task, train), Sample.of(task, test)
@@ -43,6 +49,7 @@ class Experiment(ABC):
         self.candidates = list(dict.fromkeys(features or default_feature_sets(train.states, unit)))
         # A sentence's mean of `prev` or `next` would give away its length, and its ends.
         self.baselines = ["word"] if unit == "sentence" else baselines(train.states, test.states)
+        self.baselines = list(given or self.baselines)
         self.feature_sets = list(dict.fromkeys([*self.baselines, *self.candidates]))
         for side in train, test:
             check_feature_sets(side.states, unit, self.feature_sets)

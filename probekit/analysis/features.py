@@ -19,7 +19,7 @@ DERIVED = ("prev", "next", "head", "sentence")  # features that are not stored a
 _SENTENCES_AT_ONCE = 32
 
 
-def baselines(*files: States) -> list[str]:
+def word_baselines(*files: States) -> list[str]:
     return [*BASELINES, HEAD_BASELINE] if all(map(_has_input_heads, files)) else [*BASELINES]
 
 

@@ -13,6 +13,7 @@ from probekit.analysis import budget
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.inquiry import Extras, Inquiry
 from probekit.analysis.parsing import Parsing
+from probekit.analysis.settings import DEFAULTS, ProbeRequest
 from probekit.analysis.splits import Side
 from probekit.analysis.tagging import Tagging
 from probekit.analysis.task import Task
@@ -44,27 +45,26 @@ _JOURNAL = ".probekit-resume"
 _SMALL_READ = 10**8  # bytes. A small file is read first, so that a refusal can name the whole need.
 
 
-@owns_output
 def probe(
     train: States | PathLike,
     test: States | PathLike | None = None,
     *,
     output: PathLike | None = None,
-    tasks: Sequence[str | Task] = ("pos", "dep"),
-    features: Sequence[str | int] | None = None,
-    preset: str = "standard",
-    probe: str = "ovr",
-    controls: bool | Sequence[str] = False,
-    top_k: Sequence[int] = (),
-    erase: bool = False,
-    model: PathLike | None = None,
-    pairs: PathLike | None = None,
-    solver: str = "batched",
-    memory: str | None = None,
-    cache: PathLike | None = None,
-    min_support: int | None = None,
-    device: str = "auto",
-    seed: int = 0,
+    tasks: Sequence[str | Task] = DEFAULTS.tasks,
+    features: Sequence[str | int] | None = DEFAULTS.features,
+    preset: str = DEFAULTS.preset,
+    probe: str = DEFAULTS.probe,
+    controls: bool | Sequence[str] = DEFAULTS.controls,
+    top_k: Sequence[int] = DEFAULTS.top_k,
+    erase: bool = DEFAULTS.erase,
+    model: PathLike | None = DEFAULTS.model,
+    pairs: PathLike | None = DEFAULTS.pairs,
+    solver: str = DEFAULTS.solver,
+    memory: str | None = DEFAULTS.memory,
+    cache: PathLike | None = DEFAULTS.cache,
+    min_support: int | None = DEFAULTS.min_support,
+    device: str = DEFAULTS.device,
+    seed: int = DEFAULTS.seed,
     force: bool = False,
 ) -> Results:
     """Fit probes on the word baselines and on the encoder's features, and compare their errors.
@@ -75,26 +75,60 @@ def probe(
     default a hundredth of a task's test examples, from 10 to 100. The other arguments are those of
     ``probekit probe``.
     """
-    check_options(preset=preset, probe=probe, solver=solver, min_support=min_support)
-    extras = _extras(controls=controls, top_k=top_k, erase=erase, model=model, pairs=pairs)
+    request = ProbeRequest.of(
+        tasks=tasks,
+        features=features,
+        preset=preset,
+        probe=probe,
+        controls=controls,
+        top_k=top_k,
+        erase=erase,
+        model=model,
+        pairs=pairs,
+        solver=solver,
+        memory=memory,
+        cache=cache,
+        min_support=min_support,
+        device=device,
+        seed=seed,
+    )
+    return run_probe(train, test, request, output=output, force=force)
+
+
+@owns_output
+def run_probe(
+    train: States | PathLike,
+    test: States | PathLike | None,
+    request: ProbeRequest,
+    *,
+    output: PathLike | None = None,
+    force: bool = False,
+) -> Results:
+    """Do the work of ``probe``, for a request that has been checked."""
+    preset, probe, solver, seed = request.preset, request.probe, request.solver, request.seed
+    pairs, min_support, cache = request.pairs, request.min_support, request.cache
+    extras = Extras(request.chosen_controls, request.top_k, request.erase, request.model, pairs)
     check_seed(seed)
     folder = None if output is None else as_path(output)
     journal = None if folder is None else Journal(folder / _JOURNAL)
     fitter = Fitter(
-        grid=PRESETS[preset],
+        grid=request.grid or PRESETS[preset],
+        schedule=request.schedule,
         probe=probe,
         solver=solver,
-        device=choose_device(device),
-        memory=MemoryLimit.of(memory),
+        device=choose_device(request.device),
+        memory=MemoryLimit.of(request.memory),
         verbose=True,
         journal=journal if cache is None else Journal(as_path(cache), announce=False),
     )
-    named = [tasks] if isinstance(tasks, str) or hasattr(tasks, "examples") else list(tasks)
+    named = request.chosen_tasks
     chosen = load_tasks(named)
-    wanted = list(map(str, _listed(features)))
+    wanted = request.feature_sets
     training, testing = _sides(train, test, seed, fitter.memory)
     matched_by_name = _warn_if_matched_by_name(training.states, testing.states)
-    experiments = [_experiment(t, training, testing, wanted, fitter, seed) for t in chosen]
+    experiments = [
+        _experiment(t, training, testing, wanted, fitter, seed, request.baselines) for t in chosen
+    ]
     if folder is not None:
         inputs = [training.states.path, testing.states.path, *_other_inputs(named, pairs)]
         check_folder(folder, [task.name for task in chosen], force=force, inputs=inputs)

@@ -1,0 +1,124 @@
+"""What ``probe`` can be asked for: each default and its check. Importing this needs no torch."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from probekit.analysis.analyses import CONTROLS
+from probekit.probes.settings import PRESETS, Grid, Schedule
+from probekit.runtime.errors import InputError, argument, check_choice
+from probekit.runtime.memory import MemoryLimit
+from probekit.runtime.paths import PathLike
+
+
+class ProbeSettings(BaseModel):
+    """How to probe, whatever the states and the tasks. A study's ``[probe]`` has these keys."""
+
+    model_config = ConfigDict(strict=True, frozen=True, extra="forbid", defer_build=True)
+
+    preset: str = "standard"
+    probe: str = "ovr"
+    controls: bool | Sequence[str] = False
+    top_k: Sequence[int] = ()
+    erase: bool = False
+    solver: str = "batched"
+    memory: str | None = None
+    min_support: int | None = None
+
+    @classmethod
+    def of(cls, **arguments: Any) -> Self:
+        """Check a Python caller's arguments. Their types are freer than those in a study file."""
+        for name in arguments.keys() & {"top_k", "features"}:
+            arguments[name] = _listed(arguments[name])
+        if not isinstance(arguments.get("controls", False), bool):
+            arguments["controls"] = _listed(arguments["controls"] or None)
+        settings = cls.model_construct(**arguments)
+        settings.check()
+        return settings
+
+    @model_validator(mode="after")
+    def _checked(self) -> Self:
+        self.check()
+        return self
+
+    def check(self) -> None:
+        """Refuse any value that is wrong whatever the states are."""
+        from probekit.probes.fitter import PROBES, SOLVERS
+
+        check_choice("preset", self.preset, PRESETS)
+        check_choice("probe", self.probe, PROBES)
+        check_choice("solver", self.solver, SOLVERS)
+        if self.memory is not None:
+            MemoryLimit.of(self.memory)
+        support = self.min_support
+        if support is not None and not (isinstance(support, Integral) and support >= 0):
+            raise InputError(
+                f"{argument('min_support', support)} is not a number of examples. Give 0 or more, "
+                "or leave it out to follow the test set's size."
+            )
+        for control in self.chosen_controls:
+            check_choice("control", control, CONTROLS)
+        if not all(isinstance(k, int) and k > 0 for k in self.top_k):
+            raise InputError(
+                f"{argument('top_k')} takes positive whole numbers, not {list(self.top_k)}."
+            )
+
+    @property
+    def chosen_controls(self) -> list[str]:
+        if isinstance(self.controls, bool):
+            return list(CONTROLS) if self.controls else []
+        return list(self.controls)
+
+    @property
+    def chosen_analyses(self) -> list[str]:
+        """The names, among ``ANALYSES``, of those that are asked for."""
+        names = self.chosen_controls
+        if self.top_k:
+            names.append("top-k")
+        if self.erase:
+            names.append("erase")
+        return names
+
+
+class ProbeRequest(ProbeSettings):
+    """The settings, and all else that one call of ``probe`` asks of its states."""
+
+    tasks: Sequence[Any] = ("pos", "dep")  # names, or tasks
+    features: Sequence[str | int] | None = None
+    model: PathLike | None = None
+    pairs: PathLike | None = None
+    cache: PathLike | None = None
+    device: str = "auto"
+    seed: int = 0
+
+    # ``probe`` has no argument for these. Tests and benchmarks set them.
+    grid: Grid | None = None  # in place of the preset's
+    schedule: Schedule = Schedule()
+    baselines: Sequence[str] | None = None  # in place of each task's own
+
+    def check(self) -> None:
+        super().check()
+        if (self.model or self.pairs) and not (self.model and self.pairs and self.erase):
+            raise InputError(
+                f"{argument('model')} and {argument('pairs')} go together, and with "
+                f"{argument('erase', True)}. Give all three."
+            )
+
+    @property
+    def chosen_tasks(self) -> list[Any]:
+        alone = isinstance(self.tasks, str) or hasattr(self.tasks, "examples")
+        return [self.tasks] if alone else list(self.tasks)
+
+    @property
+    def feature_sets(self) -> list[str]:
+        return [str(name) for name in self.features or ()]
+
+
+DEFAULTS = ProbeRequest.model_construct()
+
+
+def _listed(values: Any) -> list[Any]:
+    """A Python caller may give one value in place of a list."""
+    return [values] if isinstance(values, str | int) else list(values or [])
