@@ -1,10 +1,14 @@
-"""What an encoder has to offer."""
+"""What an encoder has to offer, and what more it may offer.
+
+Each further ability is a protocol of its own, which an encoder has by having its methods. Ask for
+one with ``isinstance(unwrapped(encoder), BatchesItself)``.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +17,7 @@ from probekit.text.sentence import Sentence
 from probekit.text.trees.given import InputTree
 
 Matrix = NDArray[np.floating[Any]]
+_Factory = TypeVar("_Factory", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +55,76 @@ class Encoder(Protocol):
 
     def encode(self, sentences: Sequence[Sentence]) -> Encoding:
         """Encode sentences of similar length. No state may depend on the rest of the batch."""
+
+
+@runtime_checkable
+class BatchesItself(Protocol):
+    """An encoder that makes its own batches, and computes only the layers that are wanted."""
+
+    def encode_in_batches(
+        self,
+        sentences: Sequence[Sentence],
+        layers: Sequence[str],
+        batch_size: int,
+        on_batch: Callable[[int], object],
+    ) -> Encoding:
+        """Encode sentences of any lengths. After a batch, tell ``on_batch`` how many it ended."""
+
+
+@runtime_checkable
+class TakesTrees(Protocol):
+    """An encoder that follows a parse. Its trees are stored, since results must say so."""
+
+    def input_trees(self, sentences: Sequence[Sentence]) -> Sequence[InputTree]:
+        """Return the tree that it needs for each sentence, or none at all."""
+
+    def encode_with_trees(
+        self, sentences: Sequence[Sentence], trees: Sequence[InputTree]
+    ) -> Encoding:
+        """Do as ``encode`` does, with the trees from ``input_trees``."""
+
+
+@dataclass(frozen=True)
+class Redescribed:
+    """An encoder under another ``info``. It has the abilities of the one inside."""
+
+    inner: Encoder
+    info: EncoderInfo
+
+    def encode(self, sentences: Sequence[Sentence]) -> Encoding:
+        return self.inner.encode(sentences)
+
+
+def unwrapped(encoder: Encoder) -> Encoder:
+    """Return the object that does an encoder's work, and so has its abilities."""
+    while isinstance(encoder, Redescribed):
+        encoder = encoder.inner
+    return encoder
+
+
+def needs_file_trees(info: EncoderInfo) -> bool:
+    """Tell whether an encoder's input must be read with the trees that its files hold."""
+    return info.settings.get("trees") == "file"
+
+
+@runtime_checkable
+class DeclaresOptions(Protocol):
+    """An entry point's factory whose ``**options`` are the fields of a dataclass.
+
+    The options of any other factory are its own keyword parameters.
+    """
+
+    options_class: type[Any]
+
+
+def declares_options(options_class: type[Any]) -> Callable[[_Factory], _Factory]:
+    """Decorate a factory, to make it a ``DeclaresOptions``."""
+
+    def declare(factory: _Factory) -> _Factory:
+        vars(factory)["options_class"] = options_class
+        return factory
+
+    return declare
 
 
 def hash_weights(arrays: Iterable[NDArray[Any]], *tables: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,32 +19,42 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from probekit.models.encoder import hash_weights
+from probekit.models.config import ModelConfig, NetworkConfig, SkipThoughtsConfig, parse_config
+from probekit.models.encoder import EncoderInfo, hash_weights
 from probekit.models.word_vectors import WordVectors
 from probekit.runtime.errors import InputError, check_version
 from probekit.runtime.outputs import check_output, publish, staging, warn_of_strays
 from probekit.runtime.paths import PathLike, as_path
+from probekit.text.trees.given import TreesRecord
 
 _log = logging.getLogger(__name__)
 
+FORMAT = "probekit-model"
+FORMAT_VERSION = 1
+
 CHECKPOINT = "checkpoint.safetensors"
-FORMAT, FORMAT_VERSION = "probekit-model", 1
-CONFIG, _METRICS, _VOCABULARY = "config.json", "metrics.json", "vocabulary.json"
-_WEIGHTS, _VECTORS = "weights.safetensors", "vectors.safetensors"
-_FIGURES, _TABLES = ("learning_curve.png", "confusion.png"), ("uni.npy", "bi.npy")
+CONFIG = "config.json"
+_METRICS = "metrics.json"
+_VOCABULARY = "vocabulary.json"
+_WEIGHTS = "weights.safetensors"
+_VECTORS = "vectors.safetensors"
+_FIGURES = ("learning_curve.png", "confusion.png")
+_TABLES = ("uni.npy", "bi.npy")
 _FILES = (CONFIG, _METRICS, _VOCABULARY, _WEIGHTS, _VECTORS, *_FIGURES, *_TABLES)
 _CHECKSUMMED = (_WEIGHTS, _VECTORS)  # the tables have hashes of their own
-NLI, SKIPTHOUGHTS = "nli", "skipthoughts"  # the kinds of folder
-_KEYS = {
-    NLI: {
-        CONFIG: {"frozen", "encoder", "training", "sentence_dim", "stores_vectors"},
-        _METRICS: {"encoder", "mode", "trees", "train_pairs", "test_accuracy"},
-    },
-    SKIPTHOUGHTS: {
-        CONFIG: {"frozen", "encoder", "training"},
-        _METRICS: {"encoder", "vocabulary", "expansion"},
-    },
-}
+
+NLI, SKIPTHOUGHTS = "nli", "skipthoughts"  # OLD
+_NLI_METRICS = {"encoder", "mode", "trees", "train_pairs", "test_accuracy"}
+_SKIPTHOUGHTS_METRICS = {"encoder", "vocabulary", "expansion"}
+_ACCURACY_DETAILS = (
+    "mode",
+    "train_pairs",
+    "test_file",
+    "test_pairs",
+    "diverged_at_step",
+    "test_pairs_also_in_training",
+    "test_pairs_also_in_dev",
+)
 _DAMAGE = EOFError, KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError
 # Every other tensor starts from random numbers or from ones, so training never leaves it all zeros.
 _START_AT_ZERO = ("norm.bias", "running_mean", "hidden.bias")
@@ -52,73 +63,65 @@ WordCounts = tuple[NDArray[np.int64], NDArray[np.int64]]  # rows of the table, a
 
 
 class ModelFolder:
+    """A finished model. Making one reads its configuration and metrics, and no weights."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._verified: set[str] = set()
-        if not (path / CONFIG).is_file():
-            remedy = "Name a folder that `probekit train` wrote."
-            if (path / CHECKPOINT).is_file():
-                remedy = "Its training is unfinished; run the same `probekit train` to resume it."
-            raise InputError(f"{path} is not a folder with a {CONFIG}. {remedy}")
-        self.config = self._json(CONFIG)
-        if self.config.get("format") != FORMAT:
-            raise InputError(
-                f"{path} is not a probekit model folder. "
-                f"If it holds a Hugging Face model, write hf:{path}."
-            )
-        with self.reading(CONFIG):
-            version = int(self.config["format_version"])
-        check_version(path, version, FORMAT_VERSION)
-        self.metrics = self._json(_METRICS)
-        self.kind: str = self.config.get("kind", NLI)
-        for name, content in (CONFIG, self.config), (_METRICS, self.metrics):
-            with self.reading(name):
-                if missing := _KEYS[self.kind][name] - set(content):
-                    raise ValueError(f"it lacks {', '.join(sorted(missing))}")
+        self.configuration = self._read_config()
+        self.metrics = self._read_metrics()
         if (path / CHECKPOINT).exists():
             _log.warning(f"{path} also holds an unfinished run. This is the model from before it.")
 
-    @property
-    def frozen(self) -> bool:
-        return bool(self.config["frozen"])
+    # OLD {
+    config = property(lambda self: self.configuration.to_json())
+    kind = property(lambda self: self.config.get("kind", NLI))
+    frozen = property(lambda self: self.configuration.frozen)
+    # OLD }
 
     @property
-    def has_vectors(self) -> bool:
-        return bool(self.config["stores_vectors"])
+    def trees(self) -> TreesRecord | None:
+        """The trees that an NLI model was trained on."""
+        with self.reading(_METRICS):
+            stored = self.metrics["trees"]
+            return TreesRecord.from_json(stored) if stored else None
 
     @property
     def tree_kinds(self) -> list[str]:
-        """The kinds of tree that it was trained on."""
-        return sorted((self.metrics["trees"] or {}).get("kinds", ()))
+        """The kinds of tree that an NLI model was trained on."""
+        return sorted(self.trees.kinds) if self.trees else []
 
-    def nli(self) -> dict[str, Any]:
-        """Return the fields of ``EncoderInfo`` that carry the accuracy and what qualifies it."""
-        keys = ["mode", "train_pairs", "test_file", "test_pairs", "diverged_at_step"]
-        keys += ["test_pairs_also_in_training", "test_pairs_also_in_dev"]
+    def with_accuracy(self, info: EncoderInfo) -> EncoderInfo:
+        """Add this model's NLI accuracy, and what qualifies it, to an encoder's info."""
         with self.reading(_METRICS):
-            details = {key: self.metrics[key] for key in keys}
-            return {"nli_accuracy": self.metrics["test_accuracy"], "nli": details}
+            details = {key: self.metrics[key] for key in _ACCURACY_DETAILS}
+        return replace(info, nli_accuracy=self.metrics["test_accuracy"], nli=details)
 
     def load_weights(self, part: str, module: nn.Module) -> None:
         """Load the tensors whose names start with ``part``, and refuse a damaged file."""
         with self.reading(_WEIGHTS):
             self._verify(_WEIGHTS)
             weights = safetensors.torch.load_file(self.path / _WEIGHTS)
-            if self.kind == NLI and "checksums" not in self.config:
+            config = self.configuration
+            if config.checksums is None and not isinstance(config, SkipThoughtsConfig):
                 _refuse_zeroed(weights)
+            prefix = f"{part}."
             module.load_state_dict(
-                {k.partition(".")[2]: v for k, v in weights.items() if k.startswith(f"{part}.")}
+                {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
             )
 
     def vectors(self) -> WordVectors:
+        """Return the fixed word vectors that an NLI model was trained with."""
         vectors = WordVectors(self.vocabulary(), self._array("table"))
-        with self.reading(_VOCABULARY):
-            digest = hash_weights([vectors.table], vectors.rows)
-            if digest != self.config.get("vectors_hash", digest):
-                raise ValueError(f"with {_VECTORS}, it is not what the model was trained on")
+        config = self.configuration
+        if isinstance(config, NetworkConfig) and config.vectors_hash is not None:
+            with self.reading(_VOCABULARY):
+                if hash_weights([vectors.table], vectors.rows) != config.vectors_hash:
+                    raise ValueError(f"with {_VECTORS}, it is not what the model was trained on")
         return vectors
 
     def vocabulary(self) -> dict[str, int]:
+        """Return each word's row in the tables."""
         return self._json(_VOCABULARY)
 
     def table(self, name: str, shape: tuple[int, int]) -> NDArray[np.float32]:
@@ -130,7 +133,36 @@ class ModelFolder:
         return table
 
     def word_counts(self) -> WordCounts:
+        """Return how often a network met each of its words in training."""
         return self._array("training_rows"), self._array("training_counts")
+
+    def _read_config(self) -> ModelConfig:
+        path = self.path
+        if not (path / CONFIG).is_file():
+            remedy = "Name a folder that `probekit train` wrote."
+            if (path / CHECKPOINT).is_file():
+                remedy = "Its training is unfinished; run the same `probekit train` to resume it."
+            raise InputError(f"{path} is not a folder with a {CONFIG}. {remedy}")
+        content = self._json(CONFIG)
+        if content.get("format") != FORMAT:
+            raise InputError(
+                f"{path} is not a probekit model folder. "
+                f"If it holds a Hugging Face model, write hf:{path}."
+            )
+        with self.reading(CONFIG):
+            version = int(content["format_version"])
+        check_version(path, version, FORMAT_VERSION)
+        with self.reading(CONFIG):
+            return parse_config(content)
+
+    def _read_metrics(self) -> dict[str, Any]:
+        metrics = self._json(_METRICS)
+        is_skipthoughts = isinstance(self.configuration, SkipThoughtsConfig)
+        needed = _SKIPTHOUGHTS_METRICS if is_skipthoughts else _NLI_METRICS
+        with self.reading(_METRICS):
+            if missing := needed - set(metrics):
+                raise ValueError(f"it lacks {', '.join(sorted(missing))}")
+        return metrics
 
     def _array(self, name: str) -> NDArray[Any]:
         with self.reading(_VECTORS), safe_open(self.path / _VECTORS, "np") as file:
@@ -139,7 +171,7 @@ class ModelFolder:
 
     def _verify(self, name: str) -> None:
         """Hold a file to its checksum. A folder from version 0.1.0 has none."""
-        checksums = self.config.get("checksums")
+        checksums = self.configuration.checksums
         if checksums is None or name in self._verified:
             return
         if _checksum(self.path / name) != checksums[name]:
@@ -191,7 +223,7 @@ def vector_paths(vectors: PathLike | None) -> list[Path]:
 def write_model_folder(
     folder: Path,
     *,
-    config: Mapping[str, Any],
+    config: ModelConfig,
     metrics: Mapping[str, Any],
     weights: Mapping[str, Tensor],
     figures: Mapping[str, Figure],
@@ -201,14 +233,14 @@ def write_model_folder(
     tables: Mapping[str, NDArray[np.float32]] | None = None,
 ) -> None:
     """Replace an earlier model's files, and leave any others alone."""
-    marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
     with staging(folder) as scratch:
         _write_json(scratch / _METRICS, metrics)
         tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
         (scratch / _WEIGHTS).write_bytes(safetensors.torch.save(tensors))
         if vectors is not None:
             arrays: dict[str, NDArray[Any]] = {"table": vectors}
-            arrays |= zip(("training_rows", "training_counts"), word_counts or (), strict=False)
+            if word_counts is not None:
+                arrays["training_rows"], arrays["training_counts"] = word_counts
             (scratch / _VECTORS).write_bytes(safetensors.numpy.save(arrays))
         if vocabulary is not None:
             (scratch / _VOCABULARY).write_text(json.dumps(vocabulary))
@@ -219,7 +251,9 @@ def write_model_folder(
         files = sorted(path.name for path in scratch.iterdir())
         checksums = {name: _checksum(scratch / name) for name in files if name in _CHECKSUMMED}
         contents = {"stores_vectors": vectors is not None, "files": files, "checksums": checksums}
-        _write_json(scratch / CONFIG, {**marks, **config, **contents})
+        marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        config = config if hasattr(config, "to_json") else parse_config({**config, **contents})  # OLD
+        _write_json(scratch / CONFIG, {**marks, **config.to_json(), **contents})
         publish(scratch, folder, index=CONFIG, replacing=_written_files(folder))
     warn_of_strays(folder, [name for name in _FILES if name not in (CONFIG, *files)])
 
@@ -241,7 +275,10 @@ def _refuse_zeroed(weights: Mapping[str, Tensor]) -> None:
 
 
 def _written_files(folder: Path) -> list[str]:
-    """Name the files that the folder's config.json vouches for. A damaged one vouches for none."""
+    """Name the files that the folder's config.json vouches for. A damaged one vouches for none.
+
+    It is not validated, so that a folder that this release cannot load can still be replaced.
+    """
     try:
         config = json.loads((folder / CONFIG).read_bytes())
         if config["format"] != FORMAT:
@@ -254,7 +291,7 @@ def _written_files(folder: Path) -> list[str]:
 
 def _implied_files(config: Mapping[str, Any]) -> list[str]:
     """Version 0.1.0 kept no list. Whether its skip-thoughts came with a figure cannot be told."""
-    if config.get("kind", NLI) == SKIPTHOUGHTS:
+    if config.get("kind") == SKIPTHOUGHTS:
         tables = [f"{part}.npy" for part in config["encoder"]["parts"]]
         return [_METRICS, _WEIGHTS, _VOCABULARY, *tables]
     vectors = [_VOCABULARY, _VECTORS] if config["stores_vectors"] else []

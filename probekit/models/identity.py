@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import field_validator
 
 from probekit.models.encoder import EncoderInfo
+from probekit.models.spec import HF, EncoderSpec
 from probekit.runtime.errors import InputError
 from probekit.runtime.records import Record
 
@@ -41,6 +42,7 @@ class EncoderRecord(Record):
 
     @classmethod
     def of(cls, info: EncoderInfo) -> Self:
+        """Describe an encoder for storing, or refuse an info that JSON cannot hold."""
         try:
             return cls.from_json(json.loads(json.dumps(asdict(info), allow_nan=False)))
         except (TypeError, ValueError) as error:
@@ -51,7 +53,8 @@ class EncoderRecord(Record):
 
     def unstated_settings(self) -> dict[str, Any]:
         """Return the options that were in force for a record that is too old to name them."""
-        if self.name.startswith("hf:") and set(self.settings) == {"pooling", "untrained", "window"}:
+        as_first_released = set(self.settings) == {"pooling", "untrained", "window"}
+        if as_first_released and EncoderSpec.parse(self.name, kinds=[HF]).kind == HF:
             return {"spacing": "words", "bos": False, "sentence_vector": "mean"}
         return {}
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from probekit.models.spec import VectorsSpec
 from probekit.runtime.errors import InputError
-from probekit.runtime.paths import as_path
+from probekit.runtime.paths import PathLike
 from probekit.runtime.textfiles import open_bytes, read_lines
 from probekit.text.spacy_models import load_spacy
 
@@ -26,6 +27,8 @@ _Entries = Iterator[tuple[str, NDArray[np.float32]]]
 
 @dataclass(frozen=True)
 class WordVectors:
+    """A table (rows, dim), and each word's row in it."""
+
     rows: Mapping[str, int]
     table: NDArray[np.float32]
 
@@ -34,18 +37,22 @@ class WordVectors:
         return self.rows.get(word, self.rows.get(word.lower()))
 
 
-def load_vectors(source: str) -> WordVectors:
+def load_vectors(source: PathLike) -> WordVectors:
     """Load ``spacy:MODEL``, or a file, whose format is told from its content."""
-    if source.startswith("spacy:"):
-        return _from_spacy(source.removeprefix("spacy:"))
-    path = as_path(source)
+    spec = VectorsSpec.parse(source)
+    return _from_spacy(spec.source) if spec.from_spacy else _from_file(spec.path)
+
+
+def _from_file(path: Path) -> WordVectors:
     with open_bytes(path) as stream:
         start = stream.read(2**17)
     if start.startswith(_FASTTEXT_MAGIC):
         raise InputError(f"{path} is a whole fastText model. Use the .vec file that goes with it.")
     rows: dict[str, int] = {}
-    values, repeats = array("f"), 0
-    for word, vector in _binary_entries(path) if _is_binary(path, start) else _text_entries(path):
+    values = array("f")
+    repeats = 0
+    entries = _binary_entries(path) if _is_binary(path, start) else _text_entries(path)
+    for word, vector in entries:
         if word in rows:
             repeats += 1
         else:
@@ -61,15 +68,20 @@ def load_vectors(source: str) -> WordVectors:
 def _is_binary(path: Path, start: bytes) -> bool:
     """Whether a header is followed by something other than a row of written numbers."""
     first, _, rest = start.partition(b"\n")
-    if not (header := _HEADER.fullmatch(first.decode("latin-1"))):
+    header = _HEADER.fullmatch(first.decode("latin-1"))
+    if not header:
         return False
-    fields = _fields(rest.decode("latin-1").lstrip(" \t\r\n").partition("\n")[0].rstrip("\r"))
-    written = len(fields) > (dim := int(header[2])) and _numbers(fields[-dim:]) is not None
+    dim = int(header[2])
+    second_line = rest.decode("latin-1").lstrip(" \t\r\n").partition("\n")[0]
+    fields = _fields(second_line.rstrip("\r"))
+    written = len(fields) > dim and _numbers(fields[-dim:]) is not None
     return not written and (".bin" in path.suffixes or bool(_CONTROL_BYTE.search(rest)))
 
 
 def _text_entries(path: Path) -> _Entries:
-    promised, dim, found = None, 0, 0
+    promised = None
+    dim = 0
+    found = 0
     for number, line in read_lines(path, keep_marks=True):
         if not line.strip():
             continue
@@ -79,7 +91,8 @@ def _text_entries(path: Path) -> _Entries:
         fields = _fields(line)
         dim = dim or max(1, len(fields) - 1)
         # A word may hold spaces, as in GloVe 840B; but one that ends in a number is a long row.
-        words, vector = fields[:-dim], _numbers(fields[-dim:])
+        words = fields[:-dim]
+        vector = _numbers(fields[-dim:])
         if not words or vector is None or (len(words) > 1 and _numbers(words[-1:]) is not None):
             raise InputError(
                 f"{path}:{number}: expected a word and {dim} finite numbers, separated by spaces, "
@@ -111,7 +124,8 @@ def _binary_entries(path: Path) -> _Entries:
         while (word := _read_word(stream)) is not None:
             found += 1
             data = stream.read(4 * dim)
-            if len(data) < 4 * dim or not np.isfinite(vector := np.frombuffer(data, "<f4")).all():
+            vector = np.frombuffer(data, "<f4", count=len(data) // 4)
+            if len(vector) < dim or not np.isfinite(vector).all():
                 raise InputError(
                     f"{path}: vector {found:,} ({word[:30]!r}) is cut off or not finite. "
                     "Fetch the file again."

@@ -10,11 +10,10 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
-from probekit.analysis.features import DERIVED
 from probekit.models.encoder import Encoder, EncoderInfo, Encoding, Matrix
 from probekit.runtime.batching import batches_by_length
 from probekit.runtime.errors import InputError, check_choice
-from probekit.states.file import States
+from probekit.states.file import DERIVED, States
 from probekit.text.sentence import Sentence
 from probekit.text.trees.given import InputTree
 

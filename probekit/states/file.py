@@ -1,4 +1,4 @@
-"""Reading a states file."""
+"""Reading a states file. Its layout is described in docs/formats.md."""
 
 import json
 from collections.abc import Iterator
@@ -15,9 +15,13 @@ from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.textfiles import require_file
 from probekit.states.damage import check_structure
 from probekit.states.hdf5 import open_to_read
-from probekit.states.layout import FORMAT, FORMAT_VERSION
 from probekit.states.provenance import Provenance
 from probekit.states.rows import StoredRows, Values
+
+FORMAT = "probekit-states"
+FORMAT_VERSION = 1
+NO_HEAD = -1  # a missing text value is the empty string
+DERIVED = ("prev", "next", "head", "sentence")  # features that probes derive, so no layer's name
 
 _REMEDY = "Make it again with `probekit extract`."
 _PROVENANCE = {"encoder", "corpus", "labels", "unknown_word_rate", "dtype", "versions"}

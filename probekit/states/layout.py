@@ -1,5 +1,1 @@
-"""The states file. Its layout is described in docs/formats.md."""
-
-FORMAT = "probekit-states"
-FORMAT_VERSION = 1
-NO_HEAD = -1  # a missing text value is the empty string
+from probekit.states.file import FORMAT, FORMAT_VERSION, NO_HEAD  # OLD

@@ -1,12 +1,12 @@
 """The tree that an encoder is given, ready for its stack."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.records import Record
 from probekit.text.sentence import Sentence
 from probekit.text.trees.dependencies import Heads, check_tree, lift
@@ -17,6 +17,8 @@ CONSTITUENCY, DEPENDENCY, BINARISED = "constituency", "dependency", "dependency-
 
 @dataclass(frozen=True)
 class InputTree:
+    """A sentence's tree, as the moves that build it."""
+
     kind: str
     source: str  # "input", or the parser's name
     moves: bytes
@@ -31,15 +33,18 @@ class InputTree:
 @lru_cache(maxsize=2**16)  # many sentences share a shape
 def tree_from_heads(parse: Heads, source: str, *, arcs: bool) -> InputTree:
     """Prepare a dependency tree, as arcs or else as binary brackets."""
-    heads, moves = parse, arc_standard(parse)
+    heads = parse
+    moves = arc_standard(heads)
     if len(moves) < 2 * len(parse) - 1:  # the oracle stalls only where arcs cross
-        moves = arc_standard(heads := lift(parse))
+        heads = lift(parse)
+        moves = arc_standard(heads)
     if arcs:
         return InputTree(DEPENDENCY, source, moves, parse, heads)
     return InputTree(BINARISED, source, shift_reduce(binarise(heads), len(heads)), parse, heads)
 
 
 def has_own_tree(sentence: Sentence, *, arcs: bool) -> bool:
+    """Tell whether the input gave a tree, in place of spaCy's. For ``arcs``, it must be heads."""
     own_heads = sentence.head is not None and "head" not in sentence.tagged
     return own_heads or (sentence.brackets is not None and not arcs)
 
@@ -51,7 +56,8 @@ def own_tree(sentence: Sentence, *, arcs: bool) -> InputTree:
         wanted = "dependency heads" if arcs else "brackets or dependency heads"
         raise InputError(
             f"{place} comes without {wanted} of its own (spaCy's do not count), which a model with "
-            "--trees file needs. Give input that has them, or train with --trees spacy."
+            f"{argument('trees', 'file')} needs. Give input that has them, or train with "
+            f"{argument('trees', 'spacy')}."
         )
     if sentence.brackets is not None and not arcs:
         return InputTree(CONSTITUENCY, "input", shift_reduce(sentence.brackets, len(sentence)))
@@ -71,7 +77,9 @@ class TreeTally:
     """What provenance records of the trees that an encoder was given."""
 
     def __init__(self, trees: Iterable[InputTree] = ()) -> None:
-        self._kinds, self._sources, self._lifted = Counter[str](), set[str](), 0
+        self._kinds = Counter[str]()
+        self._sources: set[str] = set()
+        self._lifted = 0
         self.add(trees)
 
     def add(self, trees: Iterable[InputTree]) -> None:
@@ -80,7 +88,14 @@ class TreeTally:
             self._sources.add(tree.source)
             self._lifted += tree.lifted
 
-    def record(self) -> dict[str, Any] | None:
+    def summary(self) -> TreesRecord | None:
+        """Return the record of the trees so far, or None if there were none."""
+        if not self._kinds:
+            return None
+        sources = sorted(self._sources)
+        return TreesRecord(sources=sources, kinds=dict(self._kinds), lifted=self._lifted)
+
+    def record(self) -> dict[str, Any] | None:  # OLD
         if not self._kinds:
             return None
         return {
@@ -97,7 +112,9 @@ def unfamiliar_kinds(given: Iterable[str], trained_on: Collection[str]) -> str |
     return f"trained on {' and '.join(trained_on)} trees, but is given {' and '.join(new)} ones"
 
 
-def describe_trees(record: Mapping[str, Any]) -> str:
-    kinds = " and ".join(f"{count:,} {kind}" for kind, count in record["kinds"].items())
-    lifted = f", {record['lifted']:,} of them lifted to be projective" if record["lifted"] else ""
-    return f"{kinds} trees from {' and '.join(record['sources'])}{lifted}"
+def describe_trees(record: TreesRecord) -> str:
+    """Say how many trees of each kind there were, and where they came from."""
+    record = TreesRecord.from_json(record)  # OLD
+    kinds = " and ".join(f"{count:,} {kind}" for kind, count in record.kinds.items())
+    lifted = f", {record.lifted:,} of them lifted to be projective" if record.lifted else ""
+    return f"{kinds} trees from {' and '.join(record.sources)}{lifted}"

@@ -1,0 +1,122 @@
+"""From what a user gives as ENCODER to an ``Encoder``: a kind, a model folder, or an object."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from probekit.encoders.architecture import NETWORKS
+from probekit.encoders.vectors import VectorsEncoder
+from probekit.models.config import FrozenConfig, FrozenEncoderRecord, SkipThoughtsConfig
+from probekit.models.encoder import Encoder, Redescribed
+from probekit.models.folder import CONFIG, ModelFolder
+from probekit.models.identity import EncoderRecord
+from probekit.models.spec import SKIPTHOUGHTS, EncoderSpec, parse_encoder
+from probekit.plugins import load_kind
+from probekit.runtime.errors import InputError, argument
+from probekit.runtime.paths import PathLike, as_path
+
+
+def load_encoder(encoder: EncoderSpec | Encoder, *, device: torch.device, seed: int) -> Encoder:
+    """Load ``KIND:SOURCE`` or a model folder. An ``Encoder`` is returned as it is."""
+    if not isinstance(encoder, EncoderSpec):
+        return encoder
+    if encoder.kind is None:
+        return _load_folder(encoder, device, seed)
+    return load_kind(encoder, device=device, seed=seed)
+
+
+def source_paths(encoder: EncoderSpec | Encoder) -> list[Path]:
+    """Return what an encoder is loaded from: its own path, and that of any encoder it froze."""
+    paths: list[Path] = []
+    spec = encoder if isinstance(encoder, EncoderSpec) else None
+    while spec is not None and spec.path is not None:
+        path = spec.path.resolve()
+        if path in paths:
+            raise InputError(f"{path} is a frozen copy of itself. Train its encoder again.")
+        paths.append(path)
+        if spec.kind is not None or not (path / CONFIG).is_file():
+            break
+        config = ModelFolder(path).configuration
+        spec = config.encoder.parsed_spec() if isinstance(config, FrozenConfig) else None
+    return paths
+
+
+def load_frozen(
+    folder: ModelFolder, device: torch.device, encoder: PathLike | Encoder | None = None
+) -> Encoder:
+    """Load the encoder that a classifier was trained over, and make sure that it is the same.
+
+    ``encoder`` stands in for the one that the folder names.
+    """
+    config = folder.configuration
+    assert isinstance(config, FrozenConfig)
+    saved = config.encoder
+    source_paths(EncoderSpec.parse(folder.path))  # which refuses a circle
+    if encoder is None and config.stores_vectors:
+        encoder = VectorsEncoder(saved.info.name, folder.vectors())
+    encoder = encoder or saved.spec
+    if encoder is None:
+        raise InputError(
+            f"{folder.path} was trained over a Python object, {saved.info.name}. Pass that "
+            "as `encoder` to `evaluate`; to `extract`, pass it in place of the folder."
+        )
+    options = saved.options_in_force() if isinstance(encoder, str | os.PathLike) else {}
+    try:
+        loaded = load_encoder(parse_encoder(encoder, options), device=device, seed=saved.seed)
+    except InputError as error:
+        raise InputError(
+            f"{folder.path} needs the encoder that it froze. If that has moved, correct `spec` in "
+            f"the folder's config.json. {error}"
+        ) from error
+    if changed := saved.info.differences(EncoderRecord.of(loaded.info)):
+        raise InputError(
+            f"{folder.path} was trained over another {loaded.info.name}: they differ in "
+            f"{' and '.join(changed)}. Restore that encoder, or train the classifier again."
+        )
+    return loaded
+
+
+def _load_folder(spec: EncoderSpec, device: torch.device, seed: int) -> Encoder:
+    folder = _open_folder(spec)
+    config = folder.configuration
+    if isinstance(config, SkipThoughtsConfig):
+        as_kind = EncoderSpec(SKIPTHOUGHTS, str(folder.path), spec.options)
+        return load_kind(as_kind, device=device, seed=seed)
+    for option in spec.options:
+        if option != "untrained":
+            raise InputError(f"{folder.path} takes no option {argument(option)}. Leave it out.")
+    untrained = spec.options.get("untrained", False)
+    if not isinstance(config, FrozenConfig):
+        from probekit.encoders import trained  # imports spaCy
+
+        return trained.load(folder, device=device, seed=seed, untrained=untrained)
+    encoder = load_frozen(folder, device)  # for a twin too, since this checks that it is the same
+    if untrained:
+        return load_encoder(_twin_spec(folder, config.encoder), device=device, seed=seed)
+    return Redescribed(encoder, folder.with_accuracy(encoder.info))
+
+
+def _open_folder(spec: EncoderSpec) -> ModelFolder:
+    path = as_path(spec.source)
+    if os.path.isdir(path):  # noqa: PTH112
+        return ModelFolder(path)
+    if spec.source in NETWORKS:
+        raise InputError(
+            f"The encoder {spec} has no weights yet. Train it with `probekit train nli --encoder "
+            f"{spec}`, without {argument('freeze')}, and then name the folder that this writes."
+        )
+    raise InputError(
+        f"{spec.unknown_kind()} Write it as KIND:SOURCE, such as hf:google-bert/bert-base-cased, "
+        "or name a model folder that exists."
+    )
+
+
+def _twin_spec(folder: ModelFolder, saved: FrozenEncoderRecord) -> EncoderSpec:
+    spec = saved.parsed_spec()
+    if spec is None:
+        raise InputError(
+            f"The encoder of {folder.path} has no twin. Leave out {argument('untrained')}."
+        )
+    return replace(spec, options={**spec.options, "untrained": True})
