@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from probekit.models.encoder import hash_weights
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.paths import as_path
 
 _log = logging.getLogger(__name__)
@@ -117,13 +117,13 @@ def load_embedding(source: str, *, untrained: bool) -> SentenceEmbedding | None:
     except _UnsupportedError as error:
         _log.warning(
             f"hf:{source}: {error}, so the sentence vector is the mean of the words, which may not "
-            "be the model's own. To choose that, give --sentence-vector mean."
+            f"be the model's own. To choose that, give {argument('sentence_vector', 'mean')}."
         )
         return None
     except (LookupError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
         raise InputError(
             f"hf:{source}: its sentence-transformers files are missing or damaged ({error!r}). "
-            "Fetch the model again, or give --sentence-vector mean."
+            f"Fetch the model again, or give {argument('sentence_vector', 'mean')}."
         ) from error
 
 
@@ -218,4 +218,8 @@ class _Files:
             known_to_be_absent = try_to_load_from_cache(self._source, name) is not None
             if known_to_be_absent or name.endswith("Normalize/config.json"):
                 return None
-            raise _UnsupportedError(f"offline, its {name} cannot be looked for") from error
+            if name == "modules.json" and not self._source.startswith("sentence-transformers/"):
+                raise _UnsupportedError(f"offline, its {name} cannot be looked for") from error
+            raise FileNotFoundError(
+                f"{name} is not in the cache, and the hub is offline"
+            ) from error

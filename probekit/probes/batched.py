@@ -19,7 +19,7 @@ from probekit.probes.solver.path import minimise
 from probekit.probes.solver.penalties import PENALTIES
 from probekit.probes.solver.preconditioner import Preconditioner, sample_size, second_moments
 from probekit.probes.solver.problem import Group, Problem, group_rows
-from probekit.probes.solver.table import Table
+from probekit.probes.solver.scaled_rows import ScaledRows
 from probekit.probes.source import Rows, Source
 from probekit.probes.tracker import Tracker
 from probekit.runtime.memory import MemoryLimit
@@ -99,7 +99,9 @@ class BatchedSolver:
         """All are made at once, before any rows take up memory."""
         length = self._source.length
         sample = np.random.default_rng(0).permutation(length)[: sample_size(self._source.dim)]
-        moments = second_moments(Table(self._source, self._scaling, np.sort(sample), self._device))
+        moments = second_moments(
+            ScaledRows(self._source, self._scaling, np.sort(sample), self._device)
+        )
         return {
             name: Preconditioner.of(moments, PENALTIES[name], free_intercept=self._free_intercept)
             for name in self._penalties

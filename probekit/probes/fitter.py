@@ -26,9 +26,6 @@ from probekit.runtime.journal import Journal, digest
 from probekit.runtime.memory import MemoryLimit
 from probekit.runtime.progress import progress_bar
 
-PROBES = ("ovr", "softmax")
-SOLVERS = ("batched", "sklearn")
-
 
 @dataclass(frozen=True)
 class Fitted:

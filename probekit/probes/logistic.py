@@ -16,10 +16,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from probekit.probes.fits import winners
-from probekit.probes.fitter import PROBES, SOLVERS, Fitter
+from probekit.probes.fitter import Fitter
 from probekit.probes.linear import linear_scores
 from probekit.probes.search import as_cv_results
-from probekit.probes.settings import DEFAULT_CS, Grid
+from probekit.probes.settings import DEFAULT_CS, PROBES, SOLVERS, Grid
 from probekit.probes.source import Rows, Source
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError, check_choice

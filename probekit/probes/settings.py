@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+PROBES = ("ovr", "softmax")
+SOLVERS = ("batched", "sklearn")
 FOLDS = 3
 DEFAULT_CS = (0.01, 0.1, 1.0)
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.errors import InputError, argument, check_choice
 
 
 def check_device_name(name: str) -> None:
@@ -20,5 +20,8 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if available["cuda"] else "cpu"
     if not available[name]:
-        raise InputError(f"--device {name}: torch finds no such device here. Use --device cpu.")
+        raise InputError(
+            f"{argument('device', name)}: torch finds no such device here. "
+            f"Use {argument('device', 'cpu')}."
+        )
     return torch.device(name)

@@ -38,6 +38,8 @@ def argument(name: str, value: object = None) -> str:
     flag = name.replace("_", "-")
     if value is False:
         return f"--no-{flag}"
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
     return f"--{flag}" if value is None or value is True else f"--{flag} {value}"
 
 

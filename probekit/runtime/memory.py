@@ -1,16 +1,16 @@
 """How much memory a run may take."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import psutil
+from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 
 _SAFE_SHARE = 0.6  # of what is free when the run starts
-_UNITS = {"m": 2, "g": 3, "t": 4}
-_MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_MEMBERSHIPS = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,7 @@ class MemoryLimit:
             used = resident()
             free = min([psutil.virtual_memory().available, *(n - used for n in _group_limits())])
             return cls(used + int(_SAFE_SHARE * free), given=False)
-        match = re.fullmatch(r"\s*(\d{1,15}(?:\.\d*)?|\.\d+)\s*([mgt])(i?)b?\s*", str(text).lower())
-        if not match:
-            raise InputError(
-                f"--memory {text} is not a size with a unit. Write it as 8GB or 500MB."
-            )
-        number, unit, binary = match.groups()
-        return cls(int(float(number) * (1024 if binary else 1000) ** _UNITS[unit]), given=True)
+        return cls(_parse_size(str(text)), given=True)
 
     def room(self, reserved: int) -> int:
         """Return how much is left, beside what the process holds now and what is reserved."""
@@ -41,9 +35,11 @@ class MemoryLimit:
 
     def require(self, needed: int, purpose: str) -> None:
         """Refuse a limit that cannot be kept. The default one is a guide, and refuses nothing."""
-        if self.given and (least := resident() + needed) > self.size:
+        least = resident() + needed
+        if self.given and least > self.size:
+            given = argument("memory", f"{self.size / 1e9:g}GB")
             raise InputError(
-                f"--memory {self.size / 1e9:g}GB is too little: the process holds "
+                f"{given} is too little: the process holds "
                 f"{resident() / 1e9:.2f} GB already, and {purpose} needs {needed / 1e9:.2f} GB "
                 f"more. Give at least {least / 1e9 + 0.1:.1f}GB."
             )
@@ -51,6 +47,19 @@ class MemoryLimit:
 
 def resident() -> int:
     return int(psutil.Process().memory_info().rss)
+
+
+def _parse_size(text: str) -> int:
+    refusal = InputError(
+        f"{argument('memory', text)} is not a size with a unit. Write it as 8GB or 500MB."
+    )
+    try:
+        size = TypeAdapter(ByteSize).validate_python(text.strip().lower().removesuffix("b") + "b")
+    except ValidationError as error:
+        raise refusal from error
+    if size < 1000 or text.strip().isdigit():  # pydantic reads "1,5GB" as one byte
+        raise refusal
+    return int(size)
 
 
 def _group_limits() -> list[int]:

@@ -15,7 +15,7 @@ from typing import ParamSpec, TypeVar
 
 from filelock import FileLock, Timeout
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.paths import as_path
 
 _log = logging.getLogger(__name__)
@@ -43,7 +43,9 @@ def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Non
         if not path.is_file():
             raise InputError(f"{path} is a pipe or a device. Give the name of a plain file.")
         if not force:
-            raise InputError(f"{path} already exists. Choose another output, or use --force.")
+            raise InputError(
+                f"{path} already exists. Choose another output, or use {argument('force', True)}."
+            )
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path}: {folder} is not a writable folder. Choose another output.")
@@ -54,8 +56,8 @@ def _protect(source: Path, output: Path) -> None:
         raise InputError(f"{output} is both an input and the output. Choose another output.")
     if source.is_dir() and _lies_in(source, output) and not _holds_states(output):
         raise InputError(
-            f"{output} is a file of the input {source}, so --force does not replace it. "
-            "Choose another output."
+            f"{output} is a file of the input {source}, so {argument('force', True)} does not "
+            "replace it. Choose another output."
         )
 
 

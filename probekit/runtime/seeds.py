@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import torch
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 
 
 def check_seed(seed: int) -> None:
     if not 0 <= seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+        raise InputError(f"{argument('seed')} must be from 0 to {2**32 - 1}, not {seed}.")
 
 
 @contextmanager

@@ -73,8 +73,8 @@ def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, s
 def _encoding(path: Path) -> str:
     """Judge by the first blocks that are not ASCII, since a corpus may not fit in memory."""
     with open_bytes(path) as stream:
-        blocks = iter(partial(stream.read, _BLOCK), b"")
-        sample = b"".join(islice(dropwhile(bytes.isascii, blocks), 2))
+        blocks: Iterator[bytes] = iter(partial(stream.read, _BLOCK), b"")
+        sample = b"".join(islice(dropwhile(lambda block: block.isascii(), blocks), 2))
     if len(sample) == 2 * _BLOCK and (end := sample.rfind(b"\n")) > _BLOCK:
         sample = sample[: end + end % 2]  # so that no character is cut, in UTF-16 either
     fitting = (name for name in _ENCODINGS if from_bytes(sample, cp_isolation=[name]))

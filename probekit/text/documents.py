@@ -21,14 +21,20 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
+def check_text_format(format: str) -> None:
+    """Refuse a format that is not one of running text."""
+    check_choice("format of running text", format, ["prose", "lines", "tokens"])
+
+
 class Documents:
     """A file is a document. In the formats of one sentence a line, a blank line ends one too."""
 
     def __init__(self, inputs: PathLike | Sequence[PathLike], format: str, spacy: str) -> None:
-        check_choice("format of running text", format, ["prose", "lines", "tokens"])
+        check_text_format(format)
         given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         self.files = [file for path in given for file in text_files(as_path(path))]
-        self.format, self.spacy = format, None if format == "tokens" else spacy
+        self.format = format
+        self.spacy = None if format == "tokens" else spacy
         if not self.files:
             raise InputError("No input was given. Name at least one file or folder.")
         if doubts := [doubt for file in self.files if (doubt := doubt_running_text(file, format))]:

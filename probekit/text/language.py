@@ -4,6 +4,8 @@ import logging
 
 from spacy.tokens import Doc
 
+from probekit.runtime.errors import argument
+
 _log = logging.getLogger(__name__)
 _WORDS, _FEWEST = 2000, 50  # judged together
 _LEAST_SHARE = 0.25  # of function words, which are about half of English text
@@ -29,6 +31,6 @@ class LanguageCheck:
             self._warned = True
             _log.warning(
                 f"From {self._place} on, only {share:.0%} of words are common English ones. If "
-                "the text is in another language, give --spacy a model for that."
+                f"the text is in another language, give {argument('spacy')} a model for that."
             )
         self._words, self._common, self._place = 0, 0, ""

@@ -7,7 +7,7 @@ from functools import cached_property
 from spacy import about
 from spacy.language import Language
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.progress import progress_bar
 from probekit.text.language import LanguageCheck
 from probekit.text.parse_cache import Cache
@@ -71,7 +71,7 @@ class Parser:
             if not doc.has_annotation("DEP"):
                 raise InputError(
                     f"The spaCy model {self._model!r} does not parse. "
-                    "Give --spacy a pipeline with a parser, such as en_core_web_sm."
+                    f"Give {argument('spacy')} a pipeline with a parser, such as en_core_web_sm."
                 )
             self._language.add(doc, f"{doc.text[:40]!r}")
             # Held to one sentence, spaCy may still leave a word unattached: it goes under the root.

@@ -7,13 +7,12 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.text.language import LanguageCheck
-from probekit.text.readers.conllu import NO_SPACE
 from probekit.text.readers.plain import RawText
 from probekit.text.sentence import Sentence
 from probekit.text.spacy_models import load_spacy, model_name
-from probekit.text.writing import Writing
+from probekit.text.writing import NO_SPACE, Writing
 
 
 class Tagger:
@@ -31,7 +30,7 @@ class Tagger:
             if not any(map(doc.has_annotation, ["POS", "TAG", "DEP"])):
                 raise InputError(
                     f"The spaCy model {self._model!r} neither tags nor parses. "
-                    "Give --spacy a trained pipeline, such as en_core_web_sm."
+                    f"Give {argument('spacy')} a trained pipeline, such as en_core_web_sm."
                 )
             language.add(doc, item.id)
             if isinstance(item, Sentence):
@@ -48,7 +47,7 @@ class Tagger:
         if not doc.has_annotation("SENT_START"):
             raise InputError(
                 f"The spaCy model {self._model!r} cannot split prose into sentences. "
-                "Give --spacy a pipeline with a parser."
+                f"Give {argument('spacy')} a pipeline with a parser."
             )
         return doc.sents
 

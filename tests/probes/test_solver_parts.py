@@ -13,7 +13,7 @@ from probekit.probes.fits import Series
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver import design as designs
 from probekit.probes.solver import hessians, product
-from probekit.probes.solver.history import History
+from probekit.probes.solver.history import StepMemory
 from probekit.probes.solver.losses import OneVsRest, Softmax
 from probekit.probes.solver.penalties import PENALTIES
 from probekit.probes.solver.problem import Group, Problem, group_rows
@@ -163,7 +163,7 @@ def test_repeated_proximal_steps_reach_the_lasso():
 
 def test_the_history_is_the_bfgs_update_of_its_latest_steps():
     dim, root = 12, randn(12, 12)
-    history, pairs = History(randn(1, dim), 10), []
+    history, pairs = StepMemory(randn(1, dim), 10), []
     for number in range(14):
         step = randn(1, dim) * (number != 8)  # an empty step must have no say
         history.remember(step, secant := step @ root @ root.T)

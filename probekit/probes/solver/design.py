@@ -11,7 +11,7 @@ from torch.nn.functional import embedding_bag
 
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver.product import inner_products
-from probekit.probes.solver.table import Table
+from probekit.probes.solver.scaled_rows import ScaledRows
 from probekit.probes.source import BLOCK_ROWS, Rows, Source
 
 Respond = Callable[[Tensor, slice], Tensor]
@@ -40,11 +40,11 @@ def load_design(
     kinds = [part.kinds[rows] for part in source.parts if part.kinds is not None]
     if len(kinds) == len(source.parts) and all(2 * len(np.unique(k)) <= len(rows) for k in kinds):
         return Repeated(source, scaling, rows, kinds, device, room)
-    return Dense(Table(source, scaling, rows, device, room))
+    return Dense(ScaledRows(source, scaling, rows, device, room))
 
 
 class Dense:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: ScaledRows) -> None:
         self._table, self.dim, self.nbytes = table, table.dim + 1, table.nbytes
         self.distinct: int | None = len(table)
 
@@ -79,12 +79,12 @@ class Repeated:
         room: int,
     ) -> None:
         self.dim = source.dim + 1
-        self._tables: list[tuple[slice, int, Table]] = []  # its columns, and its first kind
+        self._tables: list[tuple[slice, int, ScaledRows]] = []  # its columns, and its first kind
         numbers, self._kinds = [], 0
         for (columns, part), kind in zip(source.split(), kinds, strict=True):
             _, first, number = np.unique(kind, return_index=True, return_inverse=True)
             order = np.argsort(first)  # so that a table is read in the order of the file
-            table = Table(part, scaling.select(columns), rows[first[order]], device, room)
+            table = ScaledRows(part, scaling.select(columns), rows[first[order]], device, room)
             self._tables.append((columns, self._kinds, table))
             numbers.append(self._kinds + np.argsort(order)[number])
             self._kinds, room = self._kinds + len(table), room - table.nbytes

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import threshold
 
 from probekit.probes.solver.product import dot
-from probekit.probes.solver.snapshot import State
+from probekit.probes.solver.snapshot import Snapshot
 
 
 def steps_kept(rows: int) -> int:
@@ -19,7 +19,7 @@ def steps_kept(rows: int) -> int:
     return min(24, max(10, rows // 600))
 
 
-class History:
+class StepMemory:
     """A ring of steps s and secants y for each chain. An empty place is all zeros."""
 
     def __init__(self, like: Tensor, size: int) -> None:
@@ -52,7 +52,7 @@ class History:
         self._inverse[:, place, place] = rho[:, 0]
         return curvature
 
-    def state(self) -> State:
+    def state(self) -> Snapshot:
         return {
             "steps": self._steps,
             "secants": self._secants,
@@ -61,7 +61,7 @@ class History:
             "oldest": self._oldest,
         }
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Snapshot) -> None:
         self._steps = state["steps"]
         self._secants = state["secants"]
         self._curvatures = state["curvatures"]

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from probekit.probes.solver.hessians import NARROW_EVERY, Hessians, narrow_width, passes_between
-from probekit.probes.solver.history import History, steps_kept
+from probekit.probes.solver.history import StepMemory, steps_kept
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
 from probekit.probes.solver.problem import Evaluation, Problem
 from probekit.probes.solver.product import dot
-from probekit.probes.solver.snapshot import State
+from probekit.probes.solver.snapshot import Snapshot
 from probekit.probes.solver.tangent import levelled, tangent
 
 _WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
@@ -50,7 +50,7 @@ class Search:
         self._size = self._penalty_at(self.w)
         self._length, self._scale = np.ones((2, len(start)))
         self._straight = np.zeros(len(start), dtype=bool)
-        self.history = History(start, steps_kept(problem.rows))
+        self.history = StepMemory(start, steps_kept(problem.rows))
         self.hessians, self._passes = Hessians(start), 0
 
     def aim(self, strength: Numbers) -> tuple[Tensor, Outlook]:
@@ -110,7 +110,7 @@ class Search:
         self._length, self._scale = self._length[chains], self._scale[chains]
         self._straight = self._straight[chains]
 
-    def state(self) -> State:
+    def state(self) -> Snapshot:
         """Return all that the next ``aim`` and ``step`` depend on, but for the problem."""
         return {
             "w": self.w,
@@ -124,7 +124,7 @@ class Search:
             "hessians": self.hessians.state(),
         }
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Snapshot) -> None:
         self.w = state["w"]
         self.at = Evaluation(*state["at"].values())
         self._size = state["size"]
@@ -170,7 +170,7 @@ class Search:
 
     def _forget(self) -> None:
         self.history, self.hessians = (
-            History(self.w, steps_kept(self.problem.rows)),
+            StepMemory(self.w, steps_kept(self.problem.rows)),
             Hessians(self.w),
         )
         self._scale[:], self._straight[:] = 1, False

@@ -85,7 +85,7 @@ class _Paths:
                 due = time.monotonic() + SAVE_EVERY
         return self._solutions, self._converged
 
-    def _state(self) -> snapshot.State:
+    def _state(self) -> snapshot.Snapshot:
         return {
             "solutions": self._solutions,
             "converged": self._converged,
@@ -96,7 +96,7 @@ class _Paths:
             "stopping": self._stopping.state(),
         }
 
-    def _restore(self, state: snapshot.State) -> None:
+    def _restore(self, state: snapshot.Snapshot) -> None:
         self._solutions = state["solutions"]
         self._converged = state["converged"]
         self._chains = state["chains"]

@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.product import inner_products
-from probekit.probes.solver.table import Table
+from probekit.probes.solver.scaled_rows import ScaledRows
 from probekit.runtime.errors import InputError
 
 
@@ -22,7 +22,7 @@ def sample_size(dim: int) -> int:
     return max(8192, 8 * dim)
 
 
-def second_moments(table: Table) -> Tensor:
+def second_moments(table: ScaledRows) -> Tensor:
     """Return the mean outer product of the rows, each with the constant 1 after it."""
     moments = torch.zeros((table.dim + 1,) * 2, dtype=table.dtype, device=table.device)
     for _, block in table.blocks(table.dtype):

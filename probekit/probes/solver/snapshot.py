@@ -8,11 +8,11 @@ from torch import Tensor
 
 from probekit.runtime.journal import Arrays
 
-State = dict[str, Any]  # tensors, arrays, counts, and the states of an object's parts
+Snapshot = dict[str, Any]  # tensors, arrays, counts, and the states of an object's parts
 
 
-def to_arrays(state: State, prefix: str = "") -> Arrays:
-    arrays = {}
+def to_arrays(state: Snapshot, prefix: str = "") -> Arrays:
+    arrays: Arrays = {}
     for name, value in state.items():
         if isinstance(value, dict):
             arrays |= to_arrays(value, f"{prefix}{name}.")
@@ -23,8 +23,8 @@ def to_arrays(state: State, prefix: str = "") -> Arrays:
     return arrays
 
 
-def from_arrays(arrays: Arrays, device: torch.device) -> State:
-    state: State = {}
+def from_arrays(arrays: Arrays, device: torch.device) -> Snapshot:
+    state: Snapshot = {}
     for key, array in arrays.items():
         kind, path = key.split()
         *parts, name = path.split(".")

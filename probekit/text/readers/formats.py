@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from probekit.runtime.archives import plain_name
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.textfiles import read_lines
 from probekit.text.readers.conllu import read_conllu
 from probekit.text.readers.penn import read_penn
@@ -68,13 +68,14 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
         return "senteval", None  # likewise
     if table:
         raise InputError(
-            f"{path} looks like {_TABLES[table]}, not plain text. Use --format {table}. To mix it "
+            f"{path} looks like {_TABLES[table]}, not plain text. "
+            f"Use {argument('format', table)}. To mix it "
             "with plain text, first turn that into a .conllu file with `probekit annotate`."
         )
     if given or not (likeness := _likeness(lines)):
         return given or "lines", None
     doubt = f"{path.name} was read as one raw sentence a line, but looks like {_PLAIN[likeness]}."
-    _log.warning(f"{doubt} If the reading is right, say so with --format lines.")
+    _log.warning(f"{doubt} If the reading is right, say so with {argument('format', 'lines')}.")
     return "lines", doubt
 
 

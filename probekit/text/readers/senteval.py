@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.textfiles import read_lines
 from probekit.text.readers.plain import split_tokens
 from probekit.text.sentence import Sentence
@@ -18,7 +18,8 @@ def read_senteval(path: Path) -> Iterator[Sentence]:
         if not is_senteval_row(line):
             raise InputError(
                 f"{path}:{number}: a SentEval row has tr, va or te, then a label, and last the "
-                "sentence, separated by tabs. Mend the row, or choose another --format."
+                "sentence, separated by tabs. Mend the row, or choose another "
+                f"{argument('format')}."
             )
         split, label, *_, text = _fields(line)
         words, place = tuple(split_tokens(text)), f"{path.name}:{number}"

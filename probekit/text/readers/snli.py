@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 from itertools import chain
 from pathlib import Path
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.text.readers.plain import RawText
-from probekit.text.readers.tables import Record, as_key, read_records
+from probekit.text.readers.tables import Fields, as_key, read_records
 from probekit.text.sentence import Sentence
 from probekit.text.trees.brackets import parse_binary, parse_penn
 from probekit.text.trees.dependencies import check_tree
@@ -51,7 +51,7 @@ def is_header(line: str) -> bool:
     return sentence_keys(re.split('[\t,;"]', line)) is not None
 
 
-def read_pair_records(path: Path) -> Iterator[tuple[int, Record]]:
+def read_pair_records(path: Path) -> Iterator[tuple[int, Fields]]:
     return read_records(path, _NEEDED, is_header)
 
 
@@ -66,12 +66,19 @@ def read_snli(path: Path, *, trees: bool = False) -> Iterator[RawText | Sentence
         yield from (replace(s, id=f"{name}/{r}") for s, r in zip(items, _NAMES[1], strict=True))
 
 
+def check_coding(coding: Sequence[str]) -> None:
+    """Refuse names for the labels 0, 1 and 2 that are not the three labels."""
+    if coding and sorted(coding) != sorted(LABELS):
+        raise InputError(
+            f"{argument('labels')} must be {','.join(LABELS)}, in the order of 0, 1 and 2."
+        )
+
+
 def read_pairs(path: Path, *, trees: bool, coding: Sequence[str] = ()) -> Iterator[Pair]:
     """Yield labelled pairs. ``coding`` names the labels that are written 0, 1 and 2."""
     codes: dict[str, int | None] = {"-": None, **{name: i for i, name in enumerate(LABELS)}}
     if coding:
-        if sorted(coding) != sorted(LABELS):
-            raise InputError(f"--labels must be {','.join(LABELS)}, in the order of 0, 1 and 2.")
+        check_coding(coding)
         codes |= {"-1": None, **{str(code): LABELS.index(n) for code, n in enumerate(coding)}}
     for number, record in read_pair_records(path):
         place = f"{path}:{number}"
@@ -79,7 +86,7 @@ def read_pairs(path: Path, *, trees: bool, coding: Sequence[str] = ()) -> Iterat
         yield Pair(premise, hypothesis, _label(place, record, codes))
 
 
-def _label(place: str, record: Record, codes: dict[str, int | None]) -> int | None:
+def _label(place: str, record: Fields, codes: dict[str, int | None]) -> int | None:
     if (key := next(filter(record.__contains__, _LABEL_KEYS), None)) is None:
         raise InputError(f"{place}: the pair has no gold_label or label. Add such a field.")
     if (written := str(record[key]).strip().lower().removesuffix(".0")) in codes:
@@ -88,12 +95,12 @@ def _label(place: str, record: Record, codes: dict[str, int | None]) -> int | No
     if written in ("-1", "0", "1", "2"):
         remedy = (
             "Say what 0, 1 and 2 stand for. For the copies on huggingface.co, "
-            f"that is --labels {','.join(LABELS)}."
+            f"that is {argument('labels', list(LABELS))}."
         )
     raise InputError(f"{place}: unknown label {record[key]!r}. {remedy}")
 
 
-def _sentences(place: str, record: Record, trees: bool) -> Iterator[RawText | Sentence]:
+def _sentences(place: str, record: Fields, trees: bool) -> Iterator[RawText | Sentence]:
     if not (keys := sentence_keys(record)):
         raise InputError(
             f"{place}: an SNLI file has the fields sentence1 and sentence2 (or premise and "
@@ -108,14 +115,14 @@ def _sentences(place: str, record: Record, trees: bool) -> Iterator[RawText | Se
             yield RawText(text, place)
 
 
-def _text(place: str, record: Record, key: str) -> str:
+def _text(place: str, record: Fields, key: str) -> str:
     text = record.get(key)
     if not isinstance(text, str) or not text.strip() or _NOT_TEXT.search(text):
         raise InputError(f"{place}: {key} is {text!r}, not a sentence. Mend or remove the line.")
     return text
 
 
-def _tree(place: str, record: Record, key: str) -> Sentence | None:
+def _tree(place: str, record: Fields, key: str) -> Sentence | None:
     headed, bracketed = _with_heads(place, record, key), _with_brackets(place, record, key)
     if not headed or not bracketed:
         return headed or bracketed
@@ -127,7 +134,7 @@ def _tree(place: str, record: Record, key: str) -> Sentence | None:
     return replace(headed, brackets=bracketed.brackets)
 
 
-def _with_heads(place: str, record: Record, key: str) -> Sentence | None:
+def _with_heads(place: str, record: Fields, key: str) -> Sentence | None:
     if not (heads := record.get(f"{key}_heads")):
         return None
     words = tuple(filter(None, record[key].split(" ")))
@@ -140,7 +147,7 @@ def _with_heads(place: str, record: Record, key: str) -> Sentence | None:
     return Sentence(words, head=check_tree([*map(int, fields)], f"{place}: {key}"), id=place)
 
 
-def _with_brackets(place: str, record: Record, key: str) -> Sentence | None:
+def _with_brackets(place: str, record: Fields, key: str) -> Sentence | None:
     for field, parse in (f"{key}_binary_parse", parse_binary), (f"{key}_parse", parse_penn):
         if record.get(field):
             tree = parse(_text(place, record, field), f"{place}: {field}")

@@ -13,7 +13,7 @@ from typing import Any
 from probekit.runtime.errors import InputError
 from probekit.runtime.textfiles import read_lines
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
 _Lines = Iterator[tuple[int, str]]
 
 TITLE_LINES = 10
@@ -26,7 +26,7 @@ _SEPARATED = {"\t": "tab", ",": "comma", ";": "semicolon"}
 
 def read_records(
     path: Path, needed: frozenset[str], is_header: Callable[[str], bool]
-) -> Iterator[tuple[int, Record]]:
+) -> Iterator[tuple[int, Fields]]:
     """Yield each record with its line number. A few lines of title may stand above a header.
 
     A row may stop short of the header, as SNLI's do, but not of a column in ``needed``.
@@ -69,7 +69,7 @@ def _warn_of_quotes(path: Path) -> None:
     )
 
 
-def _json_record(place: str, line: str) -> Record:
+def _json_record(place: str, line: str) -> Fields:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
@@ -81,7 +81,7 @@ def _json_record(place: str, line: str) -> Record:
 
 def _table_records(
     path: Path, lines: _Lines, first: str, needed: frozenset[str]
-) -> Iterator[tuple[int, Record]]:
+) -> Iterator[tuple[int, Fields]]:
     separator = "\t" if "\t" in first else max(",;", key=first.count)
     # In SNLI's tab-separated files a quotation mark is text, and need not be closed.
     quoted = separator != "\t" or first.startswith('"')

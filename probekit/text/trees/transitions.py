@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from probekit.text.trees.dependencies import Heads, dependents
+from probekit.text.writing import Span
 
 # Any move but a shift joins the stack's top two. After a left-arc the top one is the head.
 SHIFT, REDUCE, LEFT_ARC, RIGHT_ARC = range(4)
-
-Span = tuple[int, int]
 
 
 def shift_reduce(brackets: Iterable[Span], words: int) -> bytes:

@@ -10,7 +10,7 @@ from probekit.probes.scaling import Scaling
 from probekit.probes.source import Rows, Source
 
 
-class Table:
+class ScaledRows:
     """The blocks are the same whatever the room, and so is every number computed from them."""
 
     def __init__(
