@@ -45,11 +45,16 @@ class BatchedSolver:
         free_intercept: bool = False,
     ) -> None:
         """Rows are kept in what the memory has left beside ``reserved`` bytes."""
-        self._source, self._scaling, self._labels = source, scaling, labels
-        self._penalties, self._softmax = penalties, softmax
+        self._source = source
+        self._scaling = scaling
+        self._labels = labels
+        self._penalties = penalties
+        self._softmax = softmax
         self._free_intercept = free_intercept
-        self._device, self._memory = device, memory
-        self._reserved, self._classes = reserved, int(labels.max()) + 1
+        self._device = device
+        self._memory = memory
+        self._reserved = reserved
+        self._classes = int(labels.max()) + 1
         self._dtype = source.dtype_on(device)
         self._loaded: tuple[Sequence[Rows], list[Group], NDArray[np.bool_]] | None = None
 
@@ -73,19 +78,23 @@ class BatchedSolver:
         tracker: Tracker,
     ) -> list[Fits]:
         """Fit the subsets numbered in ``folds``. The chains are by fold, class weight and class."""
-        penalty, preconditioner = PENALTIES[series.penalty], self._preconditioners[series.penalty]
+        penalty = PENALTIES[series.penalty]
+        preconditioner = self._preconditioners[series.penalty]
         groups, members = self._groups(subsets)
         counts = [np.bincount(self._labels[subsets[f]], minlength=self._classes) for f in folds]
         outputs = starts[0].shape[1] if self._softmax else 1  # of each chain
         loss = (self._multinomial if outputs > 1 else self._binary)(counts, series.class_weights)
         by_fold = [start.reshape(-1, outputs * start.shape[2]) for start in starts]
-        start, sizes = self._tensor(np.concatenate(by_fold)), list(map(len, by_fold))
+        start = self._tensor(np.concatenate(by_fold))
+        sizes = list(map(len, by_fold))
         members = members[:, np.repeat(folds, sizes)]
         problem = Problem(loss, groups, members, free_intercept=self._free_intercept)
 
-        found, converged = [], []
+        found = []
+        converged = []
         for chains in np.array_split(np.arange(len(start)), math.ceil(len(start) / MOST_CHAINS)):
-            batch, first = problem.select(chains), start[chains[0] : chains[-1] + 1]
+            batch = problem.select(chains)
+            first = start[chains[0] : chains[-1] + 1]
             solutions, solved = minimise(
                 batch, penalty, preconditioner, first, series.Cs, tracker.within(chains)
             )
@@ -112,7 +121,8 @@ class BatchedSolver:
         if self._loaded is None or not _same(self._loaded[0], subsets):
             self._loaded = None
             parts, members = group_rows(subsets, len(self._labels))
-            room, groups = self._room(), []
+            room = self._room()
+            groups = []
             for rows in parts:
                 design = load_design(self._source, self._scaling, rows, self._device, room)
                 labels = torch.as_tensor(self._labels[rows], device=self._device)

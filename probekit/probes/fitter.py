@@ -18,7 +18,7 @@ from probekit.probes.linear import Linear
 from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
 from probekit.probes.search import Trial, best_trial, search
-from probekit.probes.settings import Grid, Schedule
+from probekit.probes.settings import PROBES, SOLVERS, Grid, Schedule  # noqa: F401
 from probekit.probes.source import Rows, Source
 from probekit.probes.tracker import Tracker
 from probekit.probes.validation import CrossValidation, Fold
@@ -94,7 +94,8 @@ class Fitter:
         return digest(_solver_code(), source.fingerprint, labels, *chain(*folds), *method)
 
     def _search_memory(self, source: Source, classes: int, folds: int) -> int:
-        outputs, softmax = classes * len(self.grid.class_weights), self.probe == "softmax"
+        outputs = classes * len(self.grid.class_weights)
+        softmax = self.probe == "softmax"
         return footprint.to_search(source, outputs, folds, len(self.grid.first_Cs), softmax=softmax)
 
     def _solver(
@@ -124,21 +125,23 @@ class Refitter:
         self, fitter: Fitter, source: Source, labels: NDArray[np.intp], penalty: str
     ) -> None:
         fitter = fitter.with_grid(penalties=[penalty], Cs=[1], class_weights=[None])
-        self._labels, self._scaling = (
-            labels,
-            Scaling.fit(source, standardize=fitter.grid.standardize),
-        )
+        self._labels = labels
+        self._scaling = Scaling.fit(source, standardize=fitter.grid.standardize)
         self._solver = fitter._solver(source, self._scaling, labels, 1)
-        self._journal, self._subject = fitter.journal, fitter._subject(source, labels, [])
+        self._journal = fitter.journal
+        self._subject = fitter._subject(source, labels, [])
         self._weights = np.zeros((labels.max() + 1, source.dim + 1))
 
     def fit(self, setting: Setting, rows: Rows | None = None) -> Linear:
         rows = np.arange(len(self._labels)) if rows is None else np.sort(rows)
-        outputs, converged = modelled(classes := np.unique(self._labels[rows])), True
+        classes = np.unique(self._labels[rows])
+        outputs = modelled(classes)
+        converged = True
         if len(outputs):
             series = Series(setting.penalty, (setting.C,), (setting.class_weight,))
             with progress_bar("Refit", unit="fits", total=len(outputs), show=False) as bar:
-                tracker, start = Tracker(bar, self._journal, (self._subject,)), self._weights
+                tracker = Tracker(bar, self._journal, (self._subject,))
+                start = self._weights
                 (fits,) = _solve_once(self._solver, tracker, [rows], series, [start[None, outputs]])
             self._weights[outputs], converged = fits.weights[0], bool(fits.converged[0])
         return Linear(classes, *self._scaling.unscale(self._weights[outputs]), len(rows), converged)

@@ -33,8 +33,10 @@ class Linear:
 
         A class that it never saw gets the probability of Laplace's rule, 1 / (rows + count).
         """
-        escape, known = 1 / (self.rows + count), np.isin(labels, self.classes)
-        places, nats = np.searchsorted(self.classes, labels) * known, np.zeros(len(labels))
+        escape = 1 / (self.rows + count)
+        known = np.isin(labels, self.classes)
+        places = np.searchsorted(self.classes, labels) * known
+        nats = np.zeros(len(labels))
         blocks = linear_scores(source, self.coef, self.intercept)
         for rows, scores in zip(source.slices(source.length), blocks, strict=True):
             if scores.shape[1] < len(self.classes):

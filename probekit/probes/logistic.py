@@ -128,10 +128,13 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         folds = self._split(features, targets, groups)
         fitted = fitter.fit(Source.of_array(features), labels, folds)
-        self.coef_, self.intercept_ = fitted.model.coef, fitted.model.intercept
+        self.coef_ = fitted.model.coef
+        self.intercept_ = fitted.model.intercept
         self.cv_results_ = as_cv_results(fitted.trials)
-        self.best_index_, self.best_score_ = fitted.trials.index(fitted.best), fitted.best.mean
-        self.best_params_, self.converged_ = asdict(fitted.best.setting), fitted.model.converged
+        self.best_index_ = fitted.trials.index(fitted.best)
+        self.best_score_ = fitted.best.mean
+        self.best_params_ = asdict(fitted.best.setting)
+        self.converged_ = fitted.model.converged
         if not self.converged_:
             message = "Some fits did not converge. Try standardize=True, or smaller values of C."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

@@ -31,8 +31,10 @@ class Perceptron:
         name: str,
         schedule: Schedule,
     ) -> None:
-        self._scaling, self._device = Scaling.fit(source, standardize=True), device
-        features, gold = self._scaling.load(source, device), torch.as_tensor(labels, device=device)
+        self._scaling = Scaling.fit(source, standardize=True)
+        self._device = device
+        features = self._scaling.load(source, device)
+        gold = torch.as_tensor(labels, device=device)
         fitted, stopping = (torch.as_tensor(np.flatnonzero(mask)) for mask in (~held, held))
 
         def loss(network: nn.Sequential, rows: Tensor) -> Tensor:

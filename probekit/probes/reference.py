@@ -32,7 +32,10 @@ class ReferenceSolver:
         softmax: bool,
         free_intercept: bool,
     ) -> None:
-        self._source, self._scaling, self._labels, self._softmax = source, scaling, labels, softmax
+        self._source = source
+        self._scaling = scaling
+        self._labels = labels
+        self._softmax = softmax
         self._free_intercept = free_intercept
 
     def fit(
@@ -41,7 +44,8 @@ class ReferenceSolver:
         return [self._fit(rows, series, tracker.within(n)) for n, rows in enumerate(subsets)]
 
     def _fit(self, rows: Rows, series: Series, tracker: Tracker) -> Fits:
-        features, labels = self._scaling.apply_(self._source.take(rows)).numpy(), self._labels[rows]
+        features = self._scaling.apply_(self._source.take(rows)).numpy()
+        labels = self._labels[rows]
         found = []
         for setting in series.settings:
             if saved := tracker.within(setting).load():

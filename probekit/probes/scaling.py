@@ -22,12 +22,14 @@ class Scaling:
 
     @classmethod
     def fit(cls, source: Source, *, standardize: bool) -> "Scaling":
-        mean, scale = np.zeros(source.dim), np.ones(source.dim)
+        mean = np.zeros(source.dim)
+        scale = np.ones(source.dim)
         if standardize:
             scaler = StandardScaler()
             for block in source.blocks():
                 scaler.partial_fit(block)
-            mean, scale = scaler.mean_, scaler.scale_
+            mean = scaler.mean_
+            scale = scaler.scale_
         rounded = [torch.from_numpy(values).to(source.dtype) for values in (mean, scale)]
         return cls(rounded[0], rounded[1], standardize)
 

@@ -34,8 +34,11 @@ class CrossValidation:
         folds: Sequence[Fold],
         solve: Callable[[Sequence[Rows], Series, Sequence[Weights]], list[Fits]],
     ) -> None:
-        self._source, self._scaling, self._labels = source, scaling, labels
-        self._folds, self._solve = folds, solve
+        self._source = source
+        self._scaling = scaling
+        self._labels = labels
+        self._folds = folds
+        self._solve = solve
         self._classes = [np.unique(labels[rows]) for rows, _ in folds]
         self._models: list[dict[Setting, _Model]] = [{} for _ in folds]
 
@@ -80,7 +83,8 @@ class CrossValidation:
         return [fits.get(fold, nothing) for fold in range(len(self._folds))]
 
     def _start(self, fold: int, series: Series) -> Weights:
-        models, outputs = self._models[fold], len(modelled(self._classes[fold]))
+        models = self._models[fold]
+        outputs = len(modelled(self._classes[fold]))
         start = np.zeros((len(series.class_weights), outputs, self._source.dim + 1))
         for place, weight in enumerate(series.class_weights):
             alike = [s for s in models if (s.penalty, s.class_weight) == (series.penalty, weight)]
@@ -91,11 +95,13 @@ class CrossValidation:
 
     def _accuracies(self, fold: int, weights: Weights) -> NDArray[np.float64]:
         """Score all settings' weights in one pass over the held-out rows."""
-        classes, held_out = self._classes[fold], self._folds[fold][1]
+        classes = self._classes[fold]
+        held_out = self._folds[fold][1]
         if len(classes) == 1:
             return np.full(len(weights), np.mean(self._labels[held_out] == classes[0]))
         flat = torch.from_numpy(weights).flatten(0, 1).to(self._source.dtype)
-        coef, intercept = flat[:, :-1].contiguous(), flat[:, -1]
+        coef = flat[:, :-1].contiguous()
+        intercept = flat[:, -1]
         right = np.zeros(len(weights))
         for block in self._source.slices(len(held_out)):
             rows = held_out[block]

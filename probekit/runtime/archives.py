@@ -1,4 +1,8 @@
-"""Files inside zip archives, named as if the archive were a folder: ``snli_1.0.zip/README.txt``."""
+"""Compressed files and zip archives.
+
+A member is named as if its archive were a folder: ``snli_1.0.zip/README.txt``. Compression is told
+by a file's content, and what is unpacked is held to a size that a real file could have.
+"""
 
 import bz2
 import gzip
@@ -15,6 +19,12 @@ from probekit.runtime.limits import UNPACKED_FREELY, UNPACKED_RATIO
 
 _SPLITS = {"train", "dev", "test"}
 _CLUTTER = re.compile(r"(.*/)?(__MACOSX/.*|\.[^/]*|Icon\r|)")  # left by macOS, or a folder
+SUFFIXES = (".gz", ".bz2", ".xz")
+_OPENERS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
 
 
 def open_member(path: Path) -> io.BufferedReader | None:
@@ -70,14 +80,6 @@ def _ends_with(name: str, parts: tuple[str, ...]) -> bool:
     return PurePosixPath(name).parts[-len(parts) :] == parts
 
 
-SUFFIXES = (".gz", ".bz2", ".xz")
-_OPENERS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9]1AY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
-}
-
-
 def unpacked(raw: io.BufferedReader, path: Path, *, zipped: bool) -> io.BufferedReader:
     """``zipped`` says that ``raw`` is a member of the archive that ``path`` leads through."""
     magic = raw.peek(7)
@@ -99,14 +101,16 @@ def plain_name(path: Path) -> str:
 
 class _Limited(io.RawIOBase):
     def __init__(self, stream: io.BufferedIOBase, path: Path, packed: int) -> None:
-        self._stream, self._path = stream, path
+        self._stream = stream
+        self._path = path
         self._left = max(UNPACKED_FREELY, UNPACKED_RATIO * packed)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._left -= (count := self._stream.readinto(buffer))
+        count = self._stream.readinto(buffer)
+        self._left -= count
         if self._left < 0:
             raise InputError(
                 f"{self._path} unpacks to over {UNPACKED_RATIO} times its size, the limit. "

@@ -24,7 +24,8 @@ class Journal:
     """
 
     def __init__(self, folder: Path, *, announce: bool = True) -> None:
-        self._folder, self._announced = folder, not announce
+        self._folder = folder
+        self._announced = not announce
         self._subjects: set[str] = set()
 
     def get(self, inputs: Sequence[object]) -> Arrays | None:
@@ -50,7 +51,8 @@ class Journal:
             self._folder.rmdir()
 
     def _path(self, inputs: Sequence[object]) -> Path:
-        self._subjects.add(subject := digest(inputs[0]))
+        subject = digest(inputs[0])
+        self._subjects.add(subject)
         return self._folder / subject / f"{digest(*inputs)}.npz"
 
 

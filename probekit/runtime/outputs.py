@@ -106,7 +106,8 @@ def exclusive(folder: Path, output: Path | None = None) -> Iterator[None]:
 
     A folder that was made for it goes again if it stays empty.
     """
-    check_output(lock := folder / ".probekit-lock", force=True)
+    lock = folder / ".probekit-lock"
+    check_output(lock, force=True)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:

@@ -1,4 +1,4 @@
-"""Input files as one stream of annotated sentences."""
+"""Input files as one stream of annotated sentences, or a random sample of it."""
 
 import heapq
 import os
@@ -21,6 +21,8 @@ from probekit.text.readers.snli import read_snli
 from probekit.text.sentence import COLUMNS, Sentence
 
 _ROUGH_WORD = re.compile(r"\w+|\S")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ def tag_sentences(given: Sequence[Sentence | Sequence[str]], spacy: str) -> Iter
         raise InputError("No sentence was given. Give at least one.")
     made = (s if isinstance(s, Sentence) else Sentence(s) for s in given)  # type: ignore[arg-type]
     sentences = [replace(s, id=s.id or str(number)) for number, s in enumerate(made)]
-    if not (to_tag := _to_tag({name for sentence in sentences for name in sentence.columns})):
+    to_tag = _to_tag({name for sentence in sentences for name in sentence.columns})
+    if not to_tag:
         return sentences
     from probekit.text.tagger import Tagger  # imports spaCy
 
@@ -114,10 +117,13 @@ def _read(path: Path, format: str, trees: bool) -> Iterator[Sentence | RawText]:
 
 def _survey(path: Path, format: str | None, trees: bool) -> InputFile:
     format, doubt = choose_format(path, format)
-    items, words, known = 0, 0, set[str]()
+    items = 0
+    words = 0
+    known = set[str]()
     with progress_bar(f"Reading {path.name}", unit="items") as bar:
         for item in _read(path, format, trees):
-            items, words = items + 1, words + _count_words(item)
+            items = items + 1
+            words = words + _count_words(item)
             known.update(item.columns if isinstance(item, Sentence) else ())
             bar.update()
     if not items:
@@ -141,12 +147,10 @@ def _to_tag(known: set[str]) -> frozenset[str]:
     return frozenset() if known >= {"pos", "dep"} else frozenset(COLUMNS) - known
 
 
-T = TypeVar("T")
-
-
 def draw(items: Iterable[T], total: int, size: Callable[[T], int]) -> list[T]:
     """Draw items until their sizes reach ``total``, and keep their order. The draw never varies."""
-    random, held = Random(0), 0
+    random = Random(0)
+    held = 0
     drawn: list[tuple[float, int, T]] = []
     for place, item in enumerate(items):
         heapq.heappush(drawn, (random.random(), place, item))

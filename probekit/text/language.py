@@ -7,7 +7,8 @@ from spacy.tokens import Doc
 from probekit.runtime.errors import argument
 
 _log = logging.getLogger(__name__)
-_WORDS, _FEWEST = 2000, 50  # judged together
+_WORDS = 2000  # judged together
+_FEWEST = 50
 _LEAST_SHARE = 0.25  # of function words, which are about half of English text
 
 
@@ -15,14 +16,18 @@ class LanguageCheck:
     """Warns at most once."""
 
     def __init__(self) -> None:
-        self._words, self._common, self._place, self._warned = 0, 0, "", False
+        self._words = 0
+        self._common = 0
+        self._place = ""
+        self._warned = False
 
     def add(self, doc: Doc, place: str) -> None:
         if self._warned or doc.lang_ != "en":
             return
         words = [token.is_stop for token in doc if token.is_alpha]
         self._place = self._place or place
-        self._words, self._common = self._words + len(words), self._common + sum(words)
+        self._words = self._words + len(words)
+        self._common = self._common + sum(words)
         if self._words >= _WORDS:
             self.judge()
 
@@ -33,4 +38,6 @@ class LanguageCheck:
                 f"From {self._place} on, only {share:.0%} of words are common English ones. If "
                 f"the text is in another language, give {argument('spacy')} a model for that."
             )
-        self._words, self._common, self._place = 0, 0, ""
+        self._words = 0
+        self._common = 0
+        self._place = ""

@@ -99,7 +99,8 @@ def _write(documents: Documents, source: str, folder: Path, lowercase: bool) -> 
                     starts.write(array("q", [] if within else [sentences]))
                     forms = map(str.lower, sentence) if lowercase else sentence
                     words.write(array("i", [numbers.setdefault(f, len(numbers)) for f in forms]))
-                    count, sentences = count + len(sentence), sentences + 1
+                    count = count + len(sentence)
+                    sentences = sentences + 1
                     offsets.write(array("q", [count]))
                     bar.update()
                 within = bool(sentence)

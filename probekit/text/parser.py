@@ -25,7 +25,8 @@ class Parser:
     """The model is loaded on first use, as input that brings its words and trees needs none."""
 
     def __init__(self, model: str) -> None:
-        self._model, self._language = model, LanguageCheck()
+        self._model = model
+        self._language = LanguageCheck()
 
     @cached_property
     def name(self) -> str:

@@ -25,7 +25,8 @@ class Tagger:
         self, items: Iterable[Sentence | RawText], columns: Collection[str]
     ) -> Iterator[Sentence]:
         """Yield the sentences in order, with spaCy's values in the named columns."""
-        docs, language = ((make_doc(self._nlp, item), item) for item in items), LanguageCheck()
+        docs = ((make_doc(self._nlp, item), item) for item in items)
+        language = LanguageCheck()
         for doc, item in self._nlp.pipe(docs, as_tuples=True, batch_size=64):
             if not any(map(doc.has_annotation, ["POS", "TAG", "DEP"])):
                 raise InputError(

@@ -45,7 +45,9 @@ def load_design(
 
 class Dense:
     def __init__(self, table: ScaledRows) -> None:
-        self._table, self.dim, self.nbytes = table, table.dim + 1, table.nbytes
+        self._table = table
+        self.dim = table.dim + 1
+        self.nbytes = table.nbytes
         self.distinct: int | None = len(table)
 
     @property
@@ -57,8 +59,10 @@ class Dense:
             yield x, respond(inner_products(w[:, :-1], x).add_(w[:, -1:]), rows)
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
-        weights, intercepts = w[:, :-1].contiguous(), w[:, -1:]
-        gradient, total = torch.zeros_like(weights), torch.zeros_like(intercepts)
+        weights = w[:, :-1].contiguous()
+        intercepts = w[:, -1:]
+        gradient = torch.zeros_like(weights)
+        total = torch.zeros_like(intercepts)
         for rows, x in self._table.blocks(w.dtype):
             slopes = respond(inner_products(weights, x).add_(intercepts), rows)
             gradient += inner_products(slopes, x.T)
@@ -80,14 +84,16 @@ class Repeated:
     ) -> None:
         self.dim = source.dim + 1
         self._tables: list[tuple[slice, int, ScaledRows]] = []  # its columns, and its first kind
-        numbers, self._kinds = [], 0
+        numbers = []
+        self._kinds = 0
         for (columns, part), kind in zip(source.split(), kinds, strict=True):
             _, first, number = np.unique(kind, return_index=True, return_inverse=True)
             order = np.argsort(first)  # so that a table is read in the order of the file
             table = ScaledRows(part, scaling.select(columns), rows[first[order]], device, room)
             self._tables.append((columns, self._kinds, table))
             numbers.append(self._kinds + np.argsort(order)[number])
-            self._kinds, room = self._kinds + len(table), room - table.nbytes
+            self._kinds = self._kinds + len(table)
+            room = room - table.nbytes
         self.nbytes = sum(table.nbytes for *_, table in self._tables)
         self._numbers = torch.as_tensor(np.column_stack(numbers), device=device)
         self.distinct = self._kinds if len(self._tables) == 1 else None
@@ -116,7 +122,8 @@ class Repeated:
             for kinds, x in table.blocks(w.dtype):
                 scores[first:][kinds] = inner_products(x, w[:, columns])
 
-        summed, total = torch.zeros_like(scores), w.new_zeros(len(w))
+        summed = torch.zeros_like(scores)
+        total = w.new_zeros(len(w))
         for start in range(0, len(self._numbers), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             numbers = self._numbers[rows]

@@ -18,7 +18,10 @@ from probekit.probes.solver.snapshot import Snapshot
 
 ROWS_PER_DIM = 12  # the size of the sample
 NARROW_EVERY = 8  # passes
-_ROUNDS, _NARROW_ROUNDS, _MOST_ROUNDS, _RELAXATION = 25, 200, 400, 1.7
+_ROUNDS = 25
+_NARROW_ROUNDS = 200
+_MOST_ROUNDS = 400
+_RELAXATION = 1.7
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -56,7 +59,8 @@ def add_sample(
     lots = torch.as_tensor(np.arange(1, len(x) + 1) * _GOLDEN % 1, dtype=x.dtype, device=x.device)
     chains, rows = (curvatures > level * lots).nonzero().T
     roots = torch.maximum(curvatures[chains, rows], level[chains, 0]).sqrt_()[:, None]
-    ends, x = chains.bincount(minlength=len(level)).cumsum(0).tolist(), pad(x, (0, 1), value=1.0)
+    ends = chains.bincount(minlength=len(level)).cumsum(0).tolist()
+    x = pad(x, (0, 1), value=1.0)
     for chain, (start, end) in enumerate(pairwise([0, *ends])):
         sample = x.index_select(0, rows[start:end])
         sample = sample if columns is None else sample.index_select(1, columns[chain])
@@ -78,7 +82,8 @@ class Hessians:
     ) -> None:
         """The ridges (chains, dim) grow by a ``share`` of the diagonal. This takes ``hessians``."""
         if columns is not None:
-            self._columns, ridges = columns, ridges.gather(1, columns)
+            self._columns = columns
+            ridges = ridges.gather(1, columns)
         self._ridges = ridges.add(hessians.diagonal(dim1=1, dim2=2), alpha=share)
         for hessian, ridge in zip(hessians, self._ridges, strict=True):
             diagonal = hessian.diagonal().add_(ridge)
@@ -96,7 +101,8 @@ class Hessians:
         conditioned, and gets more rounds.
         """
         rounds = min(max(_ROUNDS, passes - 75), _MOST_ROUNDS)
-        if not (columns := self._columns).numel():
+        columns = self._columns
+        if not columns.numel():
             return self._admm(w, gradient, strength, rounds)
         own = w.gather(1, columns), gradient.gather(1, columns), strength.gather(1, columns)
         return w.scatter(1, columns, self._admm(*own, max(rounds, _NARROW_ROUNDS)))
@@ -119,7 +125,8 @@ class Hessians:
         self._columns = state["columns"]
 
     def keep(self, chains: Tensor) -> None:
-        self._inverses, self._ridges = self._inverses[chains], self._ridges[chains]
+        self._inverses = self._inverses[chains]
+        self._ridges = self._ridges[chains]
         self._columns = self._columns[chains]
 
     def _admm(self, w: Tensor, gradient: Tensor, strength: Tensor, rounds: int) -> Tensor:

@@ -42,7 +42,8 @@ class StepMemory:
         """Replace the oldest step, and return the new one's curvature. With none, it has no say."""
         curvature = dot(step, secant)
         rho = threshold(curvature, 1e-20, torch.inf).reciprocal_()
-        place, self._oldest = self._oldest, (self._oldest + 1) % self._steps.shape[1]
+        place = self._oldest
+        self._oldest = (self._oldest + 1) % self._steps.shape[1]
         self._steps[:, place], self._secants[:, place] = step, secant
         self._curvatures[:, :, place] = curvature
         self._inverse[:, place] = self._inverse[:, :, place] = 0
@@ -69,5 +70,7 @@ class StepMemory:
         self._oldest = int(state["oldest"])
 
     def keep(self, chains: Tensor) -> None:
-        self._steps, self._secants = self._steps[chains], self._secants[chains]
-        self._curvatures, self._inverse = self._curvatures[chains], self._inverse[chains]
+        self._steps = self._steps[chains]
+        self._secants = self._secants[chains]
+        self._curvatures = self._curvatures[chains]
+        self._inverse = self._inverse[chains]

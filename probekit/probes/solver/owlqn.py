@@ -40,7 +40,9 @@ class Search:
     def __init__(
         self, problem: Problem, penalty: Penalty, preconditioner: Preconditioner, start: Tensor
     ) -> None:
-        self.problem, self._penalty, self._preconditioner = problem, penalty, preconditioner
+        self.problem = problem
+        self._penalty = penalty
+        self._preconditioner = preconditioner
         self.at = problem.evaluate(start)
         # Softmax ignores what all classes have in common, so under L2 that part is zero.
         self._centred = penalty.smooth and self.at.mass.shape[1] > 1
@@ -51,10 +53,14 @@ class Search:
         self._length, self._scale = np.ones((2, len(start)))
         self._straight = np.zeros(len(start), dtype=bool)
         self.history = StepMemory(start, steps_kept(problem.rows))
-        self.hessians, self._passes = Hessians(start), 0
+        self.hessians = Hessians(start)
+        self._passes = 0
 
     def aim(self, strength: Numbers) -> tuple[Tensor, Outlook]:
-        w, at, penalty, pull = self.w, self.at, self._penalty, self._column(strength)
+        w = self.w
+        at = self.at
+        penalty = self._penalty
+        pull = self._column(strength)
         pulls = pull * self._penalised
         self._slope = slope = penalty.slope(w, at.gradient, pulls)
         orthant = penalty.orthant(w, slope)
@@ -78,7 +84,8 @@ class Search:
 
     def step(self, trial: Tensor, strength: Numbers, *, guessed: NDArray[np.bool_]) -> None:
         """Try the points. Those that are ``guessed`` did not come from ``aim``."""
-        there, step = self.problem.evaluate(trial), trial - self.w
+        there = self.problem.evaluate(trial)
+        step = trial - self.w
         if not self._proximal:
             self._learn(step, there.gradient - self.at.gradient, strength, guessed)
 
@@ -91,23 +98,29 @@ class Search:
         with np.errstate(all="ignore"):
             shorter = np.fmin(np.fmax(descent / (2 * (descent - rise)), 0.1), 0.5)
         length = np.minimum(self._length * np.where(taken, 2, shorter), 1)
-        self._length, self._size = np.where(guessed, 1, length), np.where(taken, size, self._size)
+        self._length = np.where(guessed, 1, length)
+        self._size = np.where(taken, size, self._size)
 
         if not taken.all():
             failed = self._positions(~taken)
             for new, old in zip((trial, *there.parts()), (self.w, *self.at.parts()), strict=True):
                 new[failed] = old[failed]
-        self.w, self.at = trial, there
+        self.w = trial
+        self.at = there
 
     def keep(self, chains: NDArray[np.bool_]) -> None:
         kept = self._positions(chains)
         self.problem = self.problem.select(np.flatnonzero(chains))
         self.history.keep(kept)
         self.hessians.keep(kept)
-        self.w, self.at = self.w[kept], Evaluation(*(part[kept] for part in self.at.parts()))
-        self._slope, self._free = self._slope[kept], self._free[kept]
-        self._stiffness, self._size = self._stiffness[kept], self._size[chains]
-        self._length, self._scale = self._length[chains], self._scale[chains]
+        self.w = self.w[kept]
+        self.at = Evaluation(*(part[kept] for part in self.at.parts()))
+        self._slope = self._slope[kept]
+        self._free = self._free[kept]
+        self._stiffness = self._stiffness[kept]
+        self._size = self._size[chains]
+        self._length = self._length[chains]
+        self._scale = self._scale[chains]
         self._straight = self._straight[chains]
 
     def state(self) -> Snapshot:
@@ -169,10 +182,8 @@ class Search:
         return self.at.gradient.abs().masked_fill_(nonzero, torch.inf).topk(width).indices
 
     def _forget(self) -> None:
-        self.history, self.hessians = (
-            StepMemory(self.w, steps_kept(self.problem.rows)),
-            Hessians(self.w),
-        )
+        self.history = StepMemory(self.w, steps_kept(self.problem.rows))
+        self.hessians = Hessians(self.w)
         self._scale[:], self._straight[:] = 1, False
 
     def _learn(

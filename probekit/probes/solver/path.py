@@ -39,7 +39,8 @@ def minimise(
         return solutions, solved
     # With large weights, rounding in the scores can hide a real gain. So go on in float64, with
     # half as many chains at a time, which then take the same memory.
-    preconditioner, most = preconditioner.double(), max(1, len(start) // 2)
+    preconditioner = preconditioner.double()
+    most = max(1, len(start) // 2)
     for stage, C in enumerate(Cs):
         unsolved = np.flatnonzero(~solved[:, stage])
         for rest in (unsolved[first : first + most] for first in range(0, len(unsolved), most)):
@@ -62,14 +63,16 @@ class _Paths:
         start: Tensor,
         Cs: Sequence[float],
     ) -> None:
-        self._penalty, self._Cs = penalty, np.array(Cs)
+        self._penalty = penalty
+        self._Cs = np.array(Cs)
         self._search = Search(problem, penalty, preconditioner, start)
         self._stopping = Stopping(penalty, len(start), self._search.rounding)
         self._solutions = start.new_zeros((len(start), len(Cs), start.shape[1]))
         self._converged = np.zeros((len(start), len(Cs)), dtype=bool)
         self._chains = np.arange(len(start))  # the unfinished ones
         self._stages = np.zeros_like(self._chains)  # and the C that each is at
-        self.outputs, self._finished = self._search.at.mass.shape[1], 0
+        self.outputs = self._search.at.mass.shape[1]
+        self._finished = 0
 
     def follow(self, tracker: Tracker) -> tuple[Tensor, Mask]:
         search = self._search
@@ -119,10 +122,13 @@ class _Paths:
                 trial[row] = self._guess(row)
         self._finished += len(finished)
         self._stages += over
-        if not (left := self._stages < len(self._Cs)).all():
+        left = self._stages < len(self._Cs)
+        if not left.all():
             search.keep(left)
             self._stopping.keep(left)
-            self._chains, self._stages, over = self._chains[left], self._stages[left], over[left]
+            self._chains = self._chains[left]
+            self._stages = self._stages[left]
+            over = over[left]
             trial = trial[torch.from_numpy(left)]
         if left.any():
             search.step(trial, 1 / self._Cs[self._stages], guessed=over)
@@ -130,7 +136,9 @@ class _Paths:
 
     def _guess(self, row: int) -> Tensor:
         """Extend the line through a chain's last two solutions. Failing that, scale it up."""
-        w, at, stage = self._search.w[row], self._search.at, self._stages[row]
+        w = self._search.w[row]
+        at = self._search.at
+        stage = self._stages[row]
         steps = np.diff(np.log(self._Cs)).tolist()
         if stage and steps[stage] < _LONGEST_REACH * steps[stage - 1]:
             before = self._solutions[self._chains[row], stage - 1]

@@ -58,7 +58,9 @@ class Problem:
         free_intercept: bool = False,
     ) -> None:
         """``members`` (groups, chains) says which chains are fitted on each group."""
-        self._loss, self._groups, self._members = loss, groups, members
+        self._loss = loss
+        self._groups = groups
+        self._members = members
         self.free_intercept = free_intercept
         self.rows = sum(len(group.labels) for group in groups)
         self.has_hessians = isinstance(loss, OneVsRest) and all(g.design.distinct for g in groups)

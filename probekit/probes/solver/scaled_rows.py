@@ -16,8 +16,11 @@ class ScaledRows:
     def __init__(
         self, source: Source, scaling: Scaling, rows: Rows, device: torch.device, room: int = 0
     ) -> None:
-        self._source, self._scaling, self._rows = source, scaling, rows
-        self.dim, self.device = source.dim, device
+        self._source = source
+        self._scaling = scaling
+        self._rows = rows
+        self.dim = source.dim
+        self.device = device
         self.dtype = source.dtype_on(device)
         self._slices = source.slices(len(rows))
         size = self.dim * self.dtype.itemsize

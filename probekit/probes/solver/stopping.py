@@ -26,7 +26,8 @@ class Stopping:
     """
 
     def __init__(self, penalty: Penalty, chains: int, rounding: float) -> None:
-        self._proven, self._rounding = PROVEN_FOR_L2 if penalty.smooth else np.inf, rounding
+        self._proven = PROVEN_FOR_L2 if penalty.smooth else np.inf
+        self._rounding = rounding
         self._objectives = np.zeros((chains, 0))  # a column for each iteration
         self._age = np.full(chains, -1)  # the steps taken at the present C
 
@@ -56,7 +57,8 @@ class Stopping:
         self._age = state["age"]
 
     def keep(self, chains: Mask) -> None:
-        self._objectives, self._age = self._objectives[chains], self._age[chains]
+        self._objectives = self._objectives[chains]
+        self._age = self._age[chains]
 
     def _gain(self, window: NDArray[np.intp], age: NDArray[np.intp]) -> NDArray[np.float64]:
         """Return how far the objective fell in the window; infinity if it is not yet that old."""

@@ -64,7 +64,8 @@ def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:
     lines = _first_lines(path)
     if not given and any("\t" in line and is_header(line) for line in lines[: TITLE_LINES + 1]):
         return "snli", None  # which is released as .txt
-    if (table := _table_format(lines)) == "senteval" and not given:
+    table = _table_format(lines)
+    if table == "senteval" and not given:
         return "senteval", None  # likewise
     if table:
         raise InputError(
@@ -84,7 +85,8 @@ def doubt_running_text(path: Path, format: str) -> str | None:
     lines = _first_lines(path)
     if table := _table_format(lines):
         raise InputError(f"{path} looks like {_TABLES[table]}, not running text. Leave it out.")
-    if (likeness := _likeness(lines)) and likeness != format:
+    likeness = _likeness(lines)
+    if likeness and likeness != format:
         return f"{path} is read in the format {format}, but looks like {_PLAIN[likeness]}."
     return None
 

@@ -23,10 +23,13 @@ def _trees(path: Path) -> Iterator[tuple[int, str]]:
             first = first if lines else number
             lines.append(line)
             depth += line.count("(") - line.count(")")
-            if (size := size + len(line)) > LINE_CHARACTERS:
+            size = size + len(line)
+            if size > LINE_CHARACTERS:
                 raise too_long(f"{path}:{first}", "tree", "Look for a bracket that is never closed")
         if lines and depth <= 0:
             yield first, " ".join(lines)
-            lines, depth, size = [], 0, 0
+            lines = []
+            depth = 0
+            size = 0
     if lines:
         yield first, " ".join(lines)

@@ -46,11 +46,13 @@ def read_prose(path: Path) -> Iterator[RawText]:
         if line.strip():
             first = first if lines else number
             lines.append(line)
-            if (size := size + len(line) + 1) > LINE_CHARACTERS + 1:
+            size = size + len(line) + 1
+            if size > LINE_CHARACTERS + 1:
                 raise too_long(f"{path}:{first}", "paragraph", "Break it with blank lines")
         if lines and (not line.strip() or (size > _LONG_PARAGRAPH and ends_sentence(line))):
             yield RawText(" ".join(lines), f"{path.name}:{first}", prose=True)
-            lines, size = [], 0
+            lines = []
+            size = 0
     if lines:
         yield RawText(" ".join(lines), f"{path.name}:{first}", prose=True)
 

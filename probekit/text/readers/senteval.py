@@ -22,7 +22,8 @@ def read_senteval(path: Path) -> Iterator[Sentence]:
                 f"{argument('format')}."
             )
         split, label, *_, text = _fields(line)
-        words, place = tuple(split_tokens(text)), f"{path.name}:{number}"
+        words = tuple(split_tokens(text))
+        place = f"{path.name}:{number}"
         yield Sentence(words, label=label, split=_SPLITS[split], id=place)
 
 

@@ -87,9 +87,11 @@ def read_pairs(path: Path, *, trees: bool, coding: Sequence[str] = ()) -> Iterat
 
 
 def _label(place: str, record: Fields, codes: dict[str, int | None]) -> int | None:
-    if (key := next(filter(record.__contains__, _LABEL_KEYS), None)) is None:
+    key = next(filter(record.__contains__, _LABEL_KEYS), None)
+    if key is None:
         raise InputError(f"{place}: the pair has no gold_label or label. Add such a field.")
-    if (written := str(record[key]).strip().lower().removesuffix(".0")) in codes:
+    written = str(record[key]).strip().lower().removesuffix(".0")
+    if written in codes:
         return codes[written]
     remedy = f"Write {', '.join(LABELS)}, or - for a pair to leave out."
     if written in ("-1", "0", "1", "2"):
@@ -101,7 +103,8 @@ def _label(place: str, record: Fields, codes: dict[str, int | None]) -> int | No
 
 
 def _sentences(place: str, record: Fields, trees: bool) -> Iterator[RawText | Sentence]:
-    if not (keys := sentence_keys(record)):
+    keys = sentence_keys(record)
+    if not keys:
         raise InputError(
             f"{place}: an SNLI file has the fields sentence1 and sentence2 (or premise and "
             "hypothesis), as JSON keys or in a table's header, and this line does not. "
@@ -123,7 +126,8 @@ def _text(place: str, record: Fields, key: str) -> str:
 
 
 def _tree(place: str, record: Fields, key: str) -> Sentence | None:
-    headed, bracketed = _with_heads(place, record, key), _with_brackets(place, record, key)
+    headed = _with_heads(place, record, key)
+    bracketed = _with_brackets(place, record, key)
     if not headed or not bracketed:
         return headed or bracketed
     if headed.words != bracketed.words:
@@ -135,7 +139,8 @@ def _tree(place: str, record: Fields, key: str) -> Sentence | None:
 
 
 def _with_heads(place: str, record: Fields, key: str) -> Sentence | None:
-    if not (heads := record.get(f"{key}_heads")):
+    heads = record.get(f"{key}_heads")
+    if not heads:
         return None
     words = tuple(filter(None, record[key].split(" ")))
     fields = list(map(str, heads)) if isinstance(heads, list) else str(heads).split()

@@ -32,7 +32,8 @@ def read_records(
     A row may stop short of the header, as SNLI's do, but not of a column in ``needed``.
     """
     lines = read_lines(path)
-    top, filled = [], 0
+    top = []
+    filled = 0
     while filled <= TITLE_LINES and (line := next(lines, None)):
         if filled := filled + bool(line[1].strip()):
             top.append(line)
@@ -41,7 +42,8 @@ def read_records(
                 _warn_of_title(path, line[0])
             top = [line]
             break
-    first, lines = top[0][1] if top else "", chain(top, lines)
+    first = top[0][1] if top else ""
+    lines = chain(top, lines)
     if _is_json(first):
         yield from ((n, _json_record(f"{path}:{n}", line)) for n, line in lines if line.strip())
     elif first:
@@ -117,10 +119,8 @@ def _fields(path: Path, line: str) -> list[str]:
 def _quoted(path: Path, lines: _Lines, separator: str) -> Iterator[tuple[int, list[str]]]:
     start, first = next(lines)
     text = (f"{line}\n" for line in chain([first], (line for _, line in lines)))
-    reader, number = (
-        csv.reader(text, delimiter=separator, strict=True, skipinitialspace=True),
-        start,
-    )
+    reader = csv.reader(text, delimiter=separator, strict=True, skipinitialspace=True)
+    number = start
     try:
         for fields in reader:
             yield number, fields

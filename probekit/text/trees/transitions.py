@@ -13,8 +13,10 @@ SHIFT, REDUCE, LEFT_ARC, RIGHT_ARC = range(4)
 def shift_reduce(brackets: Iterable[Span], words: int) -> bytes:
     """Build the constituents. One with more than two children branches to the right."""
     spans = {*brackets, (0, words)}
-    opening, closing = Counter(start for start, _ in spans), Counter(stop for _, stop in spans)
-    moves, depth = bytearray(), 0
+    opening = Counter(start for start, _ in spans)
+    closing = Counter(stop for _, stop in spans)
+    moves = bytearray()
+    depth = 0
     floors: list[int] = []  # the stack's depth where each open constituent began
     for word in range(words):
         floors += [depth] * opening[word]
@@ -30,16 +32,19 @@ def shift_reduce(brackets: Iterable[Span], words: int) -> bytes:
 def arc_standard(heads: Heads) -> bytes:
     """Build a projective tree: left-arc if possible, else right-arc if complete, else shift."""
     missing = Counter(heads)
-    moves, stack = bytearray(), []
+    moves = bytearray()
+    stack = []
     for word in range(1, len(heads) + 1):
         moves.append(SHIFT)
         stack.append(word)
         while len(stack) > 1:
             second, top = stack[-2:]
             if heads[second - 1] == top:
-                move, head = LEFT_ARC, top
+                move = LEFT_ARC
+                head = top
             elif heads[top - 1] == second and not missing[top]:
-                move, head = RIGHT_ARC, second
+                move = RIGHT_ARC
+                head = second
             else:
                 break
             moves.append(move)
