@@ -19,8 +19,8 @@ from scipy.stats import rankdata
 
 import probekit
 from probekit.analysis.features import feature_source
-from probekit.analysis.tree_fitting import TreeFitter
-from probekit.analysis.tree_task import read_trees
+from probekit.analysis.trees.fitting import TreeFitter
+from probekit.analysis.trees.gold import read_trees
 from probekit.probes.settings import Schedule
 from probekit.probes.source import Part, Source
 from probekit.tasks.depth import Depth
@@ -108,7 +108,7 @@ def measure(task, arguments):
     score, correlation = replication_scores(task, probekit.States(arguments.test), testing, outputs)
     own = task.metrics(testing, outputs, accuracy(task, testing, outputs))
     print(f"{task.name}: {fitter.stop.epochs} epochs, converged: {fitter.stop.converged}")
-    for (name, own_value), value in zip(own.items(), (score, correlation), strict=True):
+    for (name, own_value), value in zip(own.to_json().items(), (score, correlation), strict=True):
         print(f"  {name:<14}{value:.3f} (as probekit counts it: {own_value:.3f})", flush=True)
     return score
 

@@ -12,7 +12,8 @@ class Arc:
     name = "arc"
 
     def examples(self, states: States) -> Examples:
-        heads, relations = states.column("head"), states.column("dep")
+        heads = states.column("head")
+        relations = states.column("dep")
         starts = np.repeat(states.offsets[:-1], np.diff(states.offsets))
         words = np.flatnonzero((heads > 0) & (relations != ""))
         rows = np.column_stack([words, starts[words] + heads[words] - 1])

@@ -19,7 +19,8 @@ class Column:
 
     def __init__(self, name: str) -> None:
         check_choice("column", name.lower(), _COLUMNS)
-        self.name, self._column = f"column:{name}", _COLUMNS[name.lower()]
+        self.name = f"column:{name}"
+        self._column = _COLUMNS[name.lower()]
 
     def examples(self, states: States) -> Examples:
         return Examples.from_column(states, self._column)

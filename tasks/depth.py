@@ -5,17 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from torch import Tensor
 
-from probekit.analysis.tree_task import (
-    Array,
-    StructuralProbe,
-    Tree,
-    TreeProbe,
-    TreeTask,
-    padded,
-    parse_rank,
-)
+from probekit.analysis.trees.gold import Array, Tree
+from probekit.analysis.trees.probes import StructuralProbe, TreeProbe, padded, parse_rank
+from probekit.analysis.trees.task import TreeTask
+from probekit.results.records import Metrics
 from probekit.results.statistics import mean_spearman
-from probekit.states.layout import NO_HEAD
+from probekit.states.file import NO_HEAD
 
 
 class DepthProbe(StructuralProbe):
@@ -39,7 +34,8 @@ class DepthProbe(StructuralProbe):
 class Depth(TreeTask):
     """The root is found if it is the least deep word, without punctuation."""
 
-    kind, baseline_name = "structural", "left-to-right"
+    kind = "structural"
+    baseline_name = "left-to-right"
     centred = False  # or B would become an affine map
 
     def __init__(self, rank: str | None = None) -> None:
@@ -58,8 +54,6 @@ class Depth(TreeTask):
         root = np.where(tree.punctuation, np.inf, output).argmin()
         return np.where(np.arange(len(tree)) == root, 0, NO_HEAD)
 
-    def metrics(
-        self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float
-    ) -> dict[str, float | None]:
+    def metrics(self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float) -> Metrics:
         pairs = zip(outputs, map(Tree.depths, trees), strict=True)
-        return {"root_accuracy": accuracy, "spearman": mean_spearman(pairs)}
+        return Metrics(root_accuracy=accuracy, spearman=mean_spearman(pairs))

@@ -7,16 +7,12 @@ import torch
 from scipy.sparse.csgraph import minimum_spanning_tree
 from torch import Tensor
 
-from probekit.analysis.tree_task import (
-    Array,
-    StructuralProbe,
-    Tree,
-    TreeProbe,
-    TreeTask,
-    parse_rank,
-)
+from probekit.analysis.trees.gold import Array, Tree
+from probekit.analysis.trees.probes import StructuralProbe, TreeProbe, parse_rank
+from probekit.analysis.trees.task import TreeTask
+from probekit.results.records import Metrics
 from probekit.results.statistics import mean_spearman
-from probekit.states.layout import NO_HEAD
+from probekit.states.file import NO_HEAD
 
 
 class DistanceProbe(StructuralProbe):
@@ -43,7 +39,8 @@ class DistanceProbe(StructuralProbe):
 class Distance(TreeTask):
     """An arc is found if it is in the minimum spanning tree of the words, without punctuation."""
 
-    kind, baseline_name = "structural", "left-to-right"
+    kind = "structural"
+    baseline_name = "left-to-right"
     working_pair_bytes = 48  # most of it in SciPy's spanning tree
     kept_pair_bytes = 8  # a target and an output
 
@@ -60,16 +57,14 @@ class Distance(TreeTask):
         return np.asarray((tree.heads > 0) & ~tree.punctuation & ~tree.punctuation[tree.heads - 1])
 
     def heads(self, tree: Tree, output: Array) -> Array:
-        edges, words = np.zeros(output.shape, dtype=bool), np.ix_(*[~tree.punctuation] * 2)
+        edges = np.zeros(output.shape, dtype=bool)
+        words = np.ix_(~tree.punctuation, ~tree.punctuation)
         lengths = output[words].astype(float) - output.min() + 1  # SciPy takes 0 for no edge
         if len(lengths):
             edges[words] = minimum_spanning_tree(np.triu(lengths, 1)).toarray() > 0
-        return np.where(
-            (edges | edges.T)[np.arange(len(tree)), tree.heads - 1], tree.heads, NO_HEAD
-        )
+        linked_to_head = (edges | edges.T)[np.arange(len(tree)), tree.heads - 1]
+        return np.where(linked_to_head, tree.heads, NO_HEAD)
 
-    def metrics(
-        self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float
-    ) -> dict[str, float | None]:
+    def metrics(self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float) -> Metrics:
         pairs = zip(outputs, map(Tree.distances, trees), strict=True)
-        return {"uuas": accuracy, "spearman": mean_spearman(pairs)}
+        return Metrics(uuas=accuracy, spearman=mean_spearman(pairs))

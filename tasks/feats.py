@@ -11,7 +11,8 @@ class Feats:
     column = "feats"
 
     def __init__(self, key: str) -> None:
-        self.name, self._key = f"{self.column}:{key}", key
+        self.name = f"{self.column}:{key}"
+        self._key = key
 
     def examples(self, states: States) -> Examples:
         cells = states.column(self.column)

@@ -7,8 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
-from probekit.analysis.tree_task import RANK, Array, Tree, TreeProbe, TreeTask, padded
+from probekit.analysis.trees.gold import Array, Tree
+from probekit.analysis.trees.probes import RANK, TreeProbe, padded
+from probekit.analysis.trees.task import TreeTask
 from probekit.probes.lookup import most_frequent_tags
+from probekit.results.records import Metrics
 
 _DROPOUT = 0.3  # of the features
 
@@ -54,7 +57,9 @@ class HeadProbe(TreeProbe):
 class Head(TreeTask):
     """An output has a row of heads and a row of relations. The heads need not make a tree."""
 
-    name, kind, baseline_name = "head", "bilinear", "most-frequent-offset"
+    name = "head"
+    kind = "bilinear"
+    baseline_name = "most-frequent-offset"
     working_pair_bytes = 20  # an arc's score, its probability, and their gradients
 
     def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe:
@@ -62,7 +67,11 @@ class Head(TreeTask):
 
     def baseline(self, training: Sequence[Tree]) -> Callable[[Sequence[Tree]], list[Array]]:
         forms = [form for tree in training for form in tree.forms]
-        offsets = [str(h and h - n) for t in training for n, h in enumerate(t.heads.tolist(), 1)]
+        offsets = [
+            str(head - place if head else 0)  # a root has the offset 0
+            for tree in training
+            for place, head in enumerate(tree.heads.tolist(), 1)
+        ]
         relations = [relation for tree in training for relation in tree.relations]
 
         def guess(trees: Sequence[Tree]) -> list[Array]:
@@ -81,12 +90,10 @@ class Head(TreeTask):
     def heads(self, tree: Tree, output: Array) -> Array:
         return np.asarray(np.minimum(output[0].astype(int), len(tree)))
 
-    def metrics(
-        self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float
-    ) -> dict[str, float | None]:
+    def metrics(self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float) -> Metrics:
         right = [
             (self.heads(tree, output) == tree.heads) & (output[1] == tree.relations)
             for tree, output in zip(trees, outputs, strict=True)
         ]
         labelled = any((tree.relations != "_").any() for tree in trees)
-        return {"uas": accuracy, "las": float(np.concatenate(right).mean()) if labelled else None}
+        return Metrics(uas=accuracy, las=float(np.concatenate(right).mean()) if labelled else None)

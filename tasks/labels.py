@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from probekit.analysis.task import Examples, word_examples
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.paths import as_path
 from probekit.runtime.textfiles import read_lines
 from probekit.states.file import States
@@ -34,7 +34,8 @@ class Labels:
         if not fitting:
             raise InputError(
                 f"No label file fits {states.path}: {'; '.join(misfits.values())}. Give a label "
-                "for each word that `annotate` lists; with --test, write labels:TRAIN+TEST."
+                f"for each word that `annotate` lists; with {argument('test')}, write "
+                "labels:TRAIN+TEST."
             )
         if len(fitting) > 1:
             raise InputError(
@@ -57,8 +58,9 @@ def _misfit(path: Path, sentences: Sentences, lengths: list[int]) -> str:
     for number, (sentence, words) in enumerate(zip_longest(sentences, lengths), start=1):
         if sentence is None or words is None:
             return f"{path} has {len(sentences):,} sentences, not {len(lengths):,}"
-        if (count := len(sentence[1])) != words:
+        line, labels = sentence
+        if len(labels) != words:
             return (
-                f"{path}:{sentence[0]} has {count} labels, but sentence {number} has {words} words"
+                f"{path}:{line} has {len(labels)} labels, but sentence {number} has {words} words"
             )
     return ""

@@ -4,14 +4,15 @@ import numpy as np
 
 from probekit.analysis.task import Examples
 from probekit.runtime.errors import InputError
-from probekit.states.file import States
+from probekit.states.file import States, sentence_column
 
 
 class SentEval:
     name = "senteval"
 
     def examples(self, states: States) -> Examples:
-        if (labels := states._sentence_column("label")) is None:
+        labels = sentence_column(states, "label")
+        if labels is None:
             raise InputError(
                 f"{states.path} has no labels for its sentences. Extract from a SentEval file."
             )

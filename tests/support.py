@@ -39,6 +39,15 @@ def quick_probe(train, test=None, *, output=None, force=False, **options):
     return run_probe(train, test, request, output=output, force=force)
 
 
+def main_probes(results, task):
+    """Return a task's probes as results.json has them, by feature set, without the controls'."""
+    probes = {}
+    for probe in results.data["probes"]:
+        if probe["task"] == task:
+            probes.setdefault(probe["features"], probe)
+    return probes
+
+
 def sentence(text, **annotations):
     return Sentence(tuple(text.split(" ")), **annotations)
 

@@ -1,168 +1,95 @@
-"""What all experiments do: predict from each feature set, then score and compare them."""
+"""One task's probes: one on each feature set, and how their errors compare."""
 
 import sys
-from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 
-import numpy as np
-
-from probekit.analysis import features as _features
+from probekit.analysis.classification import LinearClassification
 from probekit.analysis.features import check_feature_sets, default_feature_sets
-from probekit.analysis.splits import Sample, Side
+from probekit.analysis.probing_task import HasOwnProbe, Outcome, ProbingTask, Setup
+from probekit.analysis.settings import ProbeRequest
 from probekit.analysis.task import Task
-from probekit.probes.fitter import Fitter
-from probekit.probes.settings import FOLDS
-from probekit.results.constants import AMBIGUITIES, LOOKUP, MIN_SUPPORT
-from probekit.results.statistics import Labels, PairedBootstrap
-from probekit.results.view import Record
-from probekit.runtime.errors import InputError
-from probekit.runtime.journal import digest
+from probekit.results.records import ReductionRecord, TaskRecord
+from probekit.results.statistics import PairedBootstrap
 
+# By default a table shows the tags with a hundredth of the test examples, within these bounds.
 _LEAST_SUPPORT = 10  # a recall from fewer examples says next to nothing
+_MOST_SUPPORT = 100
 
 
-def baselines(*files):  # type: ignore
-    return _features.word_baselines(*files)
+class Experiment:
+    """Making one checks the task and the features. ``run`` then fills in the ``outcomes``.
 
+    The ``candidates`` are the feature sets under study, and each is held against the ``baselines``.
+    """
 
-class Experiment(ABC):
-    """Making one checks the task and the features; ``run`` then fills in the records."""
-
-    shared_baseline = LOOKUP  # which needs no encoder
-
-    def __init__(
-        self,
-        task: Task,
-        train: Side,
-        test: Side,
-        features: Sequence[str],
-        fitter: Fitter,
-        seed: int,
-        given: Sequence[str] | None,
-    ) -> None:
-        self.name, self.fitter, self.seed = task.name, fitter, seed
-        self.train, self.test = Sample.of(task, train), Sample.of(task, test)
-        self._check_size()
-        unit = self.train.unit
-        self.candidates = list(dict.fromkeys(features or default_feature_sets(train.states, unit)))
-        # A sentence's mean of `prev` or `next` would give away its length, and its ends.
-        self.baselines = ["word"] if unit == "sentence" else baselines(train.states, test.states)
-        self.baselines = list(given or self.baselines)
+    def __init__(self, task: Task, setup: Setup, request: ProbeRequest) -> None:
+        self.task = _probing_task(task, setup)
+        unit = self.task.train.unit
+        wanted = request.feature_sets or default_feature_sets(setup.train.states, unit)
+        self.candidates = list(dict.fromkeys(wanted))
+        self.baselines = list(request.baselines or self.task.baselines)
         self.feature_sets = list(dict.fromkeys([*self.baselines, *self.candidates]))
-        for side in train, test:
-            check_feature_sets(side.states, unit, self.feature_sets)
-        self.probes: dict[str, Record] = {}
-        self._predicted: dict[str, Labels] = {}
-
-    @abstractmethod
-    def least_memory(self) -> Iterator[tuple[int, str]]:
-        """Yield the bytes that each probe needs, and its name. This also checks its layers."""
-
-    @abstractmethod
-    def run(self) -> Iterator[str]:
-        """Fit a probe on each feature set, naming each once it is done."""
+        for split in setup.train, setup.test:
+            check_feature_sets(split.states, unit, self.feature_sets)
+        self.min_support = _min_support(request.min_support, len(self.task.test.labels))
+        self.outcomes: dict[str, Outcome] = {}  # by feature set
 
     @property
-    def tags(self) -> Labels:
-        """What the test examples' errors are counted under."""
-        return self.test.labels
+    def is_linear(self) -> bool:
+        """Whether the probes are logistic ones, as every analysis so far needs."""
+        return self.task.probe == self.task.fitter.probe
 
     @property
     def headline(self) -> str:
         """The feature set that is best in cross-validation."""
         beyond_baselines = [name for name in self.candidates if name not in self.baselines]
-        return max(beyond_baselines or self.candidates, key=lambda s: self.probes[s]["cv_mean"])
+        names = beyond_baselines or self.candidates
+        return max(names, key=lambda name: self.outcomes[name].record.cv_mean or 0.0)
 
-    @property
-    def default_min_support(self) -> int:
-        """A table shows the tags with a hundredth of the test examples, within bounds."""
-        return min(MIN_SUPPORT, max(_LEAST_SUPPORT, len(self.test.labels) // 100))
+    def run(self) -> Iterator[str]:
+        """Fit a probe on each feature set, naming each once it is done."""
+        self.outcomes[self.task.shared_baseline] = self.task.fit_shared_baseline()
+        for feature_set in self.feature_sets:
+            self.outcomes[feature_set] = self.task.fit(feature_set)
+            yield feature_set
 
-    def comparisons(self) -> list[Record]:
-        mistakes = {name: tags != self.test.labels for name, tags in self._predicted.items()}
-        bootstrap = PairedBootstrap(self.tags, mistakes, self.test.groups, self.seed)
-        return [
-            {"task": self.name, "features": features, "baseline": baseline, **asdict(reduction)}
-            for features in self.candidates
-            for baseline in (*self.baselines, self.shared_baseline)
-            if baseline != features
-            for reduction in bootstrap.compare(features, baseline)
-        ]
+    def record(self) -> TaskRecord:
+        record = self.task.record(self.baselines, self.headline)
+        return record.replace(min_support=self.min_support)
 
-    def summary(self) -> Record:
-        unseen = self.test.labels[~np.isin(self.test.labels, self.train.labels)]
-        return {
-            "task": self.name,
-            "unit": self.train.unit if self.train.asked is None else "question",
-            "column": self.train.column,
-            "baselines": self.baselines,
-            "shared_baseline": self.shared_baseline,
-            "headline": self.headline,
-            "train": _describe(self.train),
-            "test": _describe(self.test),
-            "unseen_tags": dict(Counter(sorted(unseen.tolist()))),
+    def comparisons(self) -> list[ReductionRecord]:
+        """Return each candidate's error reduction over each baseline, on all tags and on each."""
+        task = self.task
+        mistakes = {
+            name: outcome.predicted != task.test.labels for name, outcome in self.outcomes.items()
         }
+        bootstrap = PairedBootstrap(task.tags, mistakes, task.test.groups, task.seed)
+        return [
+            ReductionRecord(task=task.name, features=name, baseline=baseline, **asdict(reduction))
+            for name in self.candidates
+            for baseline in (*self.baselines, task.shared_baseline)
+            if baseline != name
+            for reduction in bootstrap.compare(name, baseline)
+        ]
 
     def predictions(self) -> Iterator[dict[str, str]]:
         """Yield a row for each test example. Equal values share a string, to save memory."""
-        test = self.test
-        states = test.side.states
-        ids = states.sentence_ids()
-        seen = set(zip(self.train.texts, self.train.labels, strict=True))
-        tags_of = Counter(text for text, _ in seen)
-        places = test.words - states.offsets[test.sentences, None] + 1
-        inside = (places > 0) & (places <= np.diff(states.offsets)[test.sentences, None])
-        for index, (sentence, text) in enumerate(zip(test.sentences, test.texts, strict=True)):
-            row = {
-                "task": self.name,
-                "sentence": sentence,
-                "sentence_id": ids[sentence],
-                "position": " ".join(map(str, places[index, inside[index]])),
-                "form": text,
-                "ambiguity": AMBIGUITIES[max(0, 2 - tags_of[text])],
-                "gold": test.labels[index],
-                **{f"predicted:{name}": tags[index] for name, tags in self._predicted.items()},
-            }
+        predicted = {name: outcome.predicted for name, outcome in self.outcomes.items()}
+        for row in self.task.prediction_rows(predicted):
             yield {sys.intern(key): sys.intern(str(value)) for key, value in row.items()}
 
-    def record(self, features: str, probe: str, accuracy: float, **more: object) -> Record:
-        return {
-            "task": self.name,
-            "features": features,
-            "probe": probe,
-            "control": None,
-            "seed": self.seed,
-            "accuracy": accuracy,
-            "cv_mean": None,
-            "cv_std": None,
-            "best_params": {},
-            "converged": True,
-            "metrics": {},
-            "per_tag": {},
-            **more,
-        }
 
-    def _check_size(self) -> None:
-        train, test = self.train, self.test
-        if (sentences := len(np.unique(train.groups))) < FOLDS:
-            raise InputError(
-                f"{train.side.states.path}: task {self.name!r} has {sentences} distinct training "
-                f"sentences, but needs at least {FOLDS}. Extract a larger corpus."
-            )
-        if not len(test.labels):
-            raise InputError(
-                f"{test.side.states.path}: task {self.name!r} has no test examples. "
-                "Extract a larger corpus, or one with more annotated sentences."
-            )
+def _probing_task(task: Task, setup: Setup) -> ProbingTask:
+    if isinstance(task, HasOwnProbe):
+        return task.as_probing_task(setup)
+    return LinearClassification(task, setup)
 
 
-def _describe(sample: Sample) -> Record:
-    left_out = sample.side.words - len(np.unique(sample.rows)) if sample.unit == "word" else 0
-    return {
-        "examples": len(sample.labels),
-        "labels_hash": digest(sample.labels.tolist()),
-        "unlabelled_words": left_out,
-        "label_sources": sample.side.states.provenance["labels"].get(sample.column, []),
-    }
+def _min_support(given: int | None, test_examples: int) -> int:
+    if given is not None:
+        return int(given)
+    return min(_MOST_SUPPORT, max(_LEAST_SUPPORT, test_examples // 100))
+
+
+baselines = None  # OLD

@@ -8,18 +8,24 @@ from sklearn.utils import gen_batches
 
 from probekit.models.encoder import Matrix, mean_by_sentence
 from probekit.probes.source import Part, Rows, Source
+from probekit.results.records import HEAD_BASELINE
 from probekit.runtime.errors import check_choice
-from probekit.states.file import States
-from probekit.states.layout import NO_HEAD
+from probekit.states.file import (
+    DERIVED,
+    NO_HEAD,
+    States,
+    layer_rows,
+    read_provenance,
+    sentence_rows,
+)
 from probekit.states.rows import StoredRows
 
 BASELINES = ("word", "word+prev", "word+prev+next")
-HEAD_BASELINE = "word+head"  # for an encoder that was given each word's head
-DERIVED = ("prev", "next", "head", "sentence")  # features that are not stored as layers
 _SENTENCES_AT_ONCE = 32
 
 
 def word_baselines(*files: States) -> list[str]:
+    """An encoder that was given each word's head is also held against that head's vector."""
     return [*BASELINES, HEAD_BASELINE] if all(map(_has_input_heads, files)) else [*BASELINES]
 
 
@@ -28,7 +34,7 @@ def default_feature_sets(states: States, unit: str) -> list[str]:
     if unit == "sentence":
         return ["sentence"]
     available = _available(states, unit)
-    headline = states.provenance["encoder"]["headline"]
+    headline = read_provenance(states).encoder.headline
     stored = [name for name in headline if set(name.split("+")) <= set(available)]
     return stored or [layer for layer in states.layers if layer != "word"] or [BASELINES[-1]]
 
@@ -47,7 +53,8 @@ def feature_source(
     The vectors of any ``asked`` words follow. The layers are checked now, and read again whenever
     rows are taken.
     """
-    parts, digest = [], hashlib.sha256(f"{feature_set} {unit}".encode())
+    parts = []
+    digest = hashlib.sha256(f"{feature_set} {unit}".encode())
     for name in feature_set.split("+"):
         stored, places = _locate(states, name)
         if unit == "sentence" and name != "sentence":
@@ -68,7 +75,7 @@ def _locate(states: States, name: str) -> tuple[StoredRows, Rows]:
     """Return where a feature is stored, and each word's (or sentence's) row there; -1 for zeros."""
     offsets = states.offsets
     if name == "sentence":
-        return states._rows("sentences/vector"), np.arange(len(offsets) - 1)
+        return sentence_rows(states), np.arange(len(offsets) - 1)
     places = np.arange(offsets[-1])
     if name == "head":
         heads = states.column("input_head")
@@ -76,7 +83,7 @@ def _locate(states: States, name: str) -> tuple[StoredRows, Rows]:
     elif name in DERIVED:
         places += -1 if name == "prev" else 1
         places[offsets[:-1] if name == "prev" else offsets[1:] - 1] = -1
-    return states._rows(f"layers/{'word' if name in DERIVED else name}"), places
+    return layer_rows(states, "word" if name in DERIVED else name), places
 
 
 def _lookup(stored: StoredRows, places: Rows) -> Part:

@@ -1,7 +1,7 @@
-"""What a task has to offer."""
+"""The public ``Task``: a name, and the labelled examples that it finds in a states file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
@@ -27,9 +27,6 @@ class Examples:
     rows: NDArray[np.intp]
     labels: Sequence[str]
     column: str | None = None
-    # Word rows (n, k) that the question is about. Their ``word`` vectors join the features, and
-    # as the answer then lies in how the two interact, the probe is an MLP.
-    _asked: NDArray[np.intp] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, _ROW_SHAPES)
@@ -47,6 +44,13 @@ class Examples:
         return word_examples(states.column(column).tolist(), column)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Questions(Examples):
+    """Sentences, each of which is asked about some words, such as whether it has them."""
+
+    asked: NDArray[np.intp]  # those words' rows (n, k); their ``word`` vectors join the features
+
+
 def word_examples(values: Sequence[str], column: str | None) -> Examples:
     """Make an example of every word whose value is not empty."""
     rows = np.flatnonzero([value != "" for value in values])
@@ -60,6 +64,8 @@ def word_types(states: States) -> NDArray[np.intp]:
 
 
 class Task(Protocol):
+    """Anything with a ``name`` and ``examples``. A probe learns to give those their labels."""
+
     @property
     def name(self) -> str: ...
 

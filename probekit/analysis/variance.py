@@ -6,29 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
-from probekit.analysis.features import DERIVED, feature_source
-from probekit.analysis.splits import Side
+from probekit.analysis.features import feature_source
+from probekit.analysis.splits import Split
 from probekit.probes.source import Source
-from probekit.results.constants import NEARLY_ALL
-from probekit.results.view import Record
+from probekit.results.caveats import NEARLY_ALL
+from probekit.results.records import VarianceRecord
+from probekit.states.file import DERIVED
 
 _SAMPLE_ROWS = 256  # that find the centre, and the usual distance from it
 _FAR = 3  # times the usual distance
 
 
-def measure_variance(side: Side, feature_sets: Iterable[str]) -> list[Record]:
-    """Describe each stored layer behind the feature sets, in one pass over the side's rows."""
+def measure_variance(split: Split, feature_sets: Iterable[str]) -> list[VarianceRecord]:
+    """Describe each stored layer behind the feature sets, in one pass over the split's rows."""
     names = [name for feature_set in feature_sets for name in feature_set.split("+")]
     stored = [name for name in names if name == "sentence" or name not in DERIVED]
-    return [_measure(side, layer) for layer in dict.fromkeys(stored)]
+    return [_measure(split, layer) for layer in dict.fromkeys(stored)]
 
 
-def _measure(side: Side, layer: str) -> Record:
-    offsets = side.states.offsets
+def _measure(split: Split, layer: str) -> VarianceRecord:
+    offsets = split.states.offsets
     unit = "sentence" if layer == "sentence" else "word"
-    chosen = side.chosen if unit == "sentence" else np.repeat(side.chosen, np.diff(offsets))
+    chosen = split.chosen if unit == "sentence" else np.repeat(split.chosen, np.diff(offsets))
     rows = np.flatnonzero(chosen)
-    source = feature_source(side.states, layer, unit, rows)
+    source = feature_source(split.states, layer, unit, rows)
     centre, usual_distance = _centre_and_usual_distance(source)
 
     everything = StandardScaler()
@@ -49,16 +50,16 @@ def _measure(side: Side, layer: str) -> Record:
     remaining = _squared_deviations(ordinary).sum() / total if total else 1.0
     shares = np.sort(by_dimension)[::-1].cumsum() / total if total else np.zeros(source.dim)
     largest = min(source.dim, 1 + int(np.sum(shares < NEARLY_ALL)))
-    return {
-        "layer": layer,
-        "rows": len(rows),
-        "outlier_rows": len(outliers),
-        "outlier_first_words": int(np.isin(outliers, offsets).sum()) if unit == "word" else 0,
-        "outlier_share": float(1 - remaining),
-        "dimensions": source.dim,
-        "largest_dimensions": largest,
-        "largest_share": float(shares[largest - 1]),
-    }
+    return VarianceRecord(
+        layer=layer,
+        rows=len(rows),
+        outlier_rows=len(outliers),
+        outlier_first_words=int(np.isin(outliers, offsets).sum()) if unit == "word" else 0,
+        outlier_share=float(1 - remaining),
+        dimensions=source.dim,
+        largest_dimensions=largest,
+        largest_share=float(shares[largest - 1]),
+    )
 
 
 def _centre_and_usual_distance(source: Source) -> tuple[NDArray[np.float64], float]:

@@ -7,8 +7,8 @@ from itertools import chain, compress
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.analysis.splits import Side
-from probekit.results.view import Record
+from probekit.analysis.splits import Split
+from probekit.results.records import VocabularyRecord
 
 _COMMON_WORDS = 50
 _SHUFFLES = 100
@@ -16,7 +16,7 @@ _SHUFFLES = 100
 Text = tuple[str, ...]
 
 
-def compare_vocabularies(train: Side, test: Side, seed: int) -> Record:
+def compare_vocabularies(train: Split, test: Split, seed: int) -> VocabularyRecord:
     """Measure the share of unseen test words, and the shift in the rates of the commonest words.
 
     Beside each stands what sentences of one source would give. Unseen words alone do not tell
@@ -29,19 +29,19 @@ def compare_vocabularies(train: Side, test: Side, seed: int) -> Record:
     # These would be unseen if their own sentence were held out.
     lone = sum(sentences_with[word] == 1 for text in training for word in text)
     shift, shuffled = _shifts(training, list(dict.fromkeys(testing)), seed)
-    return {
-        "unseen_share": unseen / test.words,
-        "held_out_unseen_share": lone / sum(map(len, training)),
-        "shift": shift,
-        "shuffled_shift_mean": float(np.mean(shuffled)),
-        "shuffled_shift_max": max(shuffled),
-    }
+    return VocabularyRecord(
+        unseen_share=unseen / test.words,
+        held_out_unseen_share=lone / sum(map(len, training)),
+        shift=shift,
+        shuffled_shift_mean=float(np.mean(shuffled)),
+        shuffled_shift_max=max(shuffled),
+    )
 
 
 def _shifts(
     training: Sequence[Text], testing: Sequence[Text], seed: int
 ) -> tuple[float, list[float]]:
-    """Return the shift between the sides, and between random divisions of the same sentences."""
+    """Return the shift between the splits, and between random divisions of the same sentences."""
     texts = [*training, *testing]
     counts = _count_common_words(texts)
     totals = counts.sum(0)

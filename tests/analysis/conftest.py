@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import probekit
-from support import vector
+from support import quick_probe, vector
 
 TAGS = "ABCD"
 
@@ -34,4 +34,4 @@ def known(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def controlled(known):
-    return probekit.probe(known, tasks=["pos"], controls=True, top_k=[1, 4], erase=True)
+    return quick_probe(known, tasks=["pos"], controls=True, top_k=[1, 4], erase=True)

@@ -5,18 +5,19 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 import probekit
-from probekit.analysis.selectivity import control_labels
-from probekit.analysis.splits import Side
+from probekit.analysis.analyses.selectivity import control_labels
+from probekit.analysis.splits import Split
 from probekit.probes.linear import Linear
+from probekit.probes.settings import Schedule
 from probekit.probes.source import Source
-from probekit.results.view import TaskView
+from support import main_probes, quick_probe
 
 GIVEN_THE_WORD = entropy([5, 1, 1, 1], base=2)  # bits; without the word, a label has 2
 
 
 @pytest.fixture(scope="module")
 def probes(controlled):
-    return TaskView(controlled.data, "pos").probes
+    return main_probes(controlled, "pos")
 
 
 def metric(probes, name):
@@ -45,7 +46,7 @@ def test_compression_follows_what_the_states_hold(probes):
 
 
 def test_the_online_code_and_the_curve_equal_scikit_learns(known, probes):
-    train, test = (np.repeat(side.chosen, 8) for side in Side.whole(known).hold_out(0))
+    train, test = (np.repeat(split.chosen, 8) for split in Split.whole(known).hold_out(0))
     states, gold = known.layer("identity").astype(float), known.column("pos").astype(str)
     scaled = StandardScaler().fit(states[train]).transform(states)
     order = np.random.default_rng(0).permutation(np.flatnonzero(train))
@@ -89,8 +90,22 @@ def test_the_mlp_finds_what_is_there_and_nothing_in_noise(probes):
     )
 
 
+def test_the_mlp_converges_on_the_shipped_schedule(tmp_path):
+    """Its label is whether two numbers have one sign, which no linear probe can tell."""
+    pairs = np.random.default_rng(0).normal(size=(100, 8, 2))
+    tags = np.where(pairs.prod(2) > 0, "same", "other").tolist()
+    sentences = [
+        probekit.Sentence([f"w{n}"] * 8, pos=own, dep=["x"] * 8) for n, own in enumerate(tags)
+    ]
+    states = probekit.store_states(sentences, {"word": pairs}, tmp_path / "s.h5", name="signs")
+    results = quick_probe(states, tasks="pos", features="word", controls="mlp", schedule=Schedule())
+    probe = main_probes(results, "pos")["word"]
+    assert probe["accuracy"] < 0.7 < 0.9 < probe["metrics"]["mlp_accuracy"]
+    assert probe["controls_converged"]
+
+
 def test_controls_change_no_main_result(known, controlled):
-    plain = probekit.probe(known, tasks=["pos"])
+    plain = quick_probe(known, tasks=["pos"])
     assert plain.data["comparisons"] == controlled.data["comparisons"]
     assert plain.predictions == controlled.predictions
 
@@ -105,7 +120,7 @@ def test_the_ranking_finds_each_tags_dimension(controlled):
 
 @pytest.mark.parametrize(("layer", "most"), [("noise", 0.3), ("identity", 0.5)])
 def test_the_first_dimensions_of_other_states_give_little(known, layer, most):
-    results = probekit.probe(known, tasks=["pos"], features=[layer], top_k=[2])
+    results = quick_probe(known, tasks=["pos"], features=[layer], top_k=[2])
     assert results.data["ranking"][0]["top"][0]["accuracy"] < most
 
 

@@ -7,12 +7,12 @@ import probekit
 from probekit import InputError
 from probekit.text.readers.snli import LABELS
 from probekit.training.nli.edited import EditedModel
-from support import ANIMALS, sentence, toy_pairs, write_conllu
+from support import ANIMALS, quick_probe, sentence, toy_pairs, write_conllu
 
 
 @pytest.mark.parametrize(("layer", "before"), [("label", 1), ("identity", 0.625), ("noise", 0.25)])
 def test_the_probe_falls_to_the_majority_but_not_for_random_directions(known, layer, before):
-    (record,) = probekit.probe(known, tasks=["pos"], features=[layer], erase=True).data["erasure"]
+    (record,) = quick_probe(known, tasks=["pos"], features=[layer], erase=True).data["erasure"]
     assert record["directions"] == 3
     assert record["erased"]["accuracy"] == record["majority"]
     assert record["residue"]["accuracy"] == pytest.approx(
@@ -31,7 +31,7 @@ def test_the_variance_that_goes_is_that_along_the_class_means(known, controlled)
 
 
 def test_states_that_are_nothing_but_the_tag_leave_no_trace_in_their_rounding(planted):
-    results = probekit.probe(planted, tasks=["pos"], features=["oracle"], erase=True)
+    results = quick_probe(planted, tasks=["pos"], features=["oracle"], erase=True)
     (record,) = results.data["erasure"]
     assert record["erased"]["accuracy"] == record["majority"]
 
@@ -55,7 +55,7 @@ def pooled(tmp_path_factory, toy_nli):
 def test_inference_suffers_when_the_tags_that_it_needs_are_erased(pooled, toy_nli):
     (model, states), pairs = pooled, toy_nli["test"]
     options = {"tasks": ["pos"], "features": ["word"], "erase": True}
-    results = probekit.probe(states, states, **options, model=model, pairs=pairs)
+    results = quick_probe(states, states, **options, model=model, pairs=pairs)
     (record,) = results.data["erasure"]
     assert record["nli"]["pooling"] == "mean"
     assert record["intact"]["nli_accuracy"] == probekit.evaluate(model, pairs)["accuracy"] > 0.95
@@ -79,6 +79,6 @@ def test_a_model_that_does_not_pool_these_states_is_refused(
 ):
     options = {"erase": True, "model": depspinn_folder, "pairs": toy_nli["test"]}
     with pytest.raises(InputError, match="is not from"):
-        probekit.probe(pooled[1], **options)
+        quick_probe(pooled[1], **options)
     with pytest.raises(InputError, match="not the maximum, the mean or the last"):
-        probekit.probe(probekit.extract(depspinn_folder, treebank, tmp_path / "s.h5"), **options)
+        quick_probe(probekit.extract(depspinn_folder, treebank, tmp_path / "s.h5"), **options)

@@ -12,12 +12,10 @@ from sklearn.preprocessing import StandardScaler
 
 import probekit
 from probekit.analysis.features import feature_source
-from probekit.analysis.splits import Sample, Side
+from probekit.analysis.splits import Sample, Split
 from probekit.plugins import load_task
 from probekit.probes.batched import BatchedSolver
-from probekit.results.view import TaskView
-
-pytestmark = pytest.mark.usefixtures("one_baseline")
+from support import main_probes, quick_probe
 
 
 @pytest.mark.parametrize(
@@ -41,7 +39,7 @@ def test_refits_have_the_presets_intercept_and_results_name_it(
         start(solver, *arguments, **options)
 
     monkeypatch.setattr(BatchedSolver, "__init__", start_and_note)
-    results = probekit.probe(known, tasks=["pos"], features=["noise"], preset=preset, **extras)
+    results = quick_probe(known, tasks=["pos"], features=["noise"], preset=preset, **extras)
     assert seen == free
     assert results.data["settings"]["penalize_intercept"] is (preset == "broere2018")
 
@@ -54,10 +52,10 @@ def test_a_small_skewed_task_scores_as_in_a_scikit_learn_pipeline(data, tmp_path
     model = "hf:sentence-transformers/all-MiniLM-L6-v2"
     states = probekit.extract(model, corpus, tmp_path / "ewt.h5", layers=[1])
     task, features = "feats:Number", "word+prev+next"
-    results = probekit.probe(states, tasks=[task], features=[features])
-    ours = TaskView(results.data, task).probes[features]
+    results = quick_probe(states, tasks=[task], features=[features], grid=None)
+    ours = main_probes(results, task)[features]
 
-    train, test = (Sample.of(load_task(task), side) for side in Side.whole(states).hold_out(0))
+    train, test = (Sample.of(load_task(task), split) for split in Split.whole(states).hold_out(0))
     x_train, x_test = (
         np.concatenate(list(feature_source(states, features, "word", sample.rows).blocks()))
         for sample in (train, test)

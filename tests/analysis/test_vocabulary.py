@@ -9,9 +9,7 @@ import pytest
 import probekit
 from probekit.study.demo.grammar import generate
 from probekit.text.readers.conllu import read_conllu
-from support import PlantedEncoder, write_conllu
-
-pytestmark = pytest.mark.usefixtures("one_baseline")
+from support import PlantedEncoder, quick_probe, write_conllu
 
 
 def extract(path, sentences):
@@ -19,7 +17,7 @@ def extract(path, sentences):
 
 
 def transfer_note(train, test):
-    results = probekit.probe(train, test, tasks=["pos"], features=["word"])
+    results = quick_probe(train, test, tasks=["pos"], features=["word"])
     return "".join(note["text"] for note in results.data["notes"] if note["kind"] == "transfer")
 
 

@@ -11,11 +11,11 @@ from sklearn.preprocessing import StandardScaler
 
 import probekit
 from probekit import Examples, InputError
-from probekit.api.probe import check_options
+from probekit.analysis.settings import ProbeRequest, ProbeSettings
 from probekit.probes.solver import stopping
 from probekit.study.demo.grammar import generate
 from probekit.text.readers.conllu import read_conllu
-from support import PlantedEncoder, write_conllu
+from support import PlantedEncoder, quick_probe, write_conllu
 
 BASELINES = ["word", "word+prev", "word+prev+next"]
 
@@ -64,10 +64,9 @@ def test_predictions_point_at_their_words(results, treebank):
         assert (row["sentence_id"], row["form"], row["gold"]) == (s.id, s.words[i], s.pos[i])
 
 
-@pytest.mark.usefixtures("one_baseline")
 def test_predictions_equal_a_scikit_learn_pipelines(planted, tmp_path):
     test = extract(tmp_path / "t.conllu", generate(60, seed=2))
-    results = probekit.probe(planted, test, tasks=["tag"], features=["word+noise"])
+    results = quick_probe(planted, test, tasks=["tag"], features=["word+noise"])
     C = by_features(results)["word+noise"]["best_params"]["C"]
     model = OneVsRestClassifier(LogisticRegression(solver="newton-cholesky", C=C, tol=1e-8))
     x, x_test = (np.hstack([s.layer("word"), s.layer("noise")]) for s in (planted, test))
@@ -79,7 +78,7 @@ def test_test_labels_choose_nothing_and_an_unseen_tag_is_an_error(planted, tmp_p
     sentences = list(generate(20, seed=1))  # the first 20 of the training file
     renamed = [replace(s, pos=["NEW" if p == "ADJ" else p for p in s.pos]) for s in sentences]
     plain, odd = (
-        probekit.probe(planted, extract(tmp_path / f"{i}.conllu", corpus), tasks=["pos"])
+        quick_probe(planted, extract(tmp_path / f"{i}.conllu", corpus), tasks=["pos"])
         for i, corpus in enumerate([sentences, renamed])
     )
     assert [p.get("grid") for p in plain.data["probes"]] == [
@@ -97,19 +96,16 @@ def test_unlabelled_words_and_mixed_labels_are_reported(planted, tmp_path):
         for s in generate(20, seed=3)
     ]
     test = extract(tmp_path / "t.conllu", sentences)
-    results = probekit.probe(planted, test, tasks=["pos"], features=["oracle"])
+    results = quick_probe(planted, test, tasks=["pos"], features=["oracle"])
     assert len(results.predictions) == test.offsets[-1] - 20
     assert "0 training words and 20 test words" in notes(results)
     assert "mixed sources (training: input; test: a tagger)" in notes(results)
 
 
-@pytest.mark.usefixtures("one_baseline")
 @pytest.mark.parametrize("preset", ["standard", "broere2018"])
 def test_cross_validation_equals_scikit_learns_on_sentence_folds(planted, tmp_path, preset):
     test = extract(tmp_path / "t.conllu", generate(5, seed=2))
-    results = probekit.probe(
-        planted, test, tasks=["pos"], features=["noise"], preset=preset, seed=4
-    )
+    results = quick_probe(planted, test, tasks=["pos"], features=["noise"], preset=preset, seed=4)
     probe, x, y = by_features(results)["noise"], planted.layer("noise"), planted.column("pos")
     groups = np.repeat(np.arange(150), np.diff(planted.offsets))
     folds = list(GroupKFold(3, shuffle=True, random_state=4).split(x, y, groups))
@@ -137,7 +133,7 @@ def test_the_broere2018_preset_has_sixteen_settings_and_leaves_the_scale_alone(t
 
     states = probekit.extract(Faint(), treebank, tmp_path / "s.h5")
     scaled, raw = (
-        by_features(probekit.probe(states, tasks=["pos"], features=["oracle"], preset=preset))
+        by_features(quick_probe(states, tasks=["pos"], features=["oracle"], preset=preset))
         for preset in ("standard", "broere2018")
     )
     assert scaled["oracle"]["accuracy"] == 1
@@ -151,15 +147,14 @@ def test_the_headline_is_chosen_in_cross_validation_and_not_on_the_test_words(pl
     test = extract(tmp_path / "t.conllu", generate(20, seed=2))
     with h5py.File(test.path, "r+") as file:
         file["layers/oracle"][:] = -file["layers/oracle"][:]
-    results = probekit.probe(planted, test, tasks=["pos"])
+    results = quick_probe(planted, test, tasks=["pos"])
     assert by_features(results)["oracle"]["accuracy"] < by_features(results)["noise"]["accuracy"]
     assert results.data["tasks"][0]["headline"] == "oracle"
 
 
-@pytest.mark.usefixtures("one_baseline")
 def test_repeating_the_test_sentences_does_not_narrow_the_intervals(planted, tmp_path):
     once, thrice = (
-        probekit.probe(
+        quick_probe(
             planted,
             extract(tmp_path / f"{n}.conllu", list(generate(30, seed=2)) * n),
             tasks=["pos"],
@@ -176,16 +171,17 @@ def test_repeating_the_test_sentences_does_not_narrow_the_intervals(planted, tmp
 def test_a_doubt_about_the_format_reaches_the_tables(tmp_path):
     (tmp_path / "a.txt").write_text("".join(f"{s.text}\n" for s in generate(20, seed=2)))
     states = probekit.extract(PlantedEncoder(), tmp_path / "a.txt", tmp_path / "a.h5")
-    assert "a.txt was read as one raw sentence a line" in notes(probekit.probe(states, tasks="pos"))
+    assert "a.txt was read as one raw sentence a line" in notes(quick_probe(states, tasks="pos"))
 
 
-def test_the_same_seed_gives_the_same_results(planted, results):
-    assert probekit.probe(planted, tasks=["pos"], min_support=20).data == results.data
+def test_the_same_seed_gives_the_same_results(planted):
+    first, second = (quick_probe(planted, tasks=["pos"]) for _ in range(2))
+    assert first.data == second.data
 
 
 def test_a_fit_that_did_not_converge_is_flagged(planted, monkeypatch):
     monkeypatch.setattr(stopping, "MAX_ITERATIONS", 2)
-    results = probekit.probe(planted, tasks=["pos"], features=["oracle"])
+    results = quick_probe(planted, tasks=["pos"], features=["oracle"])
     assert by_features(results)["oracle"]["converged"] is False
     assert "NOT CONVERGED" in str(results)
 
@@ -211,7 +207,7 @@ class IsLong:
     ("task", "features"), [(FirstPosOfPair(), "oracle"), (IsLong(), "sentence")]
 )
 def test_tasks_on_pairs_and_on_sentences(planted, tmp_path, task, features):
-    results = probekit.probe(planted, tasks=[task], output=tmp_path)
+    results = quick_probe(planted, tasks=[task], output=tmp_path)
     assert len(results.predictions) == 30
     assert results.data["tasks"][0]["headline"] == features
     assert by_features(results)[features]["accuracy"] > 0.9
@@ -264,39 +260,34 @@ def test_an_example_without_a_label_is_refused(planted, tmp_path, missing):
         probekit.probe(planted, tasks=[Given(with_gaps)], features=["oracle"], output=tmp_path)
 
 
-@pytest.mark.usefixtures("one_baseline")
 @pytest.mark.parametrize("labels", [(0, 1), (False, True), ("None", "nan"), ("\xa0", " ")])
 def test_numbers_and_odd_text_are_labels(planted, tmp_path, labels):
     def is_noun(states):
         found = [labels[tag == "NOUN"] for tag in states.column("pos")]
         return Examples(unit="word", rows=np.arange(len(found)), labels=found)
 
-    results = probekit.probe(planted, tasks=[Given(is_noun)], features=["word"], output=tmp_path)
+    results = quick_probe(planted, tasks=[Given(is_noun)], features=["word"], output=tmp_path)
     assert probekit.Results.load(tmp_path).predictions == results.predictions
     assert {row["gold"] for row in results.predictions} == set(map(str, labels))
     assert "given" in str(results)
 
 
-@pytest.mark.usefixtures("one_baseline")
 def test_the_default_min_support_follows_each_tasks_test_set(planted, tmp_path):
     test = extract(tmp_path / "t.conllu", generate(200, seed=2))
-    results = probekit.probe(planted, test, tasks=["pos", IsLong()], features=["word"])
+    results = quick_probe(planted, test, tasks=["pos", IsLong()], features=["word"])
     supports = [summary["min_support"] for summary in results.data["tasks"]]
     assert supports == [test.offsets[-1] // 100, 10]
     assert 10 < supports[0] < 100
     assert results.data["settings"]["min_support"] == 10
 
 
-@pytest.mark.usefixtures("one_baseline")
 @pytest.mark.parametrize(("given", "used"), [(None, 100), (0, 0), (300, 300)])
 def test_the_default_min_support_stops_at_100_and_a_given_one_holds(planted, given, used):
     def repeated(states):
         rows = np.tile(states.offsets[:-1], 400)
         return Examples(unit="word", rows=rows, labels=states.column("pos")[rows])
 
-    data = probekit.probe(
-        planted, tasks=[Given(repeated)], features=["word"], min_support=given
-    ).data
+    data = quick_probe(planted, tasks=[Given(repeated)], features=["word"], min_support=given).data
     assert data["tasks"][0]["test"]["examples"] == 12_000
     assert data["tasks"][0]["min_support"] == data["settings"]["min_support"] == used
 
@@ -306,28 +297,32 @@ def test_the_default_min_support_stops_at_100_and_a_given_one_holds(planted, giv
     [("memory", "lots"), ("min_support", -1), ("min_support", "many"), ("min_support", 2.5)],
 )
 def test_a_bad_option_is_refused_without_any_states(option, value):
-    with pytest.raises(InputError, match=f"--{option.replace('_', '-')} .*{value}"):
-        check_options(**{option: value})
+    with pytest.raises(InputError, match=f"^{option}=.*{value}"):
+        ProbeSettings.of(**{option: value})
 
 
-@pytest.mark.usefixtures("one_baseline")
+def test_one_value_stands_for_a_list_of_it():
+    request = ProbeRequest.of(tasks="pos", features=3, controls="mlp", top_k=5)
+    assert (request.chosen_tasks, request.feature_sets) == (["pos"], ["3"])
+    assert request.chosen_analyses == ["mlp", "top-k"]
+
+
 @pytest.mark.parametrize(("weights_hash", "warned"), [(None, True), ("abc", False)])
 def test_files_that_agree_only_by_name_get_a_warning(tmp_path, caplog, weights_hash, warned):
     train, test = (
         extract(tmp_path / f"{seed}.conllu", generate(10, seed=seed), weights_hash=weights_hash)
         for seed in (1, 2)
     )
-    results = probekit.probe(train, test, tasks=["pos"], features=["word"])
+    results = quick_probe(train, test, tasks=["pos"], features=["word"])
     warning = "agree only by its name, 'planted'"
     assert (warning in caplog.text, warning in notes(results)) == (warned, warned)
-    assert warning not in notes(probekit.probe(train, tasks=["pos"], features=["word"]))
+    assert warning not in notes(quick_probe(train, tasks=["pos"], features=["word"]))
 
 
-@pytest.mark.usefixtures("one_baseline")
 def test_a_twins_results_say_that_it_keeps_the_word_vectors(tmp_path, results):
     twin = extract(tmp_path / "t.conllu", generate(10, seed=1), settings={"untrained": True})
     note = "keeps the trained word vectors"
-    assert note in notes(probekit.probe(twin, tasks=["pos"], features=["word"]))
+    assert note in notes(quick_probe(twin, tasks=["pos"], features=["word"]))
     assert note not in notes(results)
 
 

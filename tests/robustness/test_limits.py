@@ -79,7 +79,7 @@ def test_extract_foretells_its_size_and_refuses_what_cannot_fit(
     foretold = float(capsys.readouterr().err.split("about ")[1].split()[0])
     assert foretold == pytest.approx(size / 1e6, rel=0.05)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0.7 * size))
-    with pytest.raises(InputError, match=r"b\.h5 would take about .* --dtype float16"):
+    with pytest.raises(InputError, match=r"b\.h5 would take about .* dtype='float16'"):
         probekit.extract(Wide(), treebank, tmp_path / "b.h5")
     probekit.extract(Wide(), treebank, tmp_path / "c.h5", dtype="float16")
     assert {path.name for path in tmp_path.iterdir()} == {"a.h5", "c.h5"}

@@ -15,10 +15,10 @@ from probekit.probes.solver import path as paths
 from probekit.probes.solver.problem import Problem
 from probekit.runtime.memory import MemoryLimit
 from probekit.states import rows
-from support import PlantedEncoder
+from probekit.states.file import layer_rows
+from support import PlantedEncoder, quick_probe
 
 ONE = {"tasks": ["pos"], "features": ["noise"]}
-pytestmark = pytest.mark.usefixtures("one_baseline")
 
 
 def count(monkeypatch, owner, name):
@@ -44,7 +44,7 @@ def fits(monkeypatch):
 def stop(fits, after, *arguments, **options):
     fits.made, fits.stop_at = 0, after
     with pytest.raises(KeyboardInterrupt):
-        probekit.probe(*arguments, **options)
+        quick_probe(*arguments, **options)
     fits.made, fits.stop_at = 0, None
 
 
@@ -55,9 +55,9 @@ def test_streamed_states_give_the_very_same_results(treebank, tmp_path, monkeypa
     monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 300)
     reads, read = [], rows.StoredRows.read
     monkeypatch.setattr(rows.StoredRows, "read", lambda *a: reads.append(len(a[1])) or read(*a))
-    whole, reads_when_kept = probekit.probe(states, **ONE), len(reads)
+    whole, reads_when_kept = quick_probe(states, **ONE), len(reads)
     monkeypatch.setattr(MemoryLimit, "room", lambda *_: 0)
-    streamed = probekit.probe(states, **ONE)
+    streamed = quick_probe(states, **ONE)
     assert (streamed.data, streamed.predictions) == (whole.data, whole.predictions)
     assert len(reads) > 4 * reads_when_kept
     assert max(reads) <= 400
@@ -70,7 +70,7 @@ def test_stored_rows_come_in_the_order_asked_for(planted, monkeypatch, layer, ke
     monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 50)
     wanted = np.array([700, 3, -1, 49, 50, 3, 699, -1])
     expected = planted.layer(layer)[wanted] * (wanted >= 0)[:, None]
-    found = States(planted.path)._rows(f"layers/{layer}").read(wanted)
+    found = layer_rows(States(planted.path), layer).read(wanted)
     np.testing.assert_array_equal(found, expected)
 
 
@@ -84,7 +84,7 @@ def test_too_little_memory_is_refused_before_any_fit(planted, fits, run):
 def test_the_predictions_count_against_the_memory(planted, fits, monkeypatch):
     monkeypatch.setattr("probekit.analysis.budget._PREDICTION_CELL", 10**9)
     with pytest.raises(InputError, match="keeping the predictions"):
-        probekit.probe(planted, memory="100GB", **ONE)
+        quick_probe(planted, memory="100GB", **ONE)
     assert fits.made == 0
 
 
@@ -96,10 +96,10 @@ def test_a_file_replaced_while_in_use_is_noticed(treebank, tmp_path):
 
 
 def test_a_stopped_run_resumes_and_ends_as_if_it_never_stopped(planted, tmp_path, fits, capsys):
-    expected, total = probekit.probe(planted, **ONE), fits.made
+    expected, total = quick_probe(planted, **ONE), fits.made
     stop(fits, total - 2, planted, output=tmp_path, **ONE)
     assert not (tmp_path / "results.json").exists()
-    resumed = probekit.probe(planted, output=tmp_path, **ONE)
+    resumed = quick_probe(planted, output=tmp_path, **ONE)
     assert fits.made == 2
     assert "Resuming" in capsys.readouterr().err
     assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
@@ -107,31 +107,31 @@ def test_a_stopped_run_resumes_and_ends_as_if_it_never_stopped(planted, tmp_path
 
 
 def test_another_run_in_the_folder_leaves_a_stopped_one_its_fits(planted, tmp_path, fits):
-    probekit.probe(planted, **ONE)
+    quick_probe(planted, **ONE)
     stop(fits, fits.made - 2, planted, output=tmp_path, **ONE)
-    probekit.probe(planted, output=tmp_path, tasks=["dep"], features=["oracle"])
+    quick_probe(planted, output=tmp_path, tasks=["dep"], features=["oracle"])
     fits.made = 0
-    probekit.probe(planted, output=tmp_path, force=True, **ONE)
+    quick_probe(planted, output=tmp_path, force=True, **ONE)
     assert fits.made == 2
 
 
 @pytest.mark.parametrize("options", [{"preset": "broere2018"}, {"probe": "softmax"}])
 def test_a_run_resumes_at_the_very_pass_where_it_stopped(planted, tmp_path, monkeypatch, options):
     passes = count(monkeypatch, Problem, "evaluate")
-    expected, total = probekit.probe(planted, **ONE, **options), passes.made
+    expected, total = quick_probe(planted, **ONE, **options), passes.made
     monkeypatch.setattr(paths, "SAVE_EVERY", 0)
     stop(passes, 30, planted, output=tmp_path, **ONE, **options)
     monkeypatch.setattr(paths, "SAVE_EVERY", np.inf)
-    resumed = probekit.probe(planted, output=tmp_path, **ONE, **options)
+    resumed = quick_probe(planted, output=tmp_path, **ONE, **options)
     assert passes.made == total - 30 + 1  # one pass sets the batch up again
     assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
 
 
 def test_the_reference_solver_resumes_after_its_last_setting(planted, tmp_path, monkeypatch):
     fits, options = count(monkeypatch, OneVsRestClassifier, "fit"), {"solver": "sklearn", **ONE}
-    expected, total = probekit.probe(planted, **options), fits.made
+    expected, total = quick_probe(planted, **options), fits.made
     stop(fits, 4, planted, output=tmp_path, **options)
-    assert probekit.probe(planted, output=tmp_path, **options).data == expected.data
+    assert quick_probe(planted, output=tmp_path, **options).data == expected.data
     assert fits.made == total - 4
 
 
@@ -153,6 +153,7 @@ def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fit
     assert ("Resuming" in capsys.readouterr().err) == (change == "nothing")
 
 
+@pytest.mark.usefixtures("one_baseline")
 def test_softmax_is_named_wherever_its_numbers_stand(planted, run, tmp_path):
     arguments = "--task", "pos", "--features", "oracle", "--probe", "softmax", "-o", "out"
     code, output, _ = run("probe", planted.path, *arguments)

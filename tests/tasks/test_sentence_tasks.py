@@ -6,12 +6,12 @@ import pytest
 
 import probekit
 from probekit import EncoderInfo, Encoding, InputError
-from probekit.analysis.splits import Sample, Side
+from probekit.analysis.splits import Sample, Split
 from probekit.probes.lookup import most_frequent_tags
 from probekit.tasks.content import Content
 from probekit.tasks.length import Length
 from probekit.tasks.order import Order
-from support import sentence, vector, write_conllu
+from support import quick_probe, sentence, vector, write_conllu
 
 LETTERS = "abcdefghijkl"
 
@@ -42,7 +42,7 @@ def states(tmp_path_factory):
 
 @pytest.mark.parametrize(("task", "from_a_bag"), [("content", 1), ("order", 0.5)])
 def test_content_and_order_are_found_where_they_are(states, task, from_a_bag):
-    results = probekit.probe(states, tasks=[task], features=["sentence", "noise"], controls=True)
+    results = quick_probe(states, tasks=[task], features=["sentence", "noise"], controls=True)
     accuracies = [probe["accuracy"] for probe in results.data["probes"]]
     assert accuracies == pytest.approx([0.5, from_a_bag, 1, 0.5], abs=0.06)
     assert "do not apply to this task: selectivity" in str(results)
@@ -51,20 +51,20 @@ def test_content_and_order_are_found_where_they_are(states, task, from_a_bag):
 
 def test_length_is_found_in_the_vector_that_holds_it(states):
     assert set(Length().examples(states).labels) == {"01-04 words", "05-08 words"}
-    lookup, *_, found = probekit.probe(states, tasks=["length"]).data["probes"]
+    lookup, *_, found = quick_probe(states, tasks=["length"]).data["probes"]
     assert (found["accuracy"], lookup["accuracy"]) == (1, pytest.approx(0.5, abs=0.06))
 
 
 def test_the_questions_are_true_and_no_word_gives_its_answer_away(states):
     forms, offsets = states.column("form"), states.offsets
     content, order = Content().examples(states), Order().examples(states)
-    asked = forms[content._asked[:, 0]]
+    asked = forms[content.asked[:, 0]]
     for row, word, label in zip(content.rows, asked, content.labels, strict=True):
         assert (word in forms[offsets[row] : offsets[row + 1]]) == (label == "yes")
     counts = Counter(zip(asked, content.labels, strict=True))
     shares = [counts[w, "yes"] / (counts[w, "yes"] + counts[w, "no"]) for w in LETTERS]
     assert shares == pytest.approx([0.5] * 12, abs=0.08)
-    for row, (a, b), label in zip(order.rows, forms[order._asked], order.labels, strict=True):
+    for row, (a, b), label in zip(order.rows, forms[order.asked], order.labels, strict=True):
         words = list(forms[offsets[row] : offsets[row + 1]])
         assert (words.index(a) < words.index(b)) == (label == "before")
 
@@ -74,10 +74,9 @@ def test_on_real_text_a_words_answer_in_training_foretells_nothing(data, tmp_pat
         data / "ewt/en_ewt-ud-dev.conllu.gz",
         data / "vectors/glove.840B.300d_top256.txt",
     )
-    sides = Side.whole(probekit.extract(f"vectors:{vectors}", corpus, tmp_path / "s.h5")).hold_out(
-        0
-    )
-    train, test = (Sample.of(Content(), side) for side in sides)
+    states = probekit.extract(f"vectors:{vectors}", corpus, tmp_path / "s.h5")
+    splits = Split.whole(states).hold_out(0)
+    train, test = (Sample.of(Content(), split) for split in splits)
     guesses = most_frequent_tags(train.texts, train.labels.tolist(), test.texts)
     assert np.mean(guesses == test.labels) == pytest.approx(0.5, abs=0.05)
 
@@ -89,7 +88,7 @@ def test_a_senteval_file_keeps_its_labels_and_its_split(tmp_path):
         rows.append(f"{split}\t{'has a' if 'a' in words else 'lacks'}\t3\t{' '.join(words)}\n")
     (path := tmp_path / "task.txt").write_text("".join(rows))
     tagged = probekit.annotate(path, tmp_path / "tagged.conllu")
-    results = probekit.probe(
+    results = quick_probe(
         probekit.extract(Positions(), tagged, tmp_path / "s.h5"), tasks=["senteval"]
     )
     assert [row["gold"] for row in results.predictions] == [r.split("\t")[1] for r in rows[110:]]

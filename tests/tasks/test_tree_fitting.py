@@ -8,12 +8,9 @@ import pytest
 
 import probekit
 from probekit import InputError, Sentence
-from probekit.analysis.tree_task import read_trees
-from probekit.results.view import TaskView
+from probekit.analysis.trees.gold import read_trees
 from probekit.runtime import memory
-from support import random_heads
-
-pytestmark = pytest.mark.usefixtures("one_baseline")
+from support import main_probes, quick_probe, random_heads
 
 
 def random_trees(lengths, seed):
@@ -56,8 +53,8 @@ def test_a_tree_is_found_in_a_wide_and_noisy_layer(tmp_path, task, least):
     sentences = random_trees([8] * 100, seed=0)
     layer = [arcs_above(s.head) @ directions + 3 * random.normal(size=(8, 400)) for s in sentences]
     states = store(tmp_path / "s.h5", sentences, wide=layer)
-    results = probekit.probe(states, tasks=[task], features=["wide"])
-    assert TaskView(results.data, task).probes["wide"]["accuracy"] > least
+    results = quick_probe(states, tasks=[task], features=["wide"])
+    assert main_probes(results, task)["wide"]["accuracy"] > least
 
 
 @pytest.mark.parametrize("task", ["distance", "head"])
@@ -66,7 +63,7 @@ def test_a_sentence_too_long_for_the_memory_is_refused_at_once(tmp_path, monkeyp
     train = store(tmp_path / "train.h5", random_trees([8] * 20, seed=0))
     test = store(tmp_path / "test.h5", random_trees([8, 5000], seed=1))
     with pytest.raises(InputError, match=rf"too little.* {task} on word.* up to 5,000 words"):
-        probekit.probe(train, test, tasks=[task], features=["word"], memory="0.7GB")
+        quick_probe(train, test, tasks=[task], features=["word"], memory="0.7GB")
 
 
 def test_depths_take_no_memory_for_pairs_of_words(tmp_path):

@@ -7,15 +7,14 @@ from scipy.stats import spearmanr
 
 import probekit
 from probekit import InputError, Sentence
-from probekit.analysis.tree_task import read_trees
+from probekit.analysis.trees.gold import read_trees
+from probekit.probes.settings import Schedule
 from probekit.results.statistics import mean_spearman
-from probekit.results.view import TaskView
 from probekit.tasks.depth import Depth
 from probekit.tasks.distance import Distance
-from support import random_heads, vector
+from support import main_probes, quick_probe, random_heads, vector
 
 LONGEST = 9
-pytestmark = pytest.mark.usefixtures("one_baseline")
 
 
 def store(path, sentences, **layers):
@@ -57,15 +56,17 @@ def forest(tmp_path_factory):
     ],
 )
 def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, task, layer, chance):
-    results = probekit.probe(forest, tasks=[task], features=[layer, "noise"], output=tmp_path / "r")
-    view = TaskView(results.data, task)
-    assert view.features == layer
+    results = quick_probe(forest, tasks=[task], features=[layer, "noise"], output=tmp_path / "r")
+    probes = main_probes(results, task)
+    (summary,) = results.data["tasks"]
+    assert summary["headline"] == layer
     for name, level in chance.items():
-        assert view.probes[layer]["metrics"][name] > 0.9
-        others = [view.probes[f]["metrics"][name] for f in ("word", "noise", view.shared_baseline)]
+        assert probes[layer]["metrics"][name] > 0.9
+        others = [probes[f]["metrics"][name] for f in ("word", "noise", summary["shared_baseline"])]
         assert others == pytest.approx([level] * 3, abs=0.13)
-    assert all(probe["converged"] for probe in view.probes.values())
-    assert view.comparison(layer, "word", "r0")["rer"] > 90
+    assert all(probe["converged"] for probe in probes.values())
+    rer = {(c["features"], c["baseline"], c["tag"]): c["rer"] for c in results.data["comparisons"]}
+    assert rer[layer, "word", "r0"] > 90
     assert f"{task} by gradient descent" in str(results)
     assert not any(word in str(results) for word in ("F1", "one-vs-rest", "cross-validation"))
     assert probekit.compare(results, results, features_b="noise").frame()["p"][0] < 0.001
@@ -73,8 +74,24 @@ def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, ta
     assert "<h2>Trees</h2>" in page
 
 
+def test_heads_are_found_on_the_shipped_schedule(tmp_path):
+    """Each word's vector holds its own place and its head's."""
+    random = Random(0)
+    eye = np.eye(5)
+    heads = [random_heads(random, 4) for _ in range(60)]
+    sentences = [
+        Sentence([f"w{n}"] * 4, pos="XXXX", head=own, dep="xxxx") for n, own in enumerate(heads)
+    ]
+    arcs = [np.hstack([eye[1:], eye[list(own)]]) for own in heads]
+    states = store(tmp_path / "s.h5", sentences, word=arcs)
+    results = quick_probe(states, tasks="head", features="word", schedule=Schedule())
+    probe = main_probes(results, "head")["word"]
+    assert probe["converged"]
+    assert probe["metrics"]["uas"] > 0.9
+
+
 def test_an_arcs_label_is_read_from_its_two_words(forest):
-    results = probekit.probe(forest, tasks=["arc"], features=["arcs", "noise"])
+    results = quick_probe(forest, tasks=["arc"], features=["arcs", "noise"])
     accuracies = [probe["accuracy"] for probe in results.data["probes"][1:]]
     assert accuracies == pytest.approx([1 / 3, 1, 1 / 3], abs=0.08)
     row = results.predictions[0]
@@ -115,4 +132,4 @@ def test_punctuation_is_left_out_under_both_tag_sets(tmp_path, tags):
 def test_what_is_no_tree_is_refused_by_name(tmp_path, heads, cause):
     given = Sentence(["a", "b"], pos="XX", head=heads, dep="xx", id="s7")
     with pytest.raises(InputError, match=f"sentence s7 .*{cause}"):
-        probekit.probe(store(tmp_path / "s.h5", [given] * 9), tasks=["depth"])
+        quick_probe(store(tmp_path / "s.h5", [given] * 9), tasks=["depth"])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from probekit.analysis.tree_task import Array, Tree, TreeProbe, TreeTask, padded
+from probekit.analysis.trees.gold import Array, Tree
+from probekit.analysis.trees.probes import TreeProbe, padded
 from probekit.probes import footprint
 from probekit.probes.descent import descend
 from probekit.probes.scaling import Scaling
@@ -16,6 +17,9 @@ from probekit.probes.settings import Schedule
 from probekit.probes.source import Source
 from probekit.runtime.batching import batches_by_length
 from probekit.runtime.seeds import seeded
+
+if TYPE_CHECKING:
+    from probekit.analysis.trees.task import TreeTask
 
 _BATCH_WORDS = 512  # with padding; a longer sentence is a batch of its own
 _BATCH_SENTENCES = 64
@@ -34,20 +38,20 @@ class TreeFitter:
     """A ``Source`` here has a row for each word of the trees that come with it, in their order."""
 
     def __init__(
-        self, task: TreeTask, schedule: Schedule, *, device: torch.device, seed: int
+        self, task: "TreeTask", schedule: Schedule, *, device: torch.device, seed: int
     ) -> None:
         self._task = task
         self._schedule = schedule
         self._device = device
         self._seed = seed
 
-    def memory(self, sources: Sequence[Source], sides: Sequence[Sequence[Tree]]) -> int:
-        """Count, generously, the bytes needed to fit on the first side and predict the second."""
+    def memory(self, sources: Sequence[Source], splits: Sequence[Sequence[Tree]]) -> int:
+        """Count, generously, the bytes needed to fit on the first split and predict the second."""
         dim = sources[0].dim
         with torch.device("meta"):  # which allocates nothing
-            probe = self._task.probe(dim, sides[0])
+            probe = self._task.probe(dim, splits[0])
         weights = sum(parameter.numel() for parameter in probe.parameters())
-        lengths = [len(tree) for trees in sides for tree in trees]
+        lengths = [len(tree) for trees in splits for tree in trees]
         batch_words = max(_BATCH_WORDS, *lengths)
         return (
             max(map(footprint.to_hold, sources))

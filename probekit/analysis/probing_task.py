@@ -1,0 +1,193 @@
+"""The one form in which every task is probed, whatever its examples and its probe are."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from probekit.analysis import features
+from probekit.analysis.splits import Sample, Split
+from probekit.probes.fitter import Fitter
+from probekit.probes.linear import Linear
+from probekit.probes.settings import FOLDS
+from probekit.probes.source import Source
+from probekit.probes.validation import Fold
+from probekit.results.error_analysis import AMBIGUITIES
+from probekit.results.records import Metrics, NoParams, ProbeRecord, TagScores, TaskRecord
+from probekit.results.statistics import Labels
+from probekit.runtime.errors import InputError
+
+Unit = Literal["word", "pair", "sentence", "question", "tree"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What all the tasks of a run share."""
+
+    train: Split
+    test: Split
+    fitter: Fitter
+    seed: int
+
+
+class Need(NamedTuple):
+    """The memory that one stage of a run takes."""
+
+    size: int  # in bytes
+    purpose: str  # as a refusal names it
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one probe did on the test examples."""
+
+    record: ProbeRecord
+    predicted: Labels
+    model: Linear | None = None  # of a linear probe
+
+    def with_details(self, **details: Any) -> "Outcome":
+        """Return a copy whose record also says how the probe was fitted."""
+        return replace(self, record=self.record.replace(**details))
+
+
+class ProbingTask(ABC):
+    """A task on a training and a test split. Making one checks that it has enough examples.
+
+    A subclass declares the unit, the probe and the baselines, and gives its metrics in ``score``.
+    """
+
+    unit: Unit  # what one answer is about
+    probe: str  # the kind of probe, as results name it
+    shared_baseline: str  # the name of the baseline that needs no encoder
+
+    def __init__(self, name: str, train: Sample, test: Sample, setup: Setup) -> None:
+        self.name = name
+        self.train = train
+        self.test = test
+        self.fitter = setup.fitter
+        self.seed = setup.seed
+        self._check_size()
+
+    @property
+    def baselines(self) -> list[str]:
+        """The feature sets of word vectors alone, which the encoder's are held against."""
+        if self.train.unit == "sentence":
+            return ["word"]  # the mean of `prev` or `next` would give away the length, and the ends
+        return features.word_baselines(self.train.split.states, self.test.split.states)
+
+    @abstractmethod
+    def memory(self, feature_set: str) -> Need:
+        """Count what ``fit`` needs. This also checks the feature set's layers."""
+
+    @abstractmethod
+    def fit(self, feature_set: str) -> Outcome:
+        """Fit the probe on the training examples, and score it."""
+
+    @abstractmethod
+    def fit_shared_baseline(self) -> Outcome:
+        """Answer without any encoder, and score that."""
+
+    @abstractmethod
+    def score(self, feature_set: str, probe: str, output: Any) -> Outcome:
+        """Measure a probe's output for the test examples by the task's metrics."""
+
+    @property
+    def tags(self) -> Labels:
+        """What the test examples' errors are counted under."""
+        return self.test.labels
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return self.train.folds(FOLDS, self.seed)
+
+    def sources(self, feature_set: str) -> tuple[Source, Source]:
+        """Return the training and the test features."""
+        return _source(self.train, feature_set), _source(self.test, feature_set)
+
+    def probe_record(
+        self,
+        feature_set: str,
+        probe: str,
+        accuracy: float,
+        metrics: Metrics,
+        per_tag: dict[str, TagScores],
+    ) -> ProbeRecord:
+        """Record a probe's scores. How it was fitted is added with ``replace``."""
+        return ProbeRecord(
+            task=self.name,
+            features=feature_set,
+            probe=probe,
+            control=None,
+            seed=self.seed,
+            accuracy=accuracy,
+            cv_mean=None,
+            cv_std=None,
+            best_params=NoParams(),
+            converged=True,
+            metrics=metrics,
+            per_tag=per_tag,
+        )
+
+    def record(self, baselines: list[str], headline: str) -> TaskRecord:
+        unseen = self.test.labels[~np.isin(self.test.labels, self.train.labels)]
+        return TaskRecord(
+            task=self.name,
+            unit=self.unit,
+            column=self.train.column,
+            baselines=baselines,
+            shared_baseline=self.shared_baseline,
+            headline=headline,
+            train=self.train.record(),
+            test=self.test.record(),
+            unseen_tags=dict(Counter(sorted(unseen.tolist()))),
+        )
+
+    def prediction_rows(self, predicted: dict[str, Labels]) -> Iterator[dict[str, object]]:
+        """Yield each test example's row of predictions.csv, given each feature set's guesses."""
+        test = self.test
+        states = test.split.states
+        ids = states.sentence_ids()
+        seen = set(zip(self.train.texts, self.train.labels, strict=True))
+        tag_counts = Counter(text for text, _ in seen)
+        places = test.words - states.offsets[test.sentences, None] + 1
+        inside = (places > 0) & (places <= np.diff(states.offsets)[test.sentences, None])
+        for index, (sentence, text) in enumerate(zip(test.sentences, test.texts, strict=True)):
+            yield {
+                "task": self.name,
+                "sentence": sentence,
+                "sentence_id": ids[sentence],
+                "position": " ".join(map(str, places[index, inside[index]])),
+                "form": text,
+                "ambiguity": AMBIGUITIES[max(0, 2 - tag_counts[text])],
+                "gold": test.labels[index],
+                **{f"predicted:{name}": tags[index] for name, tags in predicted.items()},
+            }
+
+    def _check_size(self) -> None:
+        sentences = len(np.unique(self.train.groups))
+        if sentences < FOLDS:
+            raise InputError(
+                f"{self.train.split.states.path}: task {self.name!r} has {sentences} distinct "
+                f"training sentences, but needs at least {FOLDS}. Extract a larger corpus."
+            )
+        if not len(self.test.labels):
+            raise InputError(
+                f"{self.test.split.states.path}: task {self.name!r} has no test examples. "
+                "Extract a larger corpus, or one with more annotated sentences."
+            )
+
+
+@runtime_checkable
+class HasOwnProbe(Protocol):
+    """A ``Task`` for which a linear classifier of its examples will not do."""
+
+    def as_probing_task(self, setup: Setup) -> ProbingTask: ...
+
+
+def _source(sample: Sample, feature_set: str) -> Source:
+    states = sample.split.states
+    return features.feature_source(states, feature_set, sample.unit, sample.rows, sample.asked)
