@@ -5,6 +5,7 @@ import json
 import numpy as np
 
 from probekit import EncoderInfo, Encoding
+from probekit.api.results import findings_of
 from support import vector
 
 
@@ -55,9 +56,10 @@ def write_study(folder, encoders):
 
 def wrong_by_sentence(results, features):
     """Return the errors and the words of each distinct test sentence, from the stored rows."""
+    sentences = findings_of(results).sentences
     counts = {}
     for row in results.predictions:
-        text = tuple(results._sentences[int(row["sentence"])])
+        text = tuple(sentences[int(row["sentence"])])
         wrong = row[f"predicted:{features}"] != row["gold"]
         counts[text] = counts.get(text, 0) + np.array([wrong, 1])
     return np.array(list(counts.values())).T

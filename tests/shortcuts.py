@@ -38,7 +38,7 @@ def _blank_curves():
 
 @pytest.fixture
 def blank_tag_figures(monkeypatch):
-    monkeypatch.setattr("probekit.results.folder.per_tag_figure", _blank)
+    monkeypatch.setattr("probekit.report.tag_figure.per_tag_figure", _blank)
 
 
 def _blank(*_):
@@ -47,4 +47,4 @@ def _blank(*_):
 
 @pytest.fixture
 def one_baseline(monkeypatch):
-    monkeypatch.setattr("probekit.analysis.experiment.baselines", lambda *_: ["word"])
+    monkeypatch.setattr("probekit.analysis.features.word_baselines", lambda *_: ["word"])

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from rich.text import Text
 
-from probekit.api.results import Results
-from probekit.report import figures as pictures
+from probekit.api.results import Results, results_of
+from probekit.report import figures
 from probekit.report.export import plan_files, write_files
-from probekit.report.layer_tables import layer_record
-from probekit.report.markup import templates, to_html
-from probekit.report.overview_tables import nli_table, record
-from probekit.report.page import Fold, LayerScores, flatten, sections, summary
+from probekit.report.markup import to_html, to_page
+from probekit.report.overview_tables import nli_table, overview_row
+from probekit.report.page import Section, flatten, sections, summary
+from probekit.report.paired_tables import layer_row
 from probekit.report.tag_figure import axes_or_new
+from probekit.report.tag_tables import tag_rows
 from probekit.report.terminal import to_text
 from probekit.results.boards import Board, check_baseline, make_boards
 from probekit.results.entries import Gathered, gather
-from probekit.results.paired import layer_scores
+from probekit.results.paired import PairedTests
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.outputs import atomic_file, check_output
 from probekit.runtime.paths import PathLike, as_path
@@ -40,7 +41,8 @@ class Report:
     def __init__(self, _gathered: Gathered, _baseline: str | None) -> None:
         self._gathered = _gathered
         self._boards = make_boards(_gathered.entries, _baseline)
-        self.failures: list[dict[str, str]] = [f for s in _gathered.studies for f in s["failures"]]
+        self._tests = [PairedTests(board) for board in self._boards]
+        self.failures: list[dict[str, str]] = [failure.to_json() for failure in _gathered.failures]
 
     @classmethod
     def load(cls, *folders: PathLike, baseline: str | None = None) -> "Report":
@@ -50,21 +52,23 @@ class Report:
         gathered = gather(list(map(as_path, folders)))
         if baseline is not None:
             check_baseline(gathered.entries, baseline)
-        return cls(gathered, baseline or next((s["baseline"] for s in gathered.studies), None))
+        elif gathered.studies:
+            baseline = gathered.studies[0].baseline
+        return cls(gathered, baseline)
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write one HTML page that needs no other file, and return its path."""
         path = as_path(path)
         check_output(path, force=force, inputs=self._gathered.files)
-        title = " and ".join(s["title"] for s in self._gathered.studies) or "What the encoders know"
-        page = templates().get_template("page.html").render(title=title, sections=self._sections)
+        title = " and ".join(study.title for study in self._gathered.studies)
+        page = to_page(title or "What the encoders know", self._sections)
         with atomic_file(path) as partial:
             partial.write_text(page, encoding="utf-8")
         return path
 
     def export(self, folder: PathLike, *, force: bool = False) -> list[Path]:
         """Write each table as Markdown, CSV and LaTeX, and each figure as PDF and PNG."""
-        items = [*flatten(self._sections), *map(pictures.heat_map, self._boards)]
+        items = [*flatten(self._sections), *map(figures.heat_map, self._boards)]
         folder = as_path(folder)
         files = plan_files(folder, items, force=force, inputs=self._gathered.files)
         write_files(folder, files)
@@ -82,17 +86,14 @@ class Report:
         check_choice("table", table, ["overview", "tags", "layers", "nli"])
         if table == "layers":
             return DataFrame(
-                layer_record(board, score)
-                for board, scores in self._layers.items()
-                for score in scores
+                layer_row(tests.board, score) for tests in self._tests for score in tests.by_layer
             )
         if table == "nli":
-            return DataFrame(nli_table(self._gathered.entries).records)
+            return DataFrame(nli_table(self._gathered.entries).sheet)
+        if table == "tags":
+            return DataFrame(row for board in self._boards for row in tag_rows(board))
         return DataFrame(
-            record(board, line, tag)
-            for board in self._boards
-            for line in board.lines
-            for tag in (board.supports if table == "tags" else [None])
+            overview_row(board, line) for board in self._boards for line in board.lines
         )
 
     def results(
@@ -102,41 +103,42 @@ class Report:
         board = self._board(task, corpus)
         lines = {x.entry.label: x for x in board.lines if x.entry.untrained == untrained}
         check_choice("untrained encoder" if untrained else "encoder", encoder, lines)
-        return lines[encoder].runs[0].load()
+        return results_of(lines[encoder].runs[0].load())
 
     def plot_overview(
         self, task: str, *, corpus: str | None = None, ax: Axes | None = None
     ) -> Axes:
         """Draw each encoder's error reduction, with its interval."""
-        return self._plot(pictures.overview, task, corpus, ax)
+        return self._plot(figures.overview, task, corpus, ax)
 
     def plot_tags(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw the heat map of tags and encoders, by the reduction of misses and false alarms."""
-        return self._plot(pictures.heat_map, task, corpus, ax)
+        return self._plot(figures.heat_map, task, corpus, ax)
 
     def plot_nli(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw error reduction against NLI accuracy."""
-        return self._plot(pictures.against_nli, task, corpus, ax, "an NLI test accuracy")
+        return self._plot(figures.against_nli, task, corpus, ax, "an NLI test accuracy")
 
     def plot_layers(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw accuracy layer by layer."""
-        return self._plot(pictures.layers, task, corpus, ax, "results for several numbered layers")
+        return self._plot(figures.layers, task, corpus, ax, "results for several numbered layers")
 
     def plot_learning_curves(
         self, task: str, *, corpus: str | None = None, ax: Axes | None = None
     ) -> Axes:
         """Draw accuracy against the number of training examples."""
-        return self._plot(pictures.learning_curves, task, corpus, ax, "the control learning-curve")
+        return self._plot(figures.learning_curves, task, corpus, ax, "the control learning-curve")
 
     def _plot(
         self,
-        make: Callable[[Board], pictures.Picture | None],
+        make: Callable[[Board], figures.Picture | None],
         task: str,
         corpus: str | None,
         axes: Axes | None,
         needed: str = "",
     ) -> Axes:
-        if (picture := make(self._board(task, corpus))) is None:
+        picture = make(self._board(task, corpus))
+        if picture is None:
             raise InputError(f"No encoder has {needed}, so there is nothing to draw for {task}.")
         return picture.on(axes_or_new(axes, picture.size))
 
@@ -147,22 +149,24 @@ class Report:
             raise InputError(
                 f"{task} has several corpora. Pass one as `corpus`: {', '.join(boards)}."
             )
-        check_choice("corpus", corpus := corpus or next(iter(boards)), boards)
+        corpus = corpus or next(iter(boards))
+        check_choice("corpus", corpus, boards)
         return boards[corpus]
 
     @cached_property
-    def _layers(self) -> LayerScores:
-        return {board: layer_scores(board) for board in self._boards}
-
-    @cached_property
-    def _sections(self) -> list[Fold]:
-        return sections(self._gathered, self._boards, self._layers)
+    def _sections(self) -> list[Section]:
+        return sections(self._gathered, self._tests)
 
     def __rich__(self) -> Text:
-        return to_text(summary(self._gathered, self._boards, self._layers))
+        return to_text(summary(self._gathered, self._tests))
 
     def __repr__(self) -> str:
         return self.__rich__().plain
 
     def _repr_html_(self) -> str:
-        return to_html(summary(self._gathered, self._boards, self._layers))
+        return to_html(summary(self._gathered, self._tests))
+
+
+def inputs_of(report: Report) -> list[Path]:
+    """Return the files that a report was read from, which no output may replace."""
+    return report._gathered.files

@@ -1,5 +1,6 @@
 """What ``probe`` returns."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,15 +9,23 @@ from matplotlib.figure import Figure
 from rich.text import Text
 
 from probekit.report.confusion_figure import confusion_size, draw_confusion
+from probekit.report.error_text import confusion_title
 from probekit.report.markup import to_html
-from probekit.report.run_tables import tabulate
-from probekit.report.sheets import SHEETS
-from probekit.report.tag_figure import axes_or_new, draw_tags, per_tag_figure, ranked_tags
+from probekit.report.run_tables import run_blocks
+from probekit.report.tag_figure import (
+    axes_or_new,
+    draw_tags,
+    per_tag_figure,
+    ranked_tags,
+    save_per_tag_figure,
+)
 from probekit.report.terminal import to_text
-from probekit.results.error_analysis import Analysis
-from probekit.results.folder import INDEX, Findings, Sentences, read_folder, write_folder
+from probekit.results.error_analysis import ErrorAnalysis
+from probekit.results.folder import Findings, Sentences, read_folder, write_folder
+from probekit.results.records import ResultsRecord
+from probekit.results.sheets import SHEETS
 from probekit.results.view import TaskView, display_name
-from probekit.runtime.errors import check_choice
+from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.paths import PathLike, as_path
 
 if TYPE_CHECKING:
@@ -43,18 +52,11 @@ class Results:
     @classmethod
     def load(cls, folder: PathLike) -> "Results":
         """Open a results folder, given by its own path or that of its ``results.json``."""
-        path = as_path(folder)
-        if path.name == INDEX:
-            path = path.parent
-        data, predictions, sentences = read_folder(path)
-        results = cls(data, predictions)
-        results._sentences = sentences
-        results._folders.append(path.absolute())
-        return results
+        return results_of(read_folder(as_path(folder)), cls)
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write ``results.json``, the CSV files and a figure for each task."""
-        write_folder(as_path(folder), self.data, self.predictions, self._sentences, force=force)
+        write_folder(as_path(folder), findings_of(self), save_per_tag_figure, force=force)
         self._folders.append(as_path(folder).absolute())
 
     def frame(self, table: str = "probes") -> "DataFrame":
@@ -62,7 +64,9 @@ class Results:
         from pandas import DataFrame
 
         check_choice("table", table, [*SHEETS, "predictions"])
-        return DataFrame(SHEETS[table](self.data) if table in SHEETS else self.predictions)
+        if table == "predictions":
+            return DataFrame(self.predictions)
+        return DataFrame(SHEETS[table](findings_of(self).record))
 
     def plot_tags(
         self,
@@ -73,21 +77,18 @@ class Results:
         ax: Axes | None = None,
     ) -> Axes:
         """Draw Broere's reduction of each tag's misses over one baseline, by default ``word``."""
-        view = TaskView(self.data, task, None if features is None else str(features))
-        check_choice(
-            "baseline",
-            baseline := baseline or view.baselines[0],
-            [*view.baselines, view.shared_baseline],
-        )
+        view = self._view(task, features)
+        baseline = baseline or view.baselines[0]
+        check_choice("baseline", baseline, [*view.baselines, view.shared_baseline])
         tags = ranked_tags(view, baseline)
-        draw_tags(ax := axes_or_new(ax, (5, 1.4 + 0.24 * len(tags))), view, baseline, tags)
-        ax.set_title(f"{display_name(view.features)} over {baseline}", size=11, parse_math=False)
-        return ax
+        axes = axes_or_new(ax, (5, 1.4 + 0.24 * len(tags)))
+        draw_tags(axes, view, baseline, tags)
+        axes.set_title(f"{display_name(view.features)} over {baseline}", size=11, parse_math=False)
+        return axes
 
     def figure(self, task: str, features: str | int | None = None) -> Figure:
         """Draw the per-tag reductions, by default of the set that is best in cross-validation."""
-        view = TaskView(self.data, task, None if features is None else str(features))
-        return per_tag_figure(view, self.data["encoder"]["name"])
+        return per_tag_figure(self._view(task, features))
 
     def contrasts(
         self,
@@ -102,52 +103,58 @@ class Results:
         ``right`` names that probe, and ``mistaken_for`` is the other's tag. ``words`` is the
         sentence, in which ``positions`` counts from 1. The baseline is by default ``word``.
         """
-        analysis = self._analysis(task, features)
-        return analysis.contrasts(analysis.choose_baseline(baseline), tag, self._sentences)
+        analysis = ErrorAnalysis(findings_of(self), task, features)
+        contrasts = analysis.contrasts(analysis.choose_baseline(baseline), tag)
+        return [asdict(contrast) for contrast in contrasts]
 
     def by_ambiguity(self, task: str) -> list[dict[str, Any]]:
         """Give each probe's accuracy on ambiguous, unambiguous and unseen words."""
-        return self._analysis(task, None).by_ambiguity()
+        return [asdict(score) for score in ErrorAnalysis(findings_of(self), task).by_ambiguity()]
 
     def confusion(self, task: str, features: str | int | None = None) -> dict[str, dict[str, int]]:
         """Count the test words, by gold tag and then by predicted tag."""
-        tags, counts = self._analysis(task, features).confusion()
-        rows = (dict(zip(tags, row, strict=True)) for row in counts.tolist())
-        return dict(zip(tags, rows, strict=True))
+        confusion = ErrorAnalysis(findings_of(self), task, features).confusion()
+        rows = (dict(zip(confusion.tags, row, strict=True)) for row in confusion.counts.tolist())
+        return dict(zip(confusion.tags, rows, strict=True))
 
     def plot_confusion(
         self, task: str, features: str | int | None = None, *, ax: Axes | None = None
     ) -> Axes:
         """Draw the confusion matrix, by default of the set that is best in cross-validation."""
-        analysis = self._analysis(task, features)
-        (tags, counts), unit = analysis.confusion(), analysis.view.summary["unit"]
-        title = f"{task}: {display_name(analysis.features)}\n{self.data['encoder']['name']}"
-        draw_confusion(ax := axes_or_new(ax, confusion_size(len(tags))), counts, tags, unit)
-        ax.set_title(title, parse_math=False, fontsize=11)
-        return ax
+        analysis = ErrorAnalysis(findings_of(self), task, features)
+        confusion = analysis.confusion()
+        axes = axes_or_new(ax, confusion_size(len(confusion.tags)))
+        draw_confusion(axes, confusion.counts, confusion.tags, analysis.view.summary.unit)
+        axes.set_title(confusion_title(analysis), parse_math=False, fontsize=11)
+        return axes
 
-    def _analysis(self, task: str, features: str | int | None) -> Analysis:
-        return Analysis(self.data, self.predictions, task, features)
+    def _view(self, task: str, features: str | int | None) -> TaskView:
+        return TaskView(findings_of(self).record, task, None if features is None else str(features))
 
     def __rich__(self) -> Text:
-        return to_text(tabulate(self.data))
+        return to_text(run_blocks(findings_of(self).record))
 
     def _repr_html_(self) -> str:
-        return to_html(tabulate(self.data))
+        return to_html(run_blocks(findings_of(self).record))
 
     def __repr__(self) -> str:
         return self.__rich__().plain
 
-    def _files(self) -> list[Path]:
-        """Return the files that hold these results, which no other output may replace."""
-        sheets = [f"{name}.csv" for name, rows_of in SHEETS.items() if rows_of(self.data)]
-        names = [INDEX, "predictions.csv", "sentences.json", *sheets]
-        files = [folder / name for folder in self._folders for name in names]
-        return files + [path for folder in self._folders for path in folder.glob("per_tag_*.png")]
 
-
-def results_of(findings: Findings) -> Results:
+def results_of(findings: Findings, kind: type[Results] = Results) -> Results:
     """Wrap a run's findings in the public object."""
-    results = Results(findings.record.to_json(), findings.predictions)
+    results = kind(findings.record.to_json(), findings.predictions)
     results._sentences = findings.sentences
+    results._folders = list(findings.folders)
     return results
+
+
+def findings_of(results: Results) -> Findings:
+    """Return the typed content of the public object, with any edits that its ``data`` has had."""
+    try:
+        record = ResultsRecord.from_json(results.data)
+    except ValueError as error:
+        raise InputError(
+            f"The data of these results is damaged ({error}). Load or probe them again."
+        ) from error
+    return Findings(record, results.predictions, results._sentences, tuple(results._folders))

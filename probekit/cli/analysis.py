@@ -10,6 +10,7 @@ import probekit
 from probekit.cli.options import Force, Seed, split
 from probekit.runtime.errors import InputError
 from probekit.runtime.outputs import atomic_file, check_output
+from probekit.runtime.paths import as_path
 
 
 def errors(
@@ -30,24 +31,27 @@ def errors(
 ) -> None:
     """Show which words the states get right that a baseline does not, and the reverse."""
     from probekit.report.confusion_figure import confusion_figure
-    from probekit.report.error_text import render_analysis
-    from probekit.results.view import display_name
+    from probekit.report.error_text import confusion_title, error_text
+    from probekit.results.error_analysis import ErrorAnalysis
+    from probekit.results.folder import read_folder
 
-    results = probekit.Results.load(folder)
-    task = task or results.data["tasks"][0]["task"]
-    analysis = results._analysis(task, features)
-    baseline = analysis.choose_baseline(baseline)
-    text = render_analysis(analysis, results._sentences, baseline=baseline, tag=tag, limit=limit)
+    findings = read_folder(as_path(folder))
+    analysis = ErrorAnalysis(findings, task or findings.record.tasks[0].task, features)
+    text = error_text(analysis, baseline=analysis.choose_baseline(baseline), tag=tag, limit=limit)
     if figure:
-        if (kind := figure.suffix[1:].lower()) not in ("png", "pdf", "svg"):
+        kind = figure.suffix[1:].lower()
+        if kind not in ("png", "pdf", "svg"):
             raise InputError(
                 f"--figure {figure} has no known format. End it in .png, .pdf or .svg."
             )
-        check_output(figure, force=force, inputs=results._files())
-        (tags, counts), unit = analysis.confusion(), analysis.view.summary["unit"]
-        title = f"{task}: {display_name(analysis.features)}\n{results.data['encoder']['name']}"
+        check_output(figure, force=force, inputs=findings.files())
+        confusion = analysis.confusion()
+        title = confusion_title(analysis)
+        drawn = confusion_figure(
+            confusion.counts, confusion.tags, title, analysis.view.summary.unit
+        )
         with atomic_file(figure) as partial:
-            confusion_figure(counts, tags, title, unit).savefig(partial, format=kind, dpi=150)
+            drawn.savefig(partial, format=kind, dpi=150)
     Console(soft_wrap=True).print(text)
 
 

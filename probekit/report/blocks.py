@@ -1,20 +1,28 @@
-"""Tables and paragraphs, apart from the form that they are shown in."""
+"""Tables and paragraphs, apart from the form they are shown in, and how numbers are written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from string import ascii_letters
 
-from probekit.results.constants import FEW_ERRORS
+from probekit.results.sheets import SheetRow
+from probekit.results.statistics import FEW_ERRORS, Average, Reduction
+
+PLUS_MINUS = "\N{PLUS-MINUS SIGN}"
+SEEDS = f"With several seeds: their mean {PLUS_MINUS} standard deviation."
+FEW = f"In parentheses: the baseline made under {FEW_ERRORS} errors; n/a: none."
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str = ""
     interval: str | None = None  # empty for a figure that should have one and has none
-    marks: str = ""  # the letters of its caveats
+    marks: str = ""  # the letters of its footnotes
     faint: bool = False
     indent: bool = False
     style: str = ""  # for a page
+
+
+Row = list[Cell | str]
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,7 @@ class Table:
     title: str = ""
     notes: Sequence[str] = ()
     name: str = ""  # of its files
-    records: Sequence[Mapping[str, Any]] = ()  # the figures in full, for a spreadsheet
+    sheet: Sequence[SheetRow] = ()  # the figures in full, for a spreadsheet
     prose: bool = False  # whether its cells are text, which reads from the left
 
     @property
@@ -53,19 +61,59 @@ class Paragraph:
 Block = Table | Paragraph
 
 
+class Footnotes:
+    """The caveats of one table, each with a letter that stands beside the numbers it qualifies."""
+
+    def __init__(self) -> None:
+        self._letters: dict[str, str] = {}
+
+    def mark(self, caveats: Iterable[str]) -> str:
+        """Return the letters of these caveats. A new one gets the next, and at last all share Z."""
+        letters = set()
+        for text in caveats:
+            unused = ascii_letters[min(len(self._letters), len(ascii_letters) - 1)]
+            letters.add(self._letters.setdefault(text, unused))
+        return "".join(sorted(letters))
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"({letter}) {text}" for text, letter in self._letters.items()]
+
+
 def as_cell(cell: Cell | str) -> Cell:
     return cell if isinstance(cell, Cell) else Cell(cell)
 
 
-def reduction_cell(comparison: Mapping[str, Any] | None) -> Cell:
-    """A reduction from few errors is in parentheses, and one from none is n/a."""
-    if (c := comparison) is None:
+def reduction_cell(reduction: Reduction | None) -> Cell:
+    """Write a reduction with its interval: in parentheses if from few errors, n/a if from none."""
+    if reduction is None:
         return Cell(interval="")
-    weak = c["baseline_errors"] < FEW_ERRORS
-    value = "n/a" if c["rer"] is None else f"({c['rer']:.1f})" if weak else f"{c['rer']:.1f}"
-    interval = "" if c["low"] is None else f"[{round(c['low'])}, {round(c['high'])}]"
-    return Cell(value, interval, faint=weak)
+    if reduction.rer is None:
+        text = "n/a"
+    else:
+        text = f"({reduction.rer:.1f})" if reduction.weak else f"{reduction.rer:.1f}"
+    interval = ""
+    if reduction.low is not None and reduction.high is not None:
+        interval = f"[{round(reduction.low)}, {round(reduction.high)}]"
+    return Cell(text, interval, faint=reduction.weak)
+
+
+def percent(share: Average | None) -> str:
+    """Write a share in %, with its standard deviation if it has one."""
+    if share is None:
+        return ""
+    mean = f"{100 * share.mean:.1f}"
+    return mean if share.sd is None else f"{mean} {PLUS_MINUS} {100 * share.sd:.1f}"
 
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def mean_of(average: Average | None) -> float | None:
+    """Return what a spreadsheet has for the mean of something that may not have been measured."""
+    return average.mean if average else None
+
+
+def sd_of(average: Average | None) -> float | None:
+    return average.sd if average else None

@@ -15,6 +15,7 @@ _FEW = 5  # labels, whose cells have room for counts
 def confusion_figure(
     counts: NDArray[np.int64], labels: Sequence[str], title: str, unit: str
 ) -> Figure:
+    """Draw counts (gold, predicted) of ``unit``s on a figure of their own."""
     figure = Figure(figsize=confusion_size(len(labels)), layout="constrained")
     draw_confusion(figure.subplots(), counts, labels, unit)
     figure.suptitle(title, parse_math=False, fontsize=11, wrap=False)
@@ -22,19 +23,23 @@ def confusion_figure(
 
 
 def confusion_size(labels: int) -> tuple[float, float]:
+    """Return the width and height, in inches, that so many labels need."""
     side = max(4.6, 1.9 + 0.24 * labels)
     return side + 0.8, side
 
 
 def draw_confusion(axes: Axes, counts: NDArray[np.int64], labels: Sequence[str], unit: str) -> None:
     """Each row, which is a gold label, is coloured by its own shares."""
-    few, totals, labels = len(labels) <= _FEW, counts.sum(1), list(map(printable, labels))
+    labels = list(map(printable, labels))
+    few = len(labels) <= _FEW
+    totals = counts.sum(1)
     shares = counts / np.maximum(1, totals[:, None])
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     for (row, column), share in np.ndenumerate(shares):
         if few or share > 0.005:
             text = f"{counts[row, column]:,}\n{share:.1%}" if few else f"{100 * share:.0f}"
-            colour, size = "white" if share > 0.6 else "black", 10 if few else 7
+            colour = "white" if share > 0.6 else "black"
+            size = 10 if few else 7
             axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
     rows = labels if few else [f"{name} ({n:,})" for name, n in zip(labels, totals, strict=True)]
     axes.set_xticks(range(len(labels)), labels, rotation=0 if few else 90, parse_math=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from probekit.report.blocks import Table
 from probekit.report.figures import Picture
 from probekit.report.markup import to_latex, to_markdown
-from probekit.report.sheets import write_csv
+from probekit.results.sheets import write_csv
 from probekit.runtime.outputs import check_output, staging
 from probekit.runtime.paths import file_name
 
@@ -18,11 +18,15 @@ def plan_files(
     folder: Path, items: Iterable[object], *, force: bool, inputs: Sequence[Path]
 ) -> dict[Path, Table | Picture]:
     """Name each file, and refuse before any is written."""
-    files, seen = dict[Path, Table | Picture](), Counter[tuple[type, str]]()
+    files: dict[Path, Table | Picture] = {}
+    seen: Counter[tuple[type, str]] = Counter()
     for item in items:
         if isinstance(item, Table | Picture):
-            seen[key := (type(item), (stem := file_name(item.name)).lower())] += 1
-            stem += f"_{seen[key]}" if seen[key] > 1 else ""
+            stem = file_name(item.name)
+            key = type(item), stem.lower()
+            seen[key] += 1
+            if seen[key] > 1:
+                stem += f"_{seen[key]}"
             files |= {folder / f"{stem}.{kind}": item for kind in _KINDS[type(item)]}
     by_inode: dict[int, list[Path]] = {}  # so that each file is not held against every input
     for source in filter(Path.exists, inputs):
@@ -34,13 +38,15 @@ def plan_files(
 
 
 def write_files(folder: Path, files: dict[Path, Table | Picture]) -> None:
+    """Write the planned files. None takes its place until all are written."""
     with staging(folder) as scratch:
         for path, item in files.items():
-            partial, kind = scratch / path.name, path.suffix[1:]
+            partial = scratch / path.name
+            kind = path.suffix[1:]
             if isinstance(item, Picture):
                 item.save(partial, kind)
             elif kind == "csv":
-                write_csv(partial, item.records)
+                write_csv(partial, item.sheet)
             else:
                 text = (to_markdown if kind == "md" else to_latex)(item)
                 partial.write_text(text, encoding="utf-8")

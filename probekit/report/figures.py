@@ -6,35 +6,26 @@ import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.stats import spearmanr
 
-from probekit.api.results import Results
+from probekit.report.blocks import FEW
 from probekit.report.colours import DIVERGING, LIMIT, series, shade
 from probekit.report.confusion_figure import confusion_size, draw_confusion
-from probekit.report.overview_tables import (
-    FEW,
-    explain_measure,
-    heat_text,
-    nli_accuracies,
-    nli_name,
-    shown_tags,
-    tag_measure,
-    tag_reduction,
-)
+from probekit.report.overview_tables import nli_name
 from probekit.report.tag_figure import draw_reductions
+from probekit.report.tag_tables import explain_measure, heat_cell, tag_measure, tag_reduction
 from probekit.report.terminal import printable
 from probekit.results.boards import Board, Line
-from probekit.results.runs import TWIN
-from probekit.results.view import describe_skew, display_name
+from probekit.results.caveats import TWIN, on_skew
+from probekit.results.error_analysis import Confusion
+from probekit.results.paired import FOR_A_CORRELATION, Correlation, nli_correlations, nli_points
+from probekit.results.view import display_name
 
-_FOR_A_CORRELATION = 5  # encoders
 _MOST_CONFUSED = 30  # tags
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
@@ -53,7 +44,8 @@ class Picture:
         return axes
 
     def save(self, target: Path | io.BytesIO, kind: str) -> None:
-        self.on((figure := Figure(figsize=self.size, layout="constrained")).subplots())
+        figure = Figure(figsize=self.size, layout="constrained")
+        self.on(figure.subplots())
         if self.caption and kind != "svg":  # which is for the page, where it stands as text
             figure.supxlabel(
                 textwrap.fill(printable(self.caption), 85), fontsize=8, parse_math=False
@@ -64,11 +56,13 @@ class Picture:
             )
 
     def uri(self) -> str:
-        self.save(svg := io.BytesIO(), "svg")
+        svg = io.BytesIO()
+        self.save(svg, "svg")
         return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
 def overview(board: Board) -> Picture:
+    """Each encoder's error reduction, with its interval."""
     names = [_flagged(line, line.features) for line in board.lines]
 
     def draw(axes: Axes) -> None:
@@ -81,16 +75,19 @@ def overview(board: Board) -> Picture:
 
 
 def heat_map(board: Board) -> Picture:
-    tags = [None, *shown_tags(board)]
+    """Each encoder's reduction on each tag."""
+    tags = [None, *board.shown_tags]
 
     def draw(axes: Axes) -> None:
         values = np.full((len(tags), len(board.lines)), np.nan)
         for row, column in np.ndindex(values.shape):
             reduction = tag_reduction(board.lines[column], tags[row])
-            text, weak = heat_text(reduction)
-            values[row, column] = np.nan if weak else reduction["rer"]
-            colour = "#666666" if weak else shade(reduction["rer"])[1]
-            text = text.replace("-", "\N{MINUS SIGN}")
+            cell = heat_cell(reduction)
+            colour = "#666666"
+            if reduction.rer is not None and not cell.faint:
+                values[row, column] = reduction.rer
+                _, colour = shade(reduction.rer)
+            text = cell.text.replace("-", "\N{MINUS SIGN}")
             axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
         image = axes.imshow(values, DIVERGING, vmin=-LIMIT, vmax=LIMIT, aspect="auto")
         bar = axes.figure.colorbar(image, ax=axes, extend="min", aspect=30)
@@ -108,20 +105,28 @@ def heat_map(board: Board) -> Picture:
 
 
 def against_nli(board: Board) -> Picture | None:
-    lines = [x for x in board.lines if nli_accuracies(x.entry) and x.reduction["rer"] is not None]
+    """Error reduction against NLI accuracy, if any encoder has both."""
+    points = nli_points(board)
+    if not points:
+        return None
+    lines = [point.line for point in points]
 
     def draw(axes: Axes) -> None:
-        for number, line in enumerate(lines):
-            (x, y), c, mode = _point(line), line.reduction, line.entry.nli[0]["mode"]
+        for number, point in enumerate(points):
+            line = point.line
+            x, y = point.accuracy, point.reduction
             style: dict[str, Any] = series(number)
-            if c["low"] is not None:
-                axes.vlines(x, c["low"], c["high"], color=style["color"], linewidth=1.2)
-            if pairs := line.entry.nli[0].get("test_pairs"):
-                margin = 1.96 * (x * (100 - x) / pairs) ** 0.5
-                axes.hlines(y, x - margin, x + margin, color=style["color"], linewidth=1.2)
-            hollow: dict[str, Any] = {} if mode == "end-to-end" else {"markerfacecolor": "white"}
-            name = _flagged(line, line.features, *([mode] if hollow else []))
-            axes.plot(x, y, linestyle="", markersize=7, label=name, **style, **hollow)
+            bar: dict[str, Any] = {"color": style["color"], "linewidth": 1.2}
+            if line.reduction.low is not None and line.reduction.high is not None:
+                axes.vlines(x, line.reduction.low, line.reduction.high, **bar)
+            if point.margin is not None:
+                axes.hlines(y, x - point.margin, x + point.margin, **bar)
+            flags = [line.features]
+            mode = line.entry.nli[0].mode
+            if mode != "end-to-end":
+                style["markerfacecolor"] = "white"
+                flags.append(mode)
+            axes.plot(x, y, linestyle="", markersize=7, label=_flagged(line, *flags), **style)
         axes.axhline(0, color="#333333", linewidth=0.8, zorder=1)
         axes.set_xlabel(f"{nli_name([line.entry for line in lines])} test accuracy (%)")
         axes.set_ylabel(_reduction_label(board).replace(" over", "\nover"), parse_math=False)
@@ -129,108 +134,104 @@ def against_nli(board: Board) -> Picture | None:
         _finish(axes)
 
     name = f"nli {board.corpus} {board.task}"
-    caption = _caption(lines, _correlations(lines))
-    return Picture(name, board.title, (5.4, _height(lines)), draw, caption) if lines else None
+    caption = _caption(lines, *map(_describe_correlation, nli_correlations(points)))
+    return Picture(name, board.title, (5.4, _height(lines)), draw, caption)
 
 
 def layers(board: Board) -> Picture | None:
-    curves = {id(line): _numbered_layers(line) for line in board.lines}
-    lines = [line for line in board.lines if len(curves[id(line)]) > 1]
+    """Accuracy layer by layer, if any encoder has several numbered layers."""
+    curves = {line: _layer_curve(line) for line in board.lines}
+    lines = [line for line in board.lines if len(curves[line]) > 1]
+    if not lines:
+        return None
 
     def draw(axes: Axes) -> None:
         encoders = list(dict.fromkeys(line.entry.label for line in lines))
         for line in lines:
-            numbers, style = curves[id(line)], series(encoders.index(line.entry.label))
-            means = [100 * fmean(line.accuracies(str(number))) for number in numbers]
-            twin: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"}
-            own = {**style, **(twin if line.entry.untrained else {})}
-            axes.plot(numbers, means, markersize=5, label=_flagged(line), **own)
-        level = 100 * board.baseline_probe["accuracy"]
+            style: dict[str, Any] = series(encoders.index(line.entry.label))
+            if line.entry.untrained:
+                style |= {"linestyle": "--", "markerfacecolor": "white"}
+            numbers, accuracies = zip(*curves[line].items(), strict=True)
+            axes.plot(numbers, accuracies, markersize=5, label=_flagged(line), **style)
+        level = 100 * board.baseline_probe.accuracy
         axes.axhline(level, color="#333333", linestyle=":", linewidth=1, label=board.baseline)
         axes.set(xlabel="layer", ylabel="test accuracy (%)")
         axes.locator_params(axis="x", integer=True)
         _finish(axes)
 
     name = f"layers {board.corpus} {board.task}"
-    caption = _caption(lines, *describe_skew(board.first.view))
-    return Picture(name, board.title, (5.4, _height(lines)), draw, caption) if lines else None
+    caption = _caption(lines, *on_skew(board.view))
+    return Picture(name, board.title, (5.4, _height(lines)), draw, caption)
 
 
 def learning_curves(board: Board) -> Picture | None:
-    lines = [x for x in board.lines if "learning_curve" in x.runs[0].view.probes["word"]]
+    """Accuracy against the number of training examples, if that control was run."""
+    lines = [line for line in board.lines if line.view.probes["word"].learning_curve]
+    if not lines:
+        return None
 
     def draw(axes: Axes) -> None:
         for number, line in enumerate(lines):
-            view = line.runs[0].view
-            for features, dashes in {"word": ":", view.features: "-"}.items():
-                curve, name = view.probes[features]["learning_curve"], display_name(features)
-                xs, ys = zip(*((p["examples"], 100 * p["accuracy"]) for p in curve), strict=True)
+            for features, dashes in {"word": ":", line.view.features: "-"}.items():
+                curve = line.view.probes[features].learning_curve
+                sizes = [point.examples for point in curve]
+                accuracies = [100 * point.accuracy for point in curve]
+                label = f"{_flagged(line)}: {display_name(features)}"
                 style: dict[str, Any] = {**series(number), "linestyle": dashes, "markersize": 4}
-                axes.plot(xs, ys, label=f"{_flagged(line)}: {name}", **style)
+                axes.plot(sizes, accuracies, label=label, **style)
         axes.set(xscale="log", xlabel="training examples", ylabel="test accuracy (%)")
         _finish(axes)
 
-    name, size = f"curves {board.corpus} {board.task}", (5.4, _height(lines * 2))
+    name = f"curves {board.corpus} {board.task}"
     caption = _caption(lines, "A softmax probe, first seed.")
-    return Picture(name, board.title, size, draw, caption) if lines else None
+    return Picture(name, board.title, (5.4, _height(lines * 2)), draw, caption)
 
 
-def confusion(board: Board, line: Line, results: Results) -> Picture:
-    tags, counts = results._analysis(board.task, None).confusion()
-    if len(tags) > (most := _MOST_CONFUSED):
-        merge = np.eye(most + 1, dtype=np.int64)[np.minimum(np.arange(len(tags)), most)]
-        tags, counts = [*tags[:most], f"{len(tags) - most} others"], merge.T @ counts @ merge
-    view = line.runs[0].view
+def confusion(board: Board, line: Line, matrix: Confusion) -> Picture:
+    """One encoder's confusions of the commonest tags."""
+    shown = matrix.merged_after(_MOST_CONFUSED)
     return Picture(
         f"confusion {board.corpus} {board.task} {line.entry.name}",
-        f"{board.title}: {line.entry.name}, {display_name(view.features)}",
-        confusion_size(len(tags)),
-        lambda axes: draw_confusion(axes, counts, tags, view.summary["unit"]),
+        f"{board.title}: {line.entry.name}, {display_name(line.view.features)}",
+        confusion_size(len(shown.tags)),
+        lambda axes: draw_confusion(axes, shown.counts, shown.tags, line.view.summary.unit),
     )
 
 
-def _correlations(lines: Sequence[Line]) -> str:
-    """Frozen and end-to-end accuracies measure different things, as do those on other files."""
-    kinds: dict[tuple[str, str], list[tuple[float, float]]] = {}
-    for line in lines:
-        score = line.entry.nli[0]
-        kinds.setdefault((score["mode"], score["test_file"]), []).append(_point(line))
-    texts = []
-    for (mode, _), points in kinds.items():
-        verdict = f"too few encoders for a correlation, which needs {_FOR_A_CORRELATION}"
-        if len(points) >= _FOR_A_CORRELATION:
-            xs, ys = zip(*points, strict=True)
-            verdict = "no spread, and so no correlation"
-            if len(set(xs)) > 1 and len(set(ys)) > 1:
-                verdict = f"Spearman's rank correlation is {spearmanr(xs, ys).statistic:.2f}"
-                verdict += ", but so few encoders leave it very uncertain" * (len(points) < 15)
-        texts.append(f"{mode.capitalize()} ({len(points)}): {verdict}.")
-    return " ".join(texts)
+def _describe_correlation(correlation: Correlation) -> str:
+    if correlation.encoders < FOR_A_CORRELATION:
+        verdict = f"too few encoders for a correlation, which needs {FOR_A_CORRELATION}"
+    elif correlation.spearman is None:
+        verdict = "no spread, and so no correlation"
+    else:
+        verdict = f"Spearman's rank correlation is {correlation.spearman:.2f}"
+        if correlation.encoders < 15:
+            verdict += ", but so few encoders leave it very uncertain"
+    return f"{correlation.mode.capitalize()} ({correlation.encoders}): {verdict}."
 
 
-def _point(line: Line) -> tuple[float, float]:
-    return 100 * fmean(nli_accuracies(line.entry)), line.reduction["rer"]
-
-
-def _numbered_layers(line: Line) -> list[int]:
-    return sorted(int(name) for name in line.runs[0].view.probes if name.isdecimal())
+def _layer_curve(line: Line) -> dict[int, float]:
+    """Return the accuracy in % at each numbered layer, in order."""
+    numbered = sorted((name for name in line.view.probes if name.isdecimal()), key=int)
+    accuracies = {int(name): line.accuracy(name) for name in numbered}
+    return {layer: 100 * accuracy.mean for layer, accuracy in accuracies.items() if accuracy}
 
 
 def _flagged(line: Line, *flags: str) -> str:
     """A figure may be shown without its table, so its labels carry the gravest caveats."""
     found = list(flags)
-    if (run := line.runs[0]).data["test"]["trees"]:
-        circular = any(note["kind"] == "circular" for note in run.notes)
-        found.append("circular" if circular else "given a parse")
-    if not all(run.view.probes[run.view.features]["converged"] for run in line.runs):
+    kinds = {caveat.kind for caveat in line.runs[0].caveats}
+    if "parse" in kinds:
+        found.append("circular" if "circular" in kinds else "given a parse")
+    if not all(probe.converged for probe in line.probes()):
         found.append("not converged")
     return line.entry.name + (f" ({', '.join(found)})" if found else "")
 
 
 def _caption(lines: Sequence[Line], *sentences: str) -> str:
     """Add what a reader must know of the twins, and of a test corpus that is unlike training's."""
-    notes = (note for line in lines for run in line.runs for note in run.notes)
-    transfer = dict.fromkeys(note["text"] for note in notes if note["kind"] == "transfer")
+    caveats = (caveat for line in lines for run in line.runs for caveat in run.caveats)
+    transfer = dict.fromkeys(caveat.text for caveat in caveats if caveat.kind == "transfer")
     twin = [TWIN] if any(line.entry.untrained for line in lines) else []
     return " ".join([*sentences, *twin, *transfer])
 

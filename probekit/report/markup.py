@@ -28,7 +28,7 @@ _MINUS = re.compile(r"(?<![^\s\[({}])-(?=\d)")
 
 
 @cache
-def templates() -> Environment:
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("probekit.report"),
         autoescape=True,
@@ -44,7 +44,12 @@ def templates() -> Environment:
 
 def to_html(blocks: Iterable[Block]) -> str:
     """Return a fragment with its own style, for a notebook."""
-    return templates().get_template("fragment.html").render(blocks=blocks)
+    return _templates().get_template("fragment.html").render(blocks=blocks)
+
+
+def to_page(title: str, sections: Iterable[object]) -> str:
+    """Return a report's sections as one page that needs no other file."""
+    return _templates().get_template("page.html").render(title=title, sections=sections)
 
 
 def to_markdown(table: Table) -> str:
@@ -52,7 +57,9 @@ def to_markdown(table: Table) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", printable(text))
 
     def write(cell: Cell) -> str:
-        text = "&emsp;" * cell.indent + f"{escaped(cell.text)} {cell.interval or ''}".strip()
+        text = (
+            "&emsp;" if cell.indent else ""
+        ) + f"{escaped(cell.text)} {cell.interval or ''}".strip()
         return text + (f"<sup>{cell.marks}</sup>" if cell.marks else "")
 
     header, *rows = ([write(cell) for cell in row] for row in table.cells)
@@ -70,7 +77,7 @@ def to_latex(table: Table) -> str:
         return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
 
     def write(cell: Cell) -> str:
-        text = r"\quad " * cell.indent + escaped(cell.text)
+        text = (r"\quad " if cell.indent else "") + escaped(cell.text)
         if cell.interval:
             text += rf" {{\scriptsize {cell.interval}}}"
         marks = rf"\textsuperscript{{{cell.marks}}}" if cell.marks else ""
@@ -81,6 +88,9 @@ def to_latex(table: Table) -> str:
     alignment = "l" + ("l" if table.prose else "r") * (len(table.header) - 1)
     caption = escaped(" ".join([f"{table.title}.", *table.notes]))
     lines = [r"\begin{table}", r"\centering\small", rf"\begin{{tabular}}{{{alignment}}}"]
-    lines += [r"\toprule", *([" & ".join(spans) + r" \\"] if spans else []), header, r"\midrule"]
+    lines.append(r"\toprule")
+    if spans:
+        lines.append(" & ".join(spans) + r" \\")
+    lines += [header, r"\midrule"]
     lines += [*rows, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
     return "\n".join(lines) + "\n"

@@ -1,22 +1,20 @@
 """The tables of one probing run."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from probekit.analysis.features import HEAD_BASELINE
-from probekit.report.analysis_tables import extra_tables
-from probekit.report.blocks import Block, Cell, Paragraph, Table, reduction_cell
-from probekit.results.caveats import notes_on
-from probekit.results.constants import FEW_ERRORS
-from probekit.results.view import (
-    Record,
-    TaskView,
-    describe_accuracy,
-    describe_probes,
-    describe_skew,
-    display_name,
-    unseen_share,
+from probekit.report.analysis_tables import tables_of_run
+from probekit.report.blocks import Block, Paragraph, Row, Table, reduction_cell
+from probekit.report.wording import describe_accuracy, describe_probes
+from probekit.results.caveats import Caveat, caveats_on, on_skew
+from probekit.results.records import (
+    HEAD_BASELINE,
+    GridParams,
+    NoParams,
+    ProbeRecord,
+    ResultsRecord,
 )
+from probekit.results.statistics import FEW_ERRORS
+from probekit.results.view import TaskView, display_name, task_views
 
 _SHORT = {"word+prev": "+prev", "word+prev+next": "+next", "word+head": "+head"}
 _LEGEND = (
@@ -28,79 +26,91 @@ _LEGEND = (
 _HEAD_LEGEND = " +head is word+head: the word's vector and that of its head in the given tree."
 
 
-def tabulate(data: Mapping[str, Any]) -> list[Block]:
-    notes = notes_on(data)  # by today's rules, which stored results may predate
-    blocks: list[Block] = [_heading(data), *_notes(notes, None)]
-    for summary in data["tasks"]:
-        view = TaskView(data, summary["task"])
-        train, test = (summary[side]["examples"] for side in ("train", "test"))
-        counts = "scored on" if view.on_trees else f"{train:,} training and"
-        title = f"{view.name}: {counts} {test:,} test {summary['unit']}s"
-        blocks += [Paragraph([title], "title"), _overview(view, data["encoder"])]
-        blocks += [*_by_tag(view), *extra_tables(view), *_notes(notes, view.name)]
-    heads = any(HEAD_BASELINE in summary["baselines"] for summary in data["tasks"])
-    return [*blocks, Paragraph([_LEGEND + _HEAD_LEGEND * heads], "legend")]
+def run_blocks(record: ResultsRecord) -> list[Block]:
+    """Return all that is shown of one run: what it was, and each task's tables and caveats."""
+    caveats = caveats_on(record)
+    blocks: list[Block] = [_heading(record), *_notes(caveats, None)]
+    for view in task_views(record):
+        blocks += [_title(view), _overview(view), *_by_tag(view)]
+        blocks += tables_of_run(view)
+        blocks += _notes(caveats, view.name)
+    legend = _LEGEND
+    if any(HEAD_BASELINE in summary.baselines for summary in record.tasks):
+        legend += _HEAD_LEGEND
+    return [*blocks, Paragraph([legend], "legend")]
 
 
-def _heading(data: Mapping[str, Any]) -> Paragraph:
-    encoder, train, test = (data[k] for k in ("encoder", "train", "test"))
-    accuracy = ": ".join(describe_accuracy(encoder))
-    held_out = "held out from " if test["held_out"] else ""
-    tested_on = f"{held_out}{test['file']}, {test['sentences']:,} sentences"
-    if (unseen := unseen_share(data)) is not None:
-        tested_on += f"; {unseen:.1%} of their words are unseen in training"
+def _heading(record: ResultsRecord) -> Paragraph:
+    test = record.test
+    accuracy = ": ".join(describe_accuracy(record.encoder))
+    held_out = "held out from " if test.held_out else ""
+    tested_on = f"{held_out}{test.file}, {test.sentences:,} sentences"
+    if test.unseen_share is not None:
+        tested_on += f"; {test.unseen_share:.1%} of their words are unseen in training"
     lines = [
-        f"Encoder  {encoder['name']} ({accuracy})",
-        f"Train    {train['file']}, {train['sentences']:,} sentences",
+        f"Encoder  {record.encoder.name} ({accuracy})",
+        f"Train    {record.train.file}, {record.train.sentences:,} sentences",
         f"Test     {tested_on}",
-        f"Probe    {describe_probes(data)}",
+        f"Probe    {describe_probes(record)}",
     ]
     return Paragraph(lines, "facts")
 
 
-def _overview(view: TaskView, encoder: Mapping[str, Any]) -> Table:
+def _title(view: TaskView) -> Paragraph:
+    """Only a probe that guesses tags learns from the kind of example that it is scored on."""
+    summary = view.summary
+    training = f"{summary.train.examples:,} training and" if view.guesses_tags else "scored on"
+    title = f"{view.name}: {training} {summary.test.examples:,} test {summary.unit}s"
+    return Paragraph([title], "title")
+
+
+def _overview(view: TaskView) -> Table:
+    encoder = view.record.encoder
     shared = view.shared_baseline
-    rows: list[list[Cell | str]] = [
-        [
-            display_name(name) + (" *" if name == view.features else ""),
-            f"{probe['accuracy']:.4f}",
-            *([f"{view.macro_f1(name):.4f}"] if view.skewed else []),
-            _validation(probe),
-            _setting(probe),
-            *(reduction_cell(view.comparison(name, b, None)) for b in ("word", shared)),
-        ]
-        for name, probe in view.probes.items()
-    ]
-    validation = "CV mean (sd)" if view.on_grid else "validation"
     scores = ["accuracy", "macro-F1"] if view.skewed else ["accuracy"]
+    validation = "CV mean (sd)" if view.probe.on_grid else "validation"
     header = ["features", *scores, validation, "setting", "RER over word", f"over {shared}"]
-    if (accuracy := encoder["nli_accuracy"]) is not None:
-        header.append(describe_accuracy(encoder)[0].split()[0])
-        for name, row in zip(view.probes, rows, strict=True):
-            own = name not in (*view.summary["baselines"], shared) or name == view.features
-            row.append(f"{accuracy:.1%}" if own else "")
-    return Table(header, rows, notes=describe_skew(view))
+    if encoder.nli_accuracy is not None:
+        accuracy_name, _ = describe_accuracy(encoder)
+        header.append(accuracy_name.removesuffix(" accuracy"))
+
+    rows = []
+    for name, probe in view.probes.items():
+        best = name == view.features
+        row: Row = [display_name(name) + (" *" if best else ""), f"{probe.accuracy:.4f}"]
+        if view.skewed:
+            row.append(f"{probe.metrics.macro_f1:.4f}")
+        row += [_validation(probe), _setting(probe)]
+        row += [reduction_cell(view.comparison(name, over, None)) for over in ("word", shared)]
+        if encoder.nli_accuracy is not None:
+            encoders_own = best or name not in (*view.summary.baselines, shared)
+            row.append(f"{encoder.nli_accuracy:.1%}" if encoders_own else "")
+        rows.append(row)
+    return Table(header, rows, notes=on_skew(view))
 
 
-def _validation(probe: Record) -> str:
-    mean, spread = probe["cv_mean"], probe["cv_std"]
-    return "" if mean is None else f"{mean:.4f}" + ("" if spread is None else f" ({spread:.4f})")
-
-
-def _setting(probe: Record) -> str:
-    if not (params := probe["best_params"]):
+def _validation(probe: ProbeRecord) -> str:
+    if probe.cv_mean is None:
         return ""
-    if "C" in params:
-        words = [params["penalty"].upper(), f"C={params['C']:g}", params["class_weight"]]
+    spread = "" if probe.cv_std is None else f" ({probe.cv_std:.4f})"
+    return f"{probe.cv_mean:.4f}{spread}"
+
+
+def _setting(probe: ProbeRecord) -> str:
+    params = probe.best_params
+    if isinstance(params, NoParams):
+        return ""
+    if isinstance(params, GridParams):
+        text = f"{params.penalty.upper()} C={params.C:g} {params.class_weight or ''}".rstrip()
     else:
-        words = [f"{probe['probe']}, {params['epochs']} epochs"]
-    return " ".join(filter(None, words)) + ("" if probe["converged"] else " NOT CONVERGED")
+        text = f"{probe.probe}, {params.epochs} epochs"
+    return text if probe.converged else f"{text} NOT CONVERGED"
 
 
 def _by_tag(view: TaskView) -> Iterator[Block]:
     tags = view.tags(view.min_support)
     name = display_name(view.features)
-    validation = "cross-validation" if view.on_grid else "validation"
+    validation = "cross-validation" if view.probe.on_grid else "validation"
     reason = f", the best in {validation}," if len(view.candidates) > 1 else ""
     caption = f"* {name}{reason} tag by tag."
     if hidden := len(view.tags()) - len(tags):
@@ -109,26 +119,31 @@ def _by_tag(view: TaskView) -> Iterator[Block]:
     if not tags:
         return
     recall = [*view.baselines, view.features]
-    f1 = [] if view.on_trees else [view.baselines[0], view.features]
-    rows: list[list[Cell | str]] = [
+    f1 = [view.baselines[0], view.features] if view.guesses_tags else []
+    rows: list[Row] = [
         [
             tag,
-            f"{view.scores(view.features, tag)['support']:,}",
-            *(f"{view.scores(features, tag)['recall']:.2f}" for features in recall),
-            *(f"{view.scores(features, tag)['f1']:.2f}" for features in f1),
+            f"{view.scores(view.features, tag).support:,}",
+            *(f"{view.scores(features, tag).recall:.2f}" for features in recall),
+            *(f"{view.scores(features, tag).f1:.2f}" for features in f1),
             *(reduction_cell(view.comparison(view.features, b, tag)) for b in view.baselines),
         ]
         for tag in tags
     ]
-    header = ["tag", "count", *map(_short, recall + f1)]
-    titles = {2: "recall", 2 + len(recall): "F1", len(header): f"Broere's RER of {name}"}
-    yield Table([*header, *(f"over {_short(b)}" for b in view.baselines)], rows, titles)
+    header = ["tag", "count", *map(_short, recall)]
+    groups = {2: "recall"}
+    if f1:
+        groups[len(header)] = "F1"
+        header += map(_short, f1)
+    groups[len(header)] = f"Broere's RER of {name}"
+    header += [f"over {_short(baseline)}" for baseline in view.baselines]
+    yield Table(header, rows, groups)
 
 
 def _short(features: str) -> str:
     return _SHORT.get(features, display_name(features))
 
 
-def _notes(notes: Sequence[Record], task: str | None) -> Iterator[Paragraph]:
-    if texts := [note["text"] for note in notes if note["task"] == task]:
-        yield Paragraph([f"Note: {text}" for text in texts], "note")
+def _notes(caveats: Sequence[Caveat], task: str | None) -> Iterator[Paragraph]:
+    if lines := [f"Note: {caveat.text}" for caveat in caveats if caveat.task == task]:
+        yield Paragraph(lines, "note")

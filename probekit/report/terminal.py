@@ -9,9 +9,11 @@ from rich.text import Text
 from probekit.report.blocks import Block, Cell, Paragraph, Table, as_cell
 
 _STYLES = {"title": "bold underline", "note": "yellow", "legend": "dim"}
+_GAP = "  "
 
 
 def to_text(blocks: Iterable[Block]) -> Text:
+    """Lay out the blocks for a terminal. Its ``plain`` is the same at any width."""
     return Text("\n\n").join(_table(b) if isinstance(b, Table) else _paragraph(b) for b in blocks)
 
 
@@ -38,7 +40,7 @@ def _column(cells: Sequence[Cell]) -> list[Text]:
     marks = max(len(cell.marks) for cell in cells)
     texts = []
     for cell in cells:
-        text = "  " * cell.indent + printable(cell.text)
+        text = ("  " if cell.indent else "") + printable(cell.text)
         if cell.interval is not None:
             text += f"{'' if text.endswith(')') else ' '} {cell.interval:>{intervals}}"
         if marks:
@@ -55,15 +57,16 @@ def _wrap(text: str) -> str:
     return textwrap.fill(printable(text), 100, break_on_hyphens=False)
 
 
-_GAP = "  "
-
-Cell = str | Text
-
-
 def columns(
-    header: Sequence[str], rows: Sequence[Sequence[Cell]], *, titles: dict[int, str] | None = None
+    header: Sequence[str],
+    rows: Sequence[Sequence[str | Text]],
+    *,
+    titles: dict[int, str] | None = None,
 ) -> Text:
-    """Lay out a table. ``titles`` stand above the header, each from the column with its index."""
+    """Lay out a table. ``titles`` stand above the header, each from the column with its index.
+
+    rich's own tables have no titles that span columns, and wrap or crop to the terminal's width.
+    """
     table = [[_printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(cell.cell_len for cell in column) for column in zip(*table, strict=True)]
     _widen_for(titles or {}, widths)
@@ -95,5 +98,5 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _printable(cell: Cell) -> Text:
+def _printable(cell: str | Text) -> Text:
     return cell.copy() if isinstance(cell, Text) else Text(printable(cell))

@@ -1,6 +1,15 @@
-"""Phrases that describe an encoder or a run, which several tables share."""
+"""Phrases that several tables share."""
 
 from probekit.models.identity import EncoderRecord
+from probekit.results.records import ResultsRecord
+from probekit.results.statistics import MANY_TESTS, SIGN_FLIPS
+
+DETECTION = "A tag's detection errors are its misses and its false alarms."
+NO_FALSE_ALARMS = "A tree probe finds heads and guesses no tag, so a tag has no false alarms."
+BOUNDED = (
+    f"With over {MANY_TESTS} tests, a difference that none of the {SIGN_FLIPS:,} flips reaches "
+    "gets Hoeffding's bound on its p, if that is lower."
+)
 
 
 def describe_accuracy(encoder: EncoderRecord) -> tuple[str, str]:
@@ -23,3 +32,18 @@ def describe_accuracy(encoder: EncoderRecord) -> tuple[str, str]:
         text += "; training diverged and ended early"
     on_snli = "snli" in (nli.test_file or "").lower()
     return "SNLI accuracy" if on_snli else "NLI accuracy", text
+
+
+def describe_probes(record: ResultsRecord) -> str:
+    """Say how a run's probes were fitted."""
+    settings = record.settings
+    by_descent = [task.task for task in record.tasks if not record.headline_probe(task).on_grid]
+    parts = []
+    if len(by_descent) < len(record.tasks):
+        kind = "softmax" if settings.probe == "softmax" else "one-vs-rest"
+        preset = f"{settings.preset} preset"
+        if settings.preset == "standard" and settings.penalize_intercept:
+            preset += " with a penalised intercept"
+        parts += [kind, preset, f"{settings.folds} folds"]
+    parts += [f"{task} by gradient descent" for task in by_descent]
+    return ", ".join([*parts, f"seed {settings.seed}"])

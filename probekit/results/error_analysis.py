@@ -1,38 +1,67 @@
 """Error analysis, after Broere (2018): which words a probe gets right, and what it confuses."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.report.terminal import printable
-from probekit.results.constants import LOOKUP
-from probekit.results.view import Record, TaskView
+from probekit.results.folder import Findings
+from probekit.results.records import LOOKUP
+from probekit.results.view import TaskView
 from probekit.runtime.errors import InputError, check_choice
 
-AMBIGUITIES = ("ambiguous", "unambiguous", "unseen")
-Excerpt = tuple[list[tuple[str, bool]], str]  # words, each marked or not, and the verdict
-_CONTEXT = 12  # words shown on each side
+AMBIGUITIES = ("ambiguous", "unambiguous", "unseen")  # a form has 2+, 1 or 0 training tags
 
 
-class Analysis:
-    """One task's predictions. Nothing is fitted again."""
+@dataclass(frozen=True)
+class Contrast:
+    """A test example that just one of two probes gets right."""
 
-    def __init__(
-        self,
-        data: Mapping[str, Any],
-        predictions: Sequence[Mapping[str, str]],
-        task: str,
-        features: str | int | None,
-    ) -> None:
-        self.view = TaskView(data, task)
-        if self.view.on_trees:
+    right: str  # that probe's feature set
+    form: str
+    gold: str
+    mistaken_for: str  # by the other probe
+    ambiguity: str
+    sentence_id: str
+    positions: list[int]  # counted from 1
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class AmbiguityScore:
+    features: str
+    ambiguity: str
+    support: int
+    errors: int
+    accuracy: float | None
+
+
+@dataclass(frozen=True)
+class Confusion:
+    tags: list[str]  # commonest first
+    counts: NDArray[np.int64]  # a row for each gold tag, and a column for each guess
+
+    def merged_after(self, most: int) -> "Confusion":
+        """Keep the ``most`` commonest tags, and count all others as one."""
+        others = len(self.tags) - most
+        if others <= 0:
+            return self
+        merge = np.eye(most + 1, dtype=np.int64)[np.minimum(np.arange(len(self.tags)), most)]
+        return Confusion([*self.tags[:most], f"{others} others"], merge.T @ self.counts @ merge)
+
+
+class ErrorAnalysis:
+    """One task's predictions, by default from the best features. Nothing is fitted again."""
+
+    def __init__(self, findings: Findings, task: str, features: str | int | None = None) -> None:
+        self.view = TaskView(findings.record, task)
+        if not self.view.guesses_tags:
             raise InputError(f"The task {task} has no tags to confuse. See its predictions.csv.")
         self.features = self.view.features if features is None else str(features)
         check_choice("feature set", self.features, self.view.probes)
-        self._rows = [row for row in predictions if row["task"] == task]
+        self._sentences = findings.sentences
+        self._rows = [row for row in findings.predictions if row["task"] == task]
         if not self._rows or "ambiguity" not in self._rows[0]:
             raise InputError("These results lack the words to analyse. Run `probekit probe` again.")
 
@@ -44,60 +73,45 @@ class Analysis:
             raise InputError(f"The features and the baseline are both {name}. Name two sets.")
         return name
 
-    def contrasts(
-        self, baseline: str, tag: str | None, sentences: Mapping[int, Sequence[str]]
-    ) -> list[Record]:
+    def contrasts(self, baseline: str, tag: str | None = None) -> list[Contrast]:
         """Return the examples that just one of the two probes gets right, in the test's order."""
         if tag is not None:
             check_choice("tag", tag, self.view.tags())
-        if not sentences:
+        if not self._sentences:
             raise InputError("These results lack their sentences. Run `probekit probe` again.")
         found = []
         for row in self._rows:
-            guesses = {name: row[f"predicted:{name}"] for name in (self.features, baseline)}
-            right = [name for name, guess in guesses.items() if guess == row["gold"]]
-            if len(right) == 1 and tag in (None, row["gold"]):
-                found.append(
-                    {
-                        "right": right[0],
-                        **{key: row[key] for key in ("form", "gold")},
-                        "mistaken_for": next(g for g in guesses.values() if g != row["gold"]),
-                        **{key: row[key] for key in ("ambiguity", "sentence_id")},
-                        "positions": [int(position) for position in row["position"].split()],
-                        "words": list(sentences[int(row["sentence"])]),
-                    }
-                )
+            gold = row["gold"]
+            own = row[f"predicted:{self.features}"]
+            other = row[f"predicted:{baseline}"]
+            if (own == gold) == (other == gold) or tag not in (None, gold):
+                continue
+            contrast = Contrast(
+                right=self.features if own == gold else baseline,
+                form=row["form"],
+                gold=gold,
+                mistaken_for=other if own == gold else own,
+                ambiguity=row["ambiguity"],
+                sentence_id=row["sentence_id"],
+                positions=[int(position) for position in row["position"].split()],
+                words=list(self._sentences[int(row["sentence"])]),
+            )
+            found.append(contrast)
         return found
 
-    def confusion(self) -> tuple[list[str], NDArray[np.int64]]:
-        """Return the tags, commonest first, and counts with a row for each gold tag."""
+    def confusion(self) -> Confusion:
         pairs = Counter((row["gold"], row[f"predicted:{self.features}"]) for row in self._rows)
         support = Counter(row["gold"] for row in self._rows)
         tags = sorted({tag for pair in pairs for tag in pair}, key=lambda t: (-support[t], t))
-        return tags, np.array([[pairs[gold, guess] for guess in tags] for gold in tags], np.int64)
+        counts = [[pairs[gold, guess] for guess in tags] for gold in tags]
+        return Confusion(tags, np.array(counts, np.int64))
 
-    def by_ambiguity(self) -> list[Record]:
-        records = []
+    def by_ambiguity(self) -> list[AmbiguityScore]:
+        scores = []
         for ambiguity in AMBIGUITIES:
             rows = [row for row in self._rows if row["ambiguity"] == ambiguity]
             for name in self.view.probes:
                 errors = sum(row[f"predicted:{name}"] != row["gold"] for row in rows)
                 accuracy = 1 - errors / len(rows) if rows else None
-                counts = {"support": len(rows), "errors": errors, "accuracy": accuracy}
-                records.append({"features": name, "ambiguity": ambiguity, **counts})
-        return records
-
-
-def evenly_spaced(contrasts: list[Record], limit: int) -> list[Record]:
-    count = min(limit, len(contrasts))
-    return [contrasts[number * len(contrasts) // count] for number in range(count)]
-
-
-def excerpt(contrast: Record) -> Excerpt:
-    words, marked = contrast["words"], contrast["positions"]
-    first = max(1, min(marked, default=1) - _CONTEXT)
-    last = min(len(words), max(marked, default=len(words)) + _CONTEXT)
-    shown = [(printable(words[place - 1]), place in marked) for place in range(first, last + 1)]
-    gap = [("...", False)]
-    verdict = printable(f"({contrast['gold']}, not {contrast['mistaken_for']})")
-    return gap * (first > 1) + shown + gap * (last < len(words)), verdict
+                scores.append(AmbiguityScore(name, ambiguity, len(rows), errors, accuracy))
+        return scores

@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.api.results import Results
+from probekit.results.folder import Findings
 from probekit.results.statistics import (
     CountBootstrap,
     Counts,
@@ -19,10 +19,7 @@ from probekit.results.statistics import (
     count_false_alarms,
     mean_total,
 )
-from probekit.results.view import Record, TaskView
-
-DETECTION = "A tag's detection errors are its misses and its false alarms."
-NO_FALSE_ALARMS = "A tree probe finds heads and guesses no tag, so a tag has no false alarms."
+from probekit.results.view import TaskView
 
 _BASELINE = "baseline"
 
@@ -32,7 +29,7 @@ class ErrorCounts:
     """One probe's errors, by sentence and tag."""
 
     misses: Counts
-    false_alarms: Counts | None  # a tree probe guesses heads, so no tag has a false alarm
+    false_alarms: Counts | None  # None if the probe guesses no tags
 
     @property
     def detection(self) -> Counts:
@@ -50,14 +47,14 @@ class Mistakes:
     tags: Labels
     groups: NDArray[np.intp]  # equal sentences share a number
     by_features: dict[str, Wrong]
-    mistaken_for: dict[str, Labels]  # the guess for each wrong example; empty for a tree task
+    mistaken_for: dict[str, Labels]  # the guess for each wrong example, if those are tags
     test_set: str  # a digest of the examples, their sentences and their gold labels
 
     @classmethod
-    def of(cls, results: Results, view: TaskView) -> "Mistakes":
-        rows = [row for row in results.predictions if row["task"] == view.name]
+    def of(cls, findings: Findings, view: TaskView) -> "Mistakes":
+        rows = [row for row in findings.predictions if row["task"] == view.name]
         numbers: dict[object, int] = {}
-        texts = (tuple(results._sentences.get(int(r["sentence"]), [r["sentence"]])) for r in rows)
+        texts = (tuple(findings.sentences.get(int(r["sentence"]), [r["sentence"]])) for r in rows)
         groups = [numbers.setdefault(text, len(numbers)) for text in texts]
         examples = [list(numbers), groups, [(row["position"], row["gold"]) for row in rows]]
         test_set = hashlib.sha256(json.dumps(examples).encode()).hexdigest()
@@ -68,9 +65,9 @@ class Mistakes:
         for features in view.probes:
             guesses = np.array([row[f"predicted:{features}"] for row in rows])
             by_features[features] = guesses != gold
-            if not view.on_trees:
+            if view.guesses_tags:
                 mistaken_for[features] = guesses[guesses != gold]
-        tags = np.array([row["tag"] for row in rows]) if view.on_trees else gold
+        tags = gold if view.guesses_tags else np.array([row["tag"] for row in rows])
         return cls(tags, np.array(groups), by_features, mistaken_for, test_set)
 
     def counts(self, features: str) -> ErrorCounts:
@@ -88,21 +85,12 @@ class Mistakes:
 
 @dataclass(frozen=True)
 class TagReductions:
-    """The two error reductions of one tag, or of all. A tree task has only the first."""
+    """The two error reductions of one tag, or of all. Without false alarms there is one."""
 
-    misses: Record  # Broere's, as the fields of a ``Reduction``
-    detection: Record | None = None
+    misses: Reduction  # Broere's
+    detection: Reduction | None = None
     false_alarms: float | None = None
     baseline_false_alarms: float | None = None
-
-    def detection_columns(self) -> Record:
-        """Return what a spreadsheet has beside Broere's ``rer``, ``low`` and ``high``."""
-        detection = self.detection or {}
-        return {
-            "false_alarms": self.false_alarms,
-            "baseline_false_alarms": self.baseline_false_alarms,
-            **{f"detection_{key}": detection.get(key) for key in ("rer", "low", "high")},
-        }
 
 
 def reductions_by_tag(
@@ -124,7 +112,7 @@ def reductions_by_tag(
 
     misses = reduce({name: [run.misses for run in own] for name, own in runs.items()})
     if baseline[0].false_alarms is None:
-        return [{r.tag: TagReductions(asdict(r)) for r in found} for found in misses]
+        return [{r.tag: TagReductions(r) for r in found} for found in misses]
 
     detection = reduce({name: [run.detection for run in own] for name, own in runs.items()})
     baseline_alarms = _false_alarms(baseline)
@@ -133,7 +121,7 @@ def reductions_by_tag(
         columns = zip(own_misses, own_detection, _false_alarms(own), baseline_alarms, strict=True)
         by_encoder.append(
             {
-                missed.tag: TagReductions(asdict(missed), asdict(detected), after, before)
+                missed.tag: TagReductions(missed, detected, after, before)
                 for missed, detected, after, before in columns
             }
         )

@@ -1,17 +1,24 @@
-"""Paired statistics of a board's encoders: at their best layers, and layer by layer."""
+"""The tests between a board's encoders, and how their scores go with their NLI accuracies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probekit.results.boards import Board, Line
-from probekit.results.statistics import holm, mean_intervals, sign_flip_test
+from probekit.results.statistics import (
+    Interval,
+    binomial_margin,
+    holm,
+    mean_intervals,
+    rank_correlation,
+    sign_flip_family,
+)
 
-Errors = NDArray[np.float64]  # in each test sentence, as the mean of an encoder's seeds
-Interval = tuple[float, float] | tuple[None, None]
+FOR_A_CORRELATION = 5  # encoders
 
 
 @dataclass(frozen=True)
@@ -37,52 +44,76 @@ class LayerScore:
 
     @property
     def best(self) -> bool:
-        """Whether cross-validation chose this layer, for any seed."""
+        """Whether validation chose this layer, for any seed."""
         return any(run.view.features == self.layer for run in self.line.runs)
 
 
-def best_layer_differences(board: Board) -> list[Difference]:
-    """Test each encoder against its twin, and against each other one, at their best layers."""
-    pairs = [
-        (a, b)
-        for a, b in combinations(board.lines, 2)
-        if a.entry.label == b.entry.label or not (a.entry.untrained or b.entry.untrained)
-    ]
-    pairs.sort(key=lambda pair: pair[0].entry.label != pair[1].entry.label)
-    errors = {line: _errors(line, None) for line in board.lines}
-    return _test(board, pairs, [errors[b] - errors[a] for a, b in pairs])
+class PairedTests:
+    """A board's two families of tests. Each is run once, when it is first needed."""
 
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self._sizes = np.bincount(board.first.mistakes.groups)  # the examples in each sentence
 
-def layer_scores(board: Board) -> list[LayerScore]:
-    """Score each encoder at each of its layers, and test it against one other at that layer.
+    @cached_property
+    def at_best_layers(self) -> list[Difference]:
+        """Each encoder against its twin, and then against each other one."""
+        lines = self.board.lines
+        with_twins = []
+        with_others = []
+        for (i, a), (j, b) in combinations(enumerate(lines), 2):
+            if a.entry.label == b.entry.label:
+                with_twins.append((i, j))
+            elif not (a.entry.untrained or b.entry.untrained):
+                with_others.append((i, j))
+        errors = np.column_stack([_errors(line, None) for line in lines])
+        return self._test(lines, errors, with_twins + with_others)
 
-    So the tests grow as the encoders do, and not as their pairs. They are corrected together.
-    """
-    lines_at: dict[str, list[Line]] = {}
-    for line in board.lines:
-        for layer in layers_of(line):
-            lines_at.setdefault(layer, []).append(line)
-    places = [(layer, line) for layer in sorted(lines_at, key=_order) for line in lines_at[layer]]
-    errors = {(layer, line): _errors(line, layer) for layer, line in places}
+    @cached_property
+    def by_layer(self) -> list[LayerScore]:
+        """Each encoder at each of its layers, against one other at that layer.
 
-    sizes = np.bincount(board.first.mistakes.groups)
-    right = np.column_stack([sizes - errors[place] for place in places])
-    intervals = mean_intervals(right, sizes, board.seed)
+        So the tests grow as the encoders do, and not as their pairs.
+        """
+        lines_at: dict[str, list[Line]] = {}
+        for line in self.board.lines:
+            for layer in layers_of(line):
+                lines_at.setdefault(layer, []).append(line)
+        places = [(name, line) for name in sorted(lines_at, key=_order) for line in lines_at[name]]
+        errors = np.column_stack([_errors(line, layer) for layer, line in places])
+        intervals = mean_intervals(self._sizes[:, None] - errors, self._sizes, self.board.seed)
 
-    tested = []
-    pairs = []
-    gains = []
-    for layer, line in places:
-        reference = _reference(line, lines_at[layer])
-        if reference is not line:
-            tested.append((layer, line))
-            pairs.append((line, reference))
-            gains.append(errors[layer, reference] - errors[layer, line])
-    differences = dict(zip(tested, _test(board, pairs, gains), strict=True))
-    return [
-        LayerScore(layer, line, interval, differences.get((layer, line)))
-        for (layer, line), interval in zip(places, intervals, strict=True)
-    ]
+        column_of = {place: column for column, place in enumerate(places)}
+        references = {layer: _references(lines) for layer, lines in lines_at.items()}
+        pairs = [
+            (column, column_of[layer, references[layer][line]])
+            for column, (layer, line) in enumerate(places)
+            if references[layer][line] is not line
+        ]
+        tested = self._test([line for _, line in places], errors, pairs)
+        differences = {column: found for (column, _), found in zip(pairs, tested, strict=True)}
+        return [
+            LayerScore(layer, line, intervals[column], differences.get(column))
+            for column, (layer, line) in enumerate(places)
+        ]
+
+    def _test(
+        self, lines: Sequence[Line], errors: NDArray[np.float64], pairs: Sequence[tuple[int, int]]
+    ) -> list[Difference]:
+        """Test pairs of columns of ``errors`` (sentences, lines), and correct them together."""
+        if not pairs:
+            return []
+        gains = np.column_stack([errors[:, b] - errors[:, a] for a, b in pairs])
+        points = 100 * gains.sum(0) / self._sizes.sum()
+        intervals = mean_intervals(100 * gains, self._sizes, self.board.seed)
+        p = sign_flip_family(errors, pairs, self.board.seed)
+        corrected = holm(p)
+        return [
+            Difference(
+                lines[a], lines[b], float(points[n]), intervals[n], float(p[n]), float(corrected[n])
+            )
+            for n, (a, b) in enumerate(pairs)
+        ]
 
 
 def layers_of(line: Line) -> list[str]:
@@ -91,12 +122,15 @@ def layers_of(line: Line) -> list[str]:
     return [name for name in first if all(name in candidates for candidates in others)]
 
 
-def _reference(line: Line, lines: Sequence[Line]) -> Line:
-    """Return a twin's own encoder, or else the first trained one."""
-    trained = [other for other in lines if not other.entry.untrained] or lines
-    if line.entry.untrained:
-        return next((t for t in trained if t.entry.label == line.entry.label), trained[0])
-    return trained[0]
+def _references(lines: Sequence[Line]) -> dict[Line, Line]:
+    """Give each line what it is tested against: a twin's own encoder, or the first trained one."""
+    trained = [line for line in lines if not line.entry.untrained] or lines
+    first = trained[0]
+    by_label = {line.entry.label: line for line in reversed(trained)}
+    return {
+        line: by_label.get(line.entry.label, first) if line.entry.untrained else first
+        for line in lines
+    }
 
 
 def _order(layer: str) -> float:
@@ -104,24 +138,52 @@ def _order(layer: str) -> float:
     return int(layer) if layer.isdecimal() else float("inf")
 
 
-def _errors(line: Line, features: str | None) -> Errors:
+def _errors(line: Line, features: str | None) -> NDArray[np.float64]:
+    """Count the errors in each test sentence, as the mean of an encoder's seeds."""
     seeds = [run.mistakes.per_sentence(features or run.view.features) for run in line.runs]
     return np.asarray(np.mean(seeds, axis=0))
 
 
-def _test(
-    board: Board, pairs: Sequence[tuple[Line, Line]], gains: Sequence[Errors]
-) -> list[Difference]:
-    """``gains`` has, for each pair, the errors that the second makes beyond the first's."""
-    if not pairs:
-        return []
-    sizes = np.bincount(board.first.mistakes.groups)
-    columns = np.column_stack(gains)
-    points = 100 * columns.sum(0) / sizes.sum()
-    intervals = mean_intervals(100 * columns, sizes, board.seed)
-    p = sign_flip_test(columns, board.seed)
-    corrected = holm(p)
-    return [
-        Difference(a, b, float(points[n]), intervals[n], float(p[n]), float(corrected[n]))
-        for n, (a, b) in enumerate(pairs)
-    ]
+@dataclass(frozen=True)
+class NLIPoint:
+    """An encoder's NLI test accuracy and its error reduction, both in %."""
+
+    line: Line
+    accuracy: float
+    margin: float | None  # of the accuracy's 95% interval
+    reduction: float
+
+
+@dataclass(frozen=True)
+class Correlation:
+    mode: str
+    encoders: int
+    spearman: float | None  # None for too few encoders, or if all score the same
+
+
+def nli_points(board: Board) -> list[NLIPoint]:
+    """Return a point for each encoder that has both scores."""
+    points = []
+    for line in board.lines:
+        accuracy = line.entry.nli_accuracy()
+        if accuracy is not None and line.reduction.rer is not None:
+            percent = 100 * accuracy.mean
+            pairs = line.entry.nli[0].test_pairs
+            margin = binomial_margin(percent, pairs) if pairs else None
+            points.append(NLIPoint(line, percent, margin, line.reduction.rer))
+    return points
+
+
+def nli_correlations(points: Sequence[NLIPoint]) -> list[Correlation]:
+    """Correlate the two scores within each mode and test file, as others measure other things."""
+    kinds: dict[tuple[str, str | None], list[NLIPoint]] = {}
+    for point in points:
+        scores = point.line.entry.nli[0]
+        kinds.setdefault((scores.mode, scores.test_file), []).append(point)
+    correlations = []
+    for (mode, _), alike in kinds.items():
+        spearman = None
+        if len(alike) >= FOR_A_CORRELATION:
+            spearman = rank_correlation([p.accuracy for p in alike], [p.reduction for p in alike])
+        correlations.append(Correlation(mode, len(alike), spearman))
+    return correlations

@@ -1,8 +1,8 @@
 """The content of ``results.json``. docs/formats.md says what the keys mean."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from probekit.models.identity import EncoderRecord
 from probekit.runtime.records import Record
@@ -26,6 +26,11 @@ class SettingsRecord(Record):
     device: str
     seed: int
 
+    @property
+    def objective(self) -> tuple[str, str, bool]:
+        """What must be equal for two runs' probes to be alike."""
+        return self.preset, self.probe, self.penalize_intercept
+
 
 class SplitRecord(Record):
     file: str
@@ -34,6 +39,10 @@ class SplitRecord(Record):
     words: int
     trees: TreesRecord | None
     unknown_word_rate: float
+
+    def has_words_of(self, other: "SplitRecord") -> bool:
+        """Tell whether the two are equally large parts of one corpus."""
+        return self.corpus.hash == other.corpus.hash and self.words == other.words
 
 
 class VocabularyRecord(Record):
@@ -52,6 +61,11 @@ class HeldOutRecord(SplitRecord):
     sentences_also_in_training: int
     matched_by_name: bool = False
     vocabulary: VocabularyRecord | None = None
+
+    @property
+    def unseen_share(self) -> float | None:
+        """The share of its words that no training sentence has, if that was measured."""
+        return self.vocabulary.unseen_share if self.vocabulary else None
 
 
 class VarianceRecord(Record):
@@ -115,6 +129,12 @@ class Metrics(Record):
     conditional_high: float | None = None
     mlp_accuracy: float | None = None
     mlp_selectivity: float | None = None
+
+    @model_validator(mode="after")
+    def _has_whole_intervals(self) -> Self:
+        if self.conditional_low is not None and self.conditional_high is None:
+            raise ValueError("lacks conditional_high")
+        return self
 
 
 class GridParams(Record):
@@ -180,6 +200,32 @@ class ProbeRecord(Record):
     controls_converged: bool = True
     learning_curve: list[CurvePoint] = Field(default_factory=list)
 
+    @model_validator(mode="after")
+    def _has_its_setting(self) -> Self:
+        if self.grid and not self.on_grid:
+            raise ValueError("lacks best_params.C")
+        return self
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it is its feature set's own probe, and not one that a control fitted."""
+        return self.control is None and self.probe != "mlp"
+
+    @property
+    def on_grid(self) -> bool:
+        """Whether its setting was chosen from a grid, by cross-validation."""
+        return isinstance(self.best_params, GridParams)
+
+    @property
+    def on_edge(self) -> bool:
+        """Whether its C is the grid's first or last, and beats the others instead of tying."""
+        if not isinstance(self.best_params, GridParams) or self.cv_mean is None:
+            return False
+        best = self.best_params.C
+        others = [point for point in self.grid if best != point.C]
+        on_one_side = len({best > point.C for point in others}) == 1
+        return on_one_side and max(point.cv_mean for point in others) < self.cv_mean - 1e-12
+
 
 class ReductionRecord(Record):
     """One feature set's relative error reduction over one baseline, on one tag or on all."""
@@ -208,6 +254,10 @@ class RankingRecord(Record):
     tag: str | None
     dimensions: list[int]
     top: list[TopDimensions]
+
+    @property
+    def converged(self) -> bool:
+        return all(top.converged for top in self.top)
 
 
 class IntactScore(Record):
@@ -251,6 +301,11 @@ class ErasureRecord(Record):
     random: list[RemovalScore]
     nli: ErasurePairs | None
 
+    @property
+    def converged(self) -> bool:
+        removals = all(score.converged for score in (self.erased, *self.random))
+        return removals and (self.residue is None or self.residue.converged)
+
 
 class Note(Record):
     task: str | None
@@ -272,3 +327,13 @@ class ResultsRecord(Record):
     ranking: list[RankingRecord] = Field(default_factory=list)
     erasure: list[ErasureRecord] = Field(default_factory=list)
     notes: list[Note]
+
+    @property
+    def untrained(self) -> bool:
+        """Whether the encoder is an untrained twin."""
+        return bool(self.encoder.settings.get("untrained"))
+
+    def headline_probe(self, task: TaskRecord) -> ProbeRecord:
+        """Return the main probe of the task's feature set that is best in validation."""
+        mains = (probe for probe in self.probes if probe.is_main and probe.task == task.task)
+        return next(probe for probe in mains if probe.features == task.headline)

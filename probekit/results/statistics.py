@@ -2,19 +2,54 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from statistics import fmean
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
+
+from probekit.results.records import ProbeRecord
 
 BOOTSTRAP_DRAWS = 2000
 SIGN_FLIPS = 20_000
+MANY_TESTS = 500  # more than this, corrected together, need a finer p than the flips can give
+FEW_ERRORS = 20  # a reduction from fewer baseline errors is weak evidence
+_ROUNDING = 1e-9  # by which two sums may differ, and still be equal
 _MOST_UNDEFINED = 0.01  # the share of draws that may leave the baseline without an error
 
 Labels = NDArray[np.str_]
 Wrong = NDArray[np.bool_]  # for each example, whether it was got wrong
 Counts = NDArray[np.float64]  # (groups, 1 + tags): for all tags, and then for each in sorted order
+Interval = tuple[float, float] | tuple[None, None]
+
+
+@dataclass(frozen=True)
+class Average:
+    """The mean of several seeds or draws, and their standard deviation if there are several."""
+
+    mean: float
+    sd: float | None
+
+    @classmethod
+    def of(cls, values: Iterable[float | None]) -> Self | None:
+        """Average the values that were measured, if any was."""
+        measured = [value for value in values if value is not None]
+        if not measured:
+            return None
+        sd = float(np.std(measured, ddof=1)) if len(measured) > 1 else None
+        return cls(fmean(measured), sd)
+
+
+def mean_metrics(seeds: Sequence[ProbeRecord]) -> dict[str, float]:
+    """Average the accuracy, and each metric that all the seeds have.
+
+    An interval is that of one seed, and is left out if there are several.
+    """
+    each = [{"accuracy": probe.accuracy, **probe.metrics.to_json()} for probe in seeds]
+    keys = [key for key in each[0] if all(metrics.get(key) is not None for metrics in each)]
+    if len(each) > 1:
+        keys = [key for key in keys if not key.endswith(("_low", "_high"))]
+    return {key: fmean(metrics[key] for metrics in each) for key in keys}
 
 
 def relative_error_reduction(baseline_errors: float, errors: float) -> float | None:
@@ -26,8 +61,11 @@ def per_tag_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, Any]]
     """Score each tag that occurs in ``gold``. Precision is None for one that is never predicted."""
     scores = {}
     for tag in np.unique(gold):
-        wanted, given = gold == tag, predicted == tag
-        support, claimed, hits = (int(mask.sum()) for mask in (wanted, given, wanted & given))
+        wanted = gold == tag
+        given = predicted == tag
+        support = int(wanted.sum())
+        claimed = int(given.sum())
+        hits = int((wanted & given).sum())
         scores[str(tag)] = {
             "support": support,
             "errors": support - hits,
@@ -80,6 +118,11 @@ class Reduction:
     baseline_errors: float  # a count, or the mean of several runs' counts
     errors: float  # likewise
 
+    @property
+    def weak(self) -> bool:
+        """Whether the baseline made too few errors for it to say much."""
+        return self.baseline_errors < FEW_ERRORS
+
 
 class CountBootstrap:
     """Resamples whole groups of examples, with the same draws for every name's error counts.
@@ -126,9 +169,7 @@ class PairedBootstrap(CountBootstrap):
         super().__init__(tags, runs, seed)
 
 
-def mean_intervals(
-    sums: NDArray[Any], sizes: NDArray[Any], seed: int
-) -> list[tuple[float, float] | tuple[None, None]]:
+def mean_intervals(sums: NDArray[Any], sizes: NDArray[Any], seed: int) -> list[Interval]:
     """Return a 95% bootstrap interval for the mean over examples of each column.
 
     ``sums`` is (groups, columns), and ``sizes`` has the number of examples in each group.
@@ -140,9 +181,7 @@ def mean_intervals(
     return [(float(low), float(high)) for low, high in ends.T]
 
 
-def mean_interval(
-    values: NDArray[Any], groups: NDArray[np.intp], seed: int
-) -> tuple[float, float] | tuple[None, None]:
+def mean_interval(values: NDArray[Any], groups: NDArray[np.intp], seed: int) -> Interval:
     """Return a 95% bootstrap interval for the mean over examples, resampling whole groups."""
     numbers = np.unique(groups, return_inverse=True)[1]
     return mean_intervals(np.bincount(numbers, values)[:, None], np.bincount(numbers), seed)[0]
@@ -153,19 +192,59 @@ def sign_flip_test(differences: NDArray[np.float64], seed: int) -> NDArray[np.fl
 
     If neither side is better, each group's difference is as likely to have the other sign.
     """
-    differences, random = differences[differences.any(1)], np.random.default_rng(seed)
-    observed, as_large = np.abs(differences.sum(0)) - 1e-9, np.ones(differences.shape[1])
-    for _ in range(SIGN_FLIPS // 500):
-        signs = 2.0 * random.integers(2, size=(500, len(differences)), dtype=np.int8) - 1
-        as_large += (np.abs(signs @ differences) >= observed).sum(0)
-    return as_large / (SIGN_FLIPS + 1)
+    differences = differences[differences.any(1)]
+    flipped = (signs @ differences for signs in _flips(len(differences), seed))
+    return _share_as_large(differences.sum(0), flipped)
+
+
+def sign_flip_family(
+    errors: NDArray[np.float64], pairs: Sequence[tuple[int, int]], seed: int
+) -> NDArray[np.float64]:
+    """Return the sign-flip test's p for each pair of columns of ``errors`` (groups, columns).
+
+    Each column is flipped once, and not once for each of its pairs. In a family of more than
+    ``MANY_TESTS``, a difference that no flip reaches gets Hoeffding's (1963) bound if that is
+    lower. The bound is never below the exact p, and lets Holm's correction still find something.
+    """
+    first, second = np.array(pairs).T
+    differences = errors[:, second] - errors[:, first]
+    errors = errors[differences.any(1)]
+    sums = (signs @ errors for signs in _flips(len(errors), seed))
+    observed = differences.sum(0)
+    p = _share_as_large(observed, (block[:, second] - block[:, first] for block in sums))
+    if len(pairs) > MANY_TESTS:
+        unreached = p == least_corrected_p(1)
+        squares = (differences[:, unreached] ** 2).sum(0)
+        bound = 2 * np.exp(-(observed[unreached] ** 2) / (2 * squares))
+        p[unreached] = np.minimum(p[unreached], bound)
+    return p
+
+
+def least_corrected_p(tests: int) -> float:
+    """Return the least p that the flips alone can give, once it is corrected for so many tests."""
+    return tests / (SIGN_FLIPS + 1)
 
 
 def holm(p: NDArray[np.float64]) -> NDArray[np.float64]:
     """Correct p-values for being several, by Holm's (1979) step-down method."""
-    order, corrected = np.argsort(p, kind="stable"), np.empty(len(p))
+    order = np.argsort(p, kind="stable")
+    corrected = np.empty(len(p))
     corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
     return corrected
+
+
+def binomial_margin(percent: float, trials: int) -> float:
+    """Return half the width of a percentage's 95% interval, by the normal approximation."""
+    return float(1.96 * (percent * (100 - percent) / trials) ** 0.5)
+
+
+def rank_correlation(xs: Sequence[float], ys: Sequence[float]) -> float | None:
+    """Return Spearman's correlation, or None if either side is constant."""
+    from scipy.stats import spearmanr  # slow to import
+
+    if len(set(xs)) < 2 or len(set(ys)) < 2:
+        return None
+    return float(spearmanr(xs, ys).statistic)
 
 
 def mean_spearman(pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> float | None:
@@ -173,13 +252,34 @@ def mean_spearman(pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> float |
 
     As in Hewitt and Manning (2019), the lengths are 5 to 50. A constant row counts as 0.
     """
+    from scipy.stats import rankdata  # slow to import
+
     by_length: dict[int, list[float]] = {}
     for pair in pairs:
-        if 5 <= (length := pair[0].shape[-1]) <= 50:
+        length = pair[0].shape[-1]
+        if 5 <= length <= 50:
             a, b = (rankdata(np.atleast_2d(x), axis=1) - (length + 1) / 2 for x in pair)
             norms = np.sqrt((a * a).sum(1) * (b * b).sum(1))
             by_length.setdefault(length, []).extend((a * b).sum(1) / np.where(norms, norms, 1))
     return float(np.mean(list(map(np.mean, by_length.values())))) if by_length else None
+
+
+def _flips(count: int, seed: int) -> Iterator[NDArray[np.float64]]:
+    """Yield blocks (flips, count) of random signs."""
+    random = np.random.default_rng(seed)
+    for _ in range(SIGN_FLIPS // 500):
+        yield 2.0 * random.integers(2, size=(500, count), dtype=np.int8) - 1
+
+
+def _share_as_large(
+    observed: NDArray[np.float64], flipped: Iterable[NDArray[np.float64]]
+) -> NDArray[np.float64]:
+    """Return the share of sums that lie as far from 0 as the observed one, which is among them."""
+    least = np.abs(observed) - _ROUNDING
+    as_large = np.ones(len(observed))
+    for block in flipped:
+        as_large += (np.abs(block) >= least).sum(0)
+    return as_large / (SIGN_FLIPS + 1)
 
 
 def _draws(count: int, seed: int) -> Iterator[NDArray[np.intp]]:

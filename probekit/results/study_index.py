@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from probekit.models.folder import NLI, ModelFolder
 from probekit.runtime.errors import InputError, check_version
 from probekit.runtime.records import Record
 
@@ -23,9 +22,17 @@ class NLIScores(Record):
     train_pairs: int | None = None
     test_file: str | None
     test_pairs: int | None = None
+    diverged_at_step: int | None = None
     test_pairs_also_in_training: int | None = None
     test_pairs_also_in_dev: int | None = None
-    diverged_at_step: int | None = None
+
+    def accuracy(self, split: str) -> float | None:
+        by_split = {
+            "train": self.train_accuracy,
+            "dev": self.dev_accuracy,
+            "test": self.test_accuracy,
+        }
+        return by_split[split]
 
 
 class ListedResults(Record):
@@ -40,6 +47,10 @@ class StudyEncoder(Record):
     untrained: bool
     nli: list[NLIScores]  # for each seed
     results: list[ListedResults]  # for each corpus, task and seed
+
+    @property
+    def name(self) -> str:
+        return encoder_name(self.label, untrained=self.untrained)
 
 
 class Failure(Record):
@@ -56,6 +67,11 @@ class StudyIndex(Record):
     corpora: dict[str, dict[str, list[str]]]  # the names of each corpus's files, by split
     encoders: list[StudyEncoder]
     failures: list[Failure]
+
+
+def encoder_name(label: str, *, untrained: bool) -> str:
+    """Return the name by which tables show an encoder or its twin, and ``compare`` finds it."""
+    return f"{label}, untrained" if untrained else label
 
 
 def is_study(folder: Path) -> bool:
@@ -92,8 +108,11 @@ def read_study_index(folder: Path) -> StudyIndex:
 
 def nli_scores(model: Path) -> list[NLIScores]:
     """Return the scores of a model folder's classifier, if it has one."""
+    from probekit.models.config import NLIConfig
+    from probekit.models.folder import ModelFolder  # imports torch
+
     folder = ModelFolder(model)
-    if folder.kind != NLI:
+    if not isinstance(folder.configuration, NLIConfig):
         return []
     keys = "encoder", "train_accuracy", "dev_accuracy", "test_accuracy"
     scores = {key: folder.metrics[key] for key in keys}

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 import probekit
 from layered import LayeredEncoder, write_study
 from probekit.study.demo.grammar import generate
-from support import HOSTILE, PlantedEncoder, write_conllu
+from support import HOSTILE, PlantedEncoder, quick_probe, write_conllu
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def folders(tmp_path_factory):
     for name, layer, accuracy in (HOSTILE, "oracle", 0.8), ("noisy", "noise", 0.6):
         encoder = PlantedEncoder(name=name, headline=[layer], nli_accuracy=accuracy)
         states = probekit.extract(encoder, corpus, folder / f"{layer}.h5")
-        probekit.probe(states, tasks=["pos"], min_support=5, output=folder / layer)
+        quick_probe(states, tasks=["pos"], baselines=None, min_support=5, output=folder / layer)
     return [folder / "oracle", folder / "noise"]
 
 
@@ -39,12 +39,11 @@ def study(tmp_path_factory, treebank):
         "twin-0": LayeredEncoder("untrained base", [3, 6], seed=2, untrained=True),
         "twin-1": LayeredEncoder("untrained base", [3, 6], seed=3, untrained=True),
     }
-    with pytest.MonkeyPatch.context() as patch:  # no test reads the other baselines or the figures
-        patch.setattr("probekit.analysis.experiment.baselines", lambda *_: ["word"])
-        patch.setattr("probekit.results.folder.per_tag_figure", lambda *_: Figure((0.1, 0.1)))
+    with pytest.MonkeyPatch.context() as patch:  # no test reads the figures
+        patch.setattr("probekit.report.tag_figure.per_tag_figure", lambda *_: Figure((0.1, 0.1)))
         for name, encoder in encoders.items():
             states = probekit.extract(encoder, treebank, folder / f"{name}.h5")
-            probekit.probe(states, tasks=["pos"], output=folder / name)
+            quick_probe(states, tasks=["pos"], output=folder / name)
     listed = [("base", False, ["base"]), ("base", True, ["twin-0", "twin-1"])]
     write_study(folder, [*listed, ("tuned", False, ["tuned"])])
     return folder

@@ -9,9 +9,9 @@ from sklearn.metrics import f1_score
 import probekit
 from probekit import Report, Results
 from probekit.study.demo.grammar import generate
-from support import PlantedEncoder, write_conllu
+from support import PlantedEncoder, quick_probe, write_conllu
 
-pytestmark = pytest.mark.usefixtures("one_baseline", "blank_tag_figures")
+pytestmark = pytest.mark.usefixtures("blank_tag_figures")
 
 
 def displays(results, folder):
@@ -79,7 +79,7 @@ def test_a_skewed_task_gets_macro_f1_and_the_majoritys_share(tmp_path, study):
     ]
     corpus = write_conllu(tmp_path / "c.conllu", sentences)
     states = probekit.extract(PlantedEncoder(), corpus, tmp_path / "s.h5")
-    results = probekit.probe(states, tasks=["pos"], features=["noise"])
+    results = quick_probe(states, tasks=["pos"], features=["noise"])
     rows = results.frame("predictions")
     macro_f1 = f1_score(rows["gold"], rows["predicted:noise"], average="macro")
     share = (rows["gold"] == "X").mean()

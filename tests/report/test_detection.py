@@ -9,8 +9,9 @@ from sklearn.metrics import multilabel_confusion_matrix
 
 import probekit
 from probekit import Report, Results
+from probekit.api.results import findings_of
 from probekit.results.statistics import count_false_alarms
-from support import PlantedEncoder, sentence, write_conllu
+from support import PlantedEncoder, quick_probe, sentence, write_conllu
 
 LOOKUP = "most-frequent-tag"
 (RELEASED,) = Path(__file__).parents[1].glob("compatibility/format-1/study/results/*")
@@ -69,7 +70,8 @@ def test_broeres_reduction_is_the_one_that_the_release_stored():
 def test_the_interval_is_scipys(study):
     results = Results.load(study / "tuned")
     rows = results.frame("predictions")
-    texts = [" ".join(results._sentences[int(number)]) for number in rows["sentence"]]
+    sentences = findings_of(results).sentences
+    texts = [" ".join(sentences[int(number)]) for number in rows["sentence"]]
     errors = [
         ((rows[f"predicted:{layer}"] == "NOUN") != (rows["gold"] == "NOUN")).groupby(texts).sum()
         for layer in "12"
@@ -101,7 +103,7 @@ def test_guessing_noun_for_every_new_word_does_not_beat_a_good_probe(tmp_path, b
         texts = [sentence(f"{side}{n} {side}n{n} {side}v{n} run", pos=tags) for n in range(30)]
         corpus = write_conllu(tmp_path / f"{side}.conllu", texts)
         files.append(probekit.extract(PlantedEncoder(), corpus, tmp_path / f"{side}.h5"))
-    results = probekit.probe(*files, tasks=["pos"], features=["oracle"], min_support=0)
+    results = quick_probe(*files, tasks=["pos"], features=["oracle"], min_support=0)
     nouns = [row for row in results.predictions if row["gold"] == "NOUN"]
     nouns[0][f"predicted:{LOOKUP}"] = "ADJ"
     for row in nouns[:5]:

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from probekit import InputError, Results
-from probekit.report.sheets import read_csv, write_csv
-from probekit.results import folder
+from probekit.report import tag_figure
+from probekit.results.sheets import read_csv, write_csv
 
 SHEETS = {"probes.csv", "per_tag.csv", "comparisons.csv", "predictions.csv"}
 
@@ -60,7 +60,7 @@ def test_force_replaces_the_earlier_run_and_nothing_else(results, tmp_path):
 def test_a_failed_save_keeps_the_earlier_run(results, tmp_path, monkeypatch):
     results.save(tmp_path)
     before = names(tmp_path)
-    monkeypatch.setattr(folder, "per_tag_figure", lambda *_: 1 / 0)
+    monkeypatch.setattr(tag_figure, "per_tag_figure", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         Results(copy.deepcopy(results.data), []).save(tmp_path, force=True)
     assert names(tmp_path) == before
