@@ -37,7 +37,8 @@ def describe_accuracy(encoder: EncoderRecord) -> tuple[str, str]:
 def describe_probes(record: ResultsRecord) -> str:
     """Say how a run's probes were fitted."""
     settings = record.settings
-    by_descent = [task.task for task in record.tasks if not record.headline_probe(task).on_grid]
+    headlines = [record.main_probes(summary.task)[summary.headline] for summary in record.tasks]
+    by_descent = [probe.task for probe in headlines if not probe.on_grid]
     parts = []
     if len(by_descent) < len(record.tasks):
         kind = "softmax" if settings.probe == "softmax" else "one-vs-rest"

@@ -207,11 +207,6 @@ class ProbeRecord(Record):
         return self
 
     @property
-    def is_main(self) -> bool:
-        """Whether it is its feature set's own probe, and not one that a control fitted."""
-        return self.control is None and self.probe != "mlp"
-
-    @property
     def on_grid(self) -> bool:
         """Whether its setting was chosen from a grid, by cross-validation."""
         return isinstance(self.best_params, GridParams)
@@ -333,7 +328,11 @@ class ResultsRecord(Record):
         """Whether the encoder is an untrained twin."""
         return bool(self.encoder.settings.get("untrained"))
 
-    def headline_probe(self, task: TaskRecord) -> ProbeRecord:
-        """Return the main probe of the task's feature set that is best in validation."""
-        mains = (probe for probe in self.probes if probe.is_main and probe.task == task.task)
-        return next(probe for probe in mains if probe.features == task.headline)
+    def main_probes(self, task: str) -> dict[str, ProbeRecord]:
+        """Return each feature set's own probe for a task, without those that the controls fitted.
+
+        Those are the probes of a control task, and an MLP that stands beside a probe from the grid.
+        """
+        own = [probe for probe in self.probes if probe.task == task and probe.control is None]
+        on_grid = {probe.features for probe in own if probe.on_grid}
+        return {p.features: p for p in own if p.on_grid or p.features not in on_grid}

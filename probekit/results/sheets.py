@@ -91,14 +91,10 @@ def _probe_rows(record: ResultsRecord) -> Iterator[SheetRow]:
 
 
 def _per_tag_rows(record: ResultsRecord) -> Iterator[SheetRow]:
-    for probe in record.probes:
-        if probe.is_main:
+    for summary in record.tasks:
+        for features, probe in record.main_probes(summary.task).items():
             for tag, scores in probe.per_tag.items():
-                yield {
-                    "task": probe.task,
-                    "features": probe.features,
-                    "tag": tag,
-                } | scores.to_json()
+                yield {"task": summary.task, "features": features, "tag": tag, **scores.to_json()}
 
 
 def _curve_rows(record: ResultsRecord) -> Iterator[SheetRow]:

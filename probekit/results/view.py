@@ -28,7 +28,7 @@ class TaskView:
         self.shared_baseline = self.summary.shared_baseline
         # The run's setting holds for every task, and a task with more examples may ask for more.
         self.min_support = max(record.settings.min_support, self.summary.min_support)
-        self.probes = {p.features: p for p in record.probes if p.task == task and p.is_main}
+        self.probes = record.main_probes(task)
         self.ranking = [ranking for ranking in record.ranking if ranking.task == task]
         self.erasure = next((e for e in record.erasure if e.task == task), None)
         self.record = record
