@@ -1,66 +1,74 @@
 """The trainable encoders by name, and the settings that each one takes."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from probekit.encoders.bow import BagOfWords
 from probekit.encoders.depspinn import DepSPINN
 from probekit.encoders.lstm import LSTM, BiLSTMMax
 from probekit.encoders.network import Network
 from probekit.encoders.spinn import SPINN, FullSPINN, TrackedSPINN
-from probekit.runtime.errors import InputError, check_choice, flag
+from probekit.models.config import ArchitectureRecord
+from probekit.runtime.errors import InputError, argument, check_choice
 
-NETWORKS: dict[str, tuple[type[Network], dict[str, Any]]] = {
-    "bow": (BagOfWords, {"dim": 100}),
-    "lstm": (LSTM, {"dim": 100}),
-    "bilstm-max": (BiLSTMMax, {"dim": 100}),
-    "spinn": (SPINN, {"dim": 100}),
-    "spinn-pi": (TrackedSPINN, {"dim": 100, "tracker_dim": 61}),
-    "spinn-full": (FullSPINN, {"dim": 100, "tracker_dim": 79}),
-    "depspinn": (DepSPINN, {"dim": 100, "child_matrices": 1, "lexical": False}),
+TREE_SOURCES = ("spacy", "file")
+
+
+class Trainable(NamedTuple):
+    """A network, and the default of each option that it takes."""
+
+    network: type[Network]
+    defaults: dict[str, Any]
+
+
+NETWORKS = {
+    "bow": Trainable(BagOfWords, {"dim": 100}),
+    "lstm": Trainable(LSTM, {"dim": 100}),
+    "bilstm-max": Trainable(BiLSTMMax, {"dim": 100}),
+    "spinn": Trainable(SPINN, {"dim": 100}),
+    "spinn-pi": Trainable(TrackedSPINN, {"dim": 100, "tracker_dim": 61}),
+    "spinn-full": Trainable(FullSPINN, {"dim": 100, "tracker_dim": 79}),
+    "depspinn": Trainable(DepSPINN, {"dim": 100, "child_matrices": 1, "lexical": False}),
 }
 
 
-@dataclass(frozen=True)
-class Architecture:
-    name: str
-    sizes: dict[str, Any]  # the network's arguments, but for the word vectors' dimension
-    trees: str | None  # "spacy" or "file", for a tree encoder
-    spacy: str  # tokenises raw text and, with the trees "spacy", parses
+class Architecture(ArchitectureRecord):
+    """One of the ``NETWORKS`` with all its sizes, which can be built as well as stored."""
 
     @classmethod
-    def choose(
-        cls, name: str, spacy: str, trees: str | None = None, **sizes: Any
-    ) -> "Architecture":
+    def choose(cls, name: str, spacy: str, trees: str | None = None, **sizes: Any) -> Self:
         """Fill in the defaults, and refuse an option that would have no effect."""
         check_choice("encoder", name, NETWORKS)
         network, defaults = NETWORKS[name]
         for option, value in sizes.items():
+            spelt = argument(option)
             if option not in defaults:
-                raise InputError(f"The encoder {name} has no option {flag(option)}. Leave it out.")
+                raise InputError(f"The encoder {name} has no option {spelt}. Leave it out.")
             if option == "child_matrices" and value not in (1, 2):
-                raise InputError(f"{flag(option)} must be 1 or 2, not {value}.")
+                raise InputError(f"{spelt} must be 1 or 2, not {value}.")
             if option.endswith("dim") and value < 1:
-                raise InputError(f"{flag(option)} must be at least 1, not {value}.")
+                raise InputError(f"{spelt} must be at least 1, not {value}.")
         if network.tree:
-            check_choice("source of trees", trees := trees or "spacy", ["spacy", "file"])
+            trees = trees or "spacy"
+            check_choice("source of trees", trees, TREE_SOURCES)
         elif trees:
-            raise InputError(f"The encoder {name} reads no tree. Leave out --trees.")
-        return cls(name, {**defaults, **sizes}, trees, spacy)
+            raise InputError(f"The encoder {name} reads no tree. Leave out {argument('trees')}.")
+        return cls(name=name, sizes={**defaults, **sizes}, trees=trees, spacy=spacy)
 
     @property
     def network(self) -> type[Network]:
-        return NETWORKS[self.name][0]
+        return NETWORKS[self.name].network
 
     @property
     def title(self) -> str:
         """The name with the form of DepSPINN, as the thesis writes it."""
         if self.network is not DepSPINN:
             return self.name
-        return f"depspinn-{self.sizes['child_matrices']}TMa{'+lexical' * self.sizes['lexical']}"
+        lexical = "+lexical" if self.sizes["lexical"] else ""
+        return f"depspinn-{self.sizes['child_matrices']}TMa{lexical}"
 
     def build(self, word_dim: int) -> Network:
+        """Return a new network, with torch's initial weights."""
         return self.network(word_dim, **self.sizes)
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def as_json(self):  # OLD
+        return self.to_json()

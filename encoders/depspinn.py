@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from probekit.encoders.engine.batch import Batch, take
 from probekit.encoders.engine.forest import Forest
 from probekit.encoders.engine.heights import compose
-from probekit.encoders.network import Network, Output
+from probekit.encoders.network import Network, NetworkOutput
 from probekit.encoders.treelstm import Gates, leaves
 
 
@@ -17,7 +17,9 @@ class DepSPINN(Network):
     With ``lexical``, the head's raw word vector enters every gate at each of its arcs.
     """
 
-    layers, headline, tree = ("subtree", "parent"), "subtree+parent", "arcs"
+    layers = ("subtree", "parent")
+    headline = "subtree+parent"
+    tree = "arcs"
 
     def __init__(self, word_dim: int, dim: int, child_matrices: int, lexical: bool) -> None:
         super().__init__(word_dim, 2 * dim, dim)
@@ -26,11 +28,11 @@ class DepSPINN(Network):
         self.child = nn.ModuleList(self._children)
         self.lexical = Gates(word_dim, dim, bias=False) if lexical else None
 
-    def encode(self, projected: Tensor, batch: Batch) -> Output:
+    def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         forest = Forest(batch)
         matrices = [torch.cat([self.head.weight, child.weight], dim=1) for child in self._children]
         h = compose(forest, leaves(projected), matrices, self._terms(batch, forest))
-        return Output(
+        return NetworkOutput(
             take(h, forest.roots),
             lambda: {
                 "subtree": take(h, forest.subtrees()),

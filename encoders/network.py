@@ -11,11 +11,14 @@ from probekit.encoders.engine.batch import Batch
 
 
 @dataclass(frozen=True)
-class Output:
+class NetworkOutput:
     sentences: Tensor  # (sentences, dim)
     layers: Callable[[], dict[str, Tensor]]  # each (words, dim); training has no need of them
     transition_loss: Tensor | None = None
     moves: Callable[[], list[bytes]] | None = None  # of a network that parses by itself
+
+
+Output = NetworkOutput  # OLD
 
 
 class Network(nn.Module):
@@ -33,26 +36,29 @@ class Network(nn.Module):
         self.norm = nn.BatchNorm1d(projected_dim)
         self.dropout = nn.Dropout(0)
 
-    def forward(self, batch: Batch) -> Output:
+    def forward(self, batch: Batch) -> NetworkOutput:
         return self.encode(self.dropout(self.project(batch)), batch)
 
     def project(self, batch: Batch) -> Tensor:
         projected: Tensor = self.norm(self.projection(batch.vectors).index_select(0, batch.types))
         return projected
 
-    def encode(self, projected: Tensor, batch: Batch) -> Output:
+    def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         raise NotImplementedError
 
     def initialise(self) -> None:
         """Draw each layer from U(±1/√n), where n is the size of the state that it makes."""
         for module in self.modules():
-            if size := getattr(module, "hidden_size", None) or getattr(module, "out_features", 0):
+            size = getattr(module, "hidden_size", None) or getattr(module, "out_features", 0)
+            if size:
                 for parameter in module.parameters(recurse=False):
                     nn.init.uniform_(parameter, -(size**-0.5), size**-0.5)
 
     @torch.no_grad()
     def calibrate(self, vectors: Tensor, counts: Tensor) -> None:
         """Give batch norm the statistics of a text that has each vector so many times."""
-        projected, shares = self.projection(vectors), (counts / counts.sum()).to(vectors.dtype)
-        self.norm.running_mean = mean = shares @ projected
+        projected = self.projection(vectors)
+        shares = (counts / counts.sum()).to(vectors.dtype)
+        mean = shares @ projected
+        self.norm.running_mean = mean
         self.norm.running_var = shares @ (projected - mean) ** 2

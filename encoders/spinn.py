@@ -12,23 +12,26 @@ from probekit.encoders.engine.batch import Batch, take
 from probekit.encoders.engine.forest import Forest
 from probekit.encoders.engine.heights import compose
 from probekit.encoders.engine.stacks import Stacks
-from probekit.encoders.network import Network, Output
+from probekit.encoders.network import Network, NetworkOutput
 from probekit.encoders.treelstm import Gates, cell, leaves
 from probekit.text.trees.transitions import REDUCE, SHIFT
 
 
 class SPINN(Network):
-    layers, headline, tree = ("leaf", "parent"), "leaf+parent", "brackets"
+    layers = ("leaf", "parent")
+    headline = "leaf+parent"
+    tree = "brackets"
 
     def __init__(self, word_dim: int, dim: int) -> None:
         super().__init__(word_dim, 2 * dim, dim)
         self.gates = Gates(2 * dim, dim)
 
-    def encode(self, projected: Tensor, batch: Batch) -> Output:
-        forest, words = Forest(batch), leaves(projected)
+    def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
+        forest = Forest(batch)
+        words = leaves(projected)
         biases = self.gates.bias.expand(len(forest.children), -1)
         h = compose(forest, words, [self.gates.weight], biases)
-        return Output(
+        return NetworkOutput(
             take(h, forest.roots),
             lambda: {"leaf": words.h, "parent": take(h, forest.parents(np.arange(forest.words)))},
         )
@@ -37,17 +40,20 @@ class SPINN(Network):
 class TrackedSPINN(Network):
     """Before each transition an LSTM reads the buffer's top and the stack's top two."""
 
-    layers, headline, tree = ("leaf", "parent", "tracker"), "leaf+parent", "brackets"
+    layers = ("leaf", "parent", "tracker")
+    headline = "leaf+parent"
+    tree = "brackets"
 
     def __init__(self, word_dim: int, dim: int, tracker_dim: int) -> None:
         super().__init__(word_dim, 2 * dim, dim)
         self.tracker = nn.LSTMCell(3 * dim, tracker_dim)
         self.gates = Gates(2 * dim + tracker_dim, dim)
 
-    def encode(self, projected: Tensor, batch: Batch) -> Output:
+    def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         words = leaves(projected)
         stacks = Stacks(batch, words)
-        nodes, tracked = stacks.memory, []
+        nodes = stacks.memory
+        tracked = []
         h = c = projected.new_zeros(stacks.active, self.tracker.hidden_size)
         while True:
             h, c = self.tracker(nodes.read_h(stacks.look()).flatten(1), (h, c))
@@ -61,7 +67,7 @@ class TrackedSPINN(Network):
                 children = nodes.read(pairs)
                 inputs = torch.cat([children.h.flatten(1), take(h, reducing)], dim=1)
                 nodes.append(cell(self.gates(inputs), children))
-        return Output(
+        return NetworkOutput(
             nodes.read_h(stacks.roots()),
             lambda: {
                 "leaf": words.h,

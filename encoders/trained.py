@@ -8,25 +8,32 @@ import torch
 
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import UNKNOWN, Batch
-from probekit.encoders.inputs import Inputs
 from probekit.encoders.network import Network
+from probekit.encoders.preprocessor import Preprocessor
+from probekit.models.config import NetworkConfig
 from probekit.models.encoder import EncoderInfo, Encoding, hash_weights
 from probekit.models.folder import CONFIG, ModelFolder
 from probekit.runtime.seeds import seeded
 from probekit.text.sentence import Sentence
+from probekit.text.trees.given import InputTree
 
 _log = logging.getLogger(__name__)
 
 
 class NetworkEncoder:
-    def __init__(self, name: str, network: Network, inputs: Inputs, device: torch.device) -> None:
-        architecture, vectors = inputs.architecture, inputs.vectors
+    """An ``Encoder`` that also ``TakesTrees``, though only some networks ask for any."""
+
+    def __init__(
+        self, name: str, network: Network, preprocessor: Preprocessor, device: torch.device
+    ) -> None:
+        architecture = preprocessor.architecture
+        vectors = preprocessor.vectors
         weights = [tensor.cpu().numpy() for tensor in network.state_dict().values()]
         settings = dict(architecture.sizes)
         if architecture.trees:
             settings["trees"] = architecture.trees
-        if architecture.trees == "spacy" and not network.parses:
-            settings["parser"] = inputs.parser.name
+        if _needs_parser(architecture):
+            settings["parser"] = preprocessor.parser.name
         self.info = EncoderInfo(
             name=name,
             layers=["word", "projected", *network.layers],
@@ -34,13 +41,22 @@ class NetworkEncoder:
             settings=settings,
             weights_hash=hash_weights([vectors.table, *weights], vectors.rows),
         )
-        self._network, self._inputs, self._device = network.to(device).eval(), inputs, device
+        self._network = network.to(device).eval()
+        self._preprocessor = preprocessor
+        self._device = device
+
+    def encode(self, sentences: Sequence[Sentence]) -> Encoding:
+        return self.encode_with_trees(sentences, self.input_trees(sentences))
+
+    def input_trees(self, sentences: Sequence[Sentence]) -> Sequence[InputTree]:
+        return self._preprocessor.needed_trees(sentences)
 
     @torch.no_grad()
-    def encode(self, sentences: Sequence[Sentence]) -> Encoding:
-        trees = self._inputs.needed_trees(sentences)
-        items = self._inputs.items(sentences, trees)
-        batch = Batch.of(items, self._inputs.vectors.table, self._device)
+    def encode_with_trees(
+        self, sentences: Sequence[Sentence], trees: Sequence[InputTree]
+    ) -> Encoding:
+        items = self._preprocessor.items(sentences, trees)
+        batch = Batch.of(items, self._preprocessor.vectors.table, self._device)
         projected = self._network.project(batch)
         output = self._network.encode(projected, batch)
         layers = {"word": batch.vectors[batch.types], "projected": projected, **output.layers()}
@@ -48,49 +64,63 @@ class NetworkEncoder:
             layers={name: states.cpu().numpy() for name, states in layers.items()},
             sentences=output.sentences.cpu().numpy(),
             unknown_words=sum(int((item.rows == UNKNOWN).sum()) for item in items),
-            _trees=trees,
         )
 
 
-def restore(folder: ModelFolder) -> tuple[Network, Inputs]:
+def restore(folder: ModelFolder) -> tuple[Network, Preprocessor]:
+    """Return a folder's trained network, and what prepares sentences for it."""
     vectors = folder.vectors()
     with folder.reading(CONFIG), seeded(0):  # or building would move the caller's random state
-        inputs = Inputs(Architecture(**folder.config["encoder"]), vectors)
-        network = inputs.architecture.build(vectors.table.shape[1])
+        architecture = Architecture.from_json(_config(folder).encoder.to_json())
+        preprocessor = Preprocessor(architecture, vectors)
+        network = architecture.build(vectors.table.shape[1])
     folder.load_weights("encoder", network)
-    if inputs.architecture.trees == "spacy" and not network.parses:
-        trained_with = folder.metrics["trees"]["sources"]
-        if [inputs.parser.name] != trained_with:
+    if _needs_parser(architecture) and folder.trees:
+        trained_with = folder.trees.sources
+        if [preprocessor.parser.name] != trained_with:
             _log.warning(
                 f"{folder.path} was trained on trees from {trained_with[0]}, but gets them from "
-                f"{inputs.parser.name} here. Install the former to repeat its scores."
+                f"{preprocessor.parser.name} here. Install the former to repeat its scores."
             )
-    return network, inputs
+    return network, preprocessor
 
 
 def load(
     folder: ModelFolder, *, device: torch.device, seed: int, untrained: bool = False
 ) -> NetworkEncoder:
-    network, inputs = restore(folder)
+    """Return a folder's network as an encoder. Its twin's weights are drawn with ``seed``."""
+    network, preprocessor = restore(folder)
+    name = f"{preprocessor.architecture.title} ({folder.path.resolve().name})"
     if untrained:
-        network = _twin(folder, inputs, seed)
-    name = f"{inputs.architecture.title} ({folder.path.resolve().name})"
-    encoder = NetworkEncoder(f"{'untrained ' * untrained}{name}", network, inputs, device)
+        network = _twin(folder, preprocessor, seed)
+        name = f"untrained {name}"
+    encoder = NetworkEncoder(name, network, preprocessor, device)
     settings = {**encoder.info.settings, "untrained": untrained}
     if network.tree:
         settings["trained_on_trees"] = folder.tree_kinds
-    encoder.info = replace(encoder.info, settings=settings, **({} if untrained else folder.nli()))
+    encoder.info = replace(encoder.info, settings=settings)
+    if not untrained:
+        encoder.info = folder.with_accuracy(encoder.info)
     return encoder
 
 
-def _twin(folder: ModelFolder, inputs: Inputs, seed: int) -> Network:
+def _twin(folder: ModelFolder, preprocessor: Preprocessor, seed: int) -> Network:
     """Draw new weights as training did. Batch norm gets its statistics from the training words."""
-    table = inputs.vectors.table
+    table = preprocessor.vectors.table
     with seeded(seed):
-        network = inputs.architecture.build(table.shape[1])
-        if folder.config["training"]["init"] == "thesis":
+        network = preprocessor.architecture.build(table.shape[1])
+        if _config(folder).training.init == "thesis":
             network.initialise()
     rows, counts = folder.word_counts()
     vectors = table[rows] * (rows != UNKNOWN)[:, None]
     network.calibrate(torch.from_numpy(vectors), torch.from_numpy(counts))
     return network
+
+
+def _needs_parser(architecture: Architecture) -> bool:
+    return architecture.trees == "spacy" and not architecture.network.parses
+
+
+def _config(folder: ModelFolder) -> NetworkConfig:
+    assert isinstance(folder.configuration, NetworkConfig)
+    return folder.configuration

@@ -34,4 +34,5 @@ class VectorsEncoder:
 
 
 def load(source: str) -> VectorsEncoder:
+    """Load a file of word vectors, or ``spacy:MODEL``."""
     return VectorsEncoder(f"vectors:{source}", load_vectors(source))

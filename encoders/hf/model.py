@@ -3,26 +3,45 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from probekit.encoders.hf.checkpoint import Checkpoint
 from probekit.encoders.hf.embedding import SentenceEmbedding
 from probekit.encoders.hf.pieces import Pieces, Splitter
+from probekit.encoders.hf.pretrained import Pretrained
 from probekit.encoders.hf.runner import Runner
 from probekit.encoders.hf.windows import cover
 from probekit.models.encoder import EncoderInfo, Encoding, mean_by_sentence
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.text.sentence import Sentence
 
 _log = logging.getLogger(__name__)
 
+_MANY_FORMS = 200
+_FEW_PIECES = 0.25  # for each distinct word
+
 Pooling = Literal["mean", "first", "last"]
 Spacing = Literal["written", "words"]
 SentenceVector = Literal["model", "mean", "first", "last"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransformerOptions:
+    """The options of an ``hf:`` encoder, which docs/encoders.md explains."""
+
+    untrained: bool = False
+    pooling: Pooling = "mean"
+    spacing: Spacing = "written"
+    bos: bool = True
+    sentence_vector: SentenceVector = "model"
+
+    def __post_init__(self) -> None:
+        check_choice("pooling", self.pooling, get_args(Pooling))
+        check_choice("spacing", self.spacing, get_args(Spacing))
+        check_choice("sentence vector", self.sentence_vector, get_args(SentenceVector))
 
 
 @dataclass
@@ -52,7 +71,7 @@ class _Shares:
 
 
 @dataclass
-class _Input:
+class _BatchRow:
     """One row of a batch: a sentence or a window on it, with its special tokens."""
 
     sentence: int
@@ -63,43 +82,42 @@ class _Input:
 
 
 class Transformer:
-    """The keyword arguments are the options of ``extract``, which docs/encoders.md explains."""
+    """An ``Encoder`` that ``BatchesItself``, as only it knows a sentence's length in pieces."""
 
     def __init__(
         self,
         name: str,
-        checkpoint: Checkpoint,
+        pretrained: Pretrained,
         embedding: SentenceEmbedding | None,
         device: torch.device,
-        *,
-        pooling: Pooling,
-        spacing: Spacing,
-        bos: bool,
-        sentence_vector: SentenceVector,
+        options: TransformerOptions,
     ) -> None:
-        tokenizer = checkpoint.tokenizer
-        self._runner = Runner(name, checkpoint.model, tokenizer.pad_token_id or 0, device)
-        self._splitter = Splitter(name, tokenizer, spacing)
+        tokenizer = pretrained.tokenizer
+        self._runner = Runner(name, pretrained.model, tokenizer.pad_token_id or 0, device)
+        self._splitter = Splitter(name, tokenizer, options.spacing)
         self._opening, self._closing = self._splitter.special_tokens()
         self._start: list[int] = []
-        if bos and self._runner.causal and not self._opening:
+        if options.bos and self._runner.causal and not self._opening:
             self._start = _start_token(name, tokenizer.bos_token_id, tokenizer.eos_token_id)
-        if sentence_vector == "first" and self._runner.causal:
+        if options.sentence_vector == "first" and self._runner.causal:
             raise InputError(
                 f"{name} only looks left, so its first token knows nothing of the sentence. "
-                "Use --sentence-vector last or mean."
+                f"Use {argument('sentence_vector', 'last')} or mean."
             )
-        self._window = checkpoint.window
-        self._pooling = pooling
-        self._spacing = spacing
+        self._window = pretrained.window
+        self._pooling = options.pooling
+        self._spacing = options.spacing
         self._embedding = embedding
-        self._vector = "mean" if sentence_vector == "model" and not embedding else sentence_vector
+        self._vector = options.sentence_vector
+        if self._vector == "model" and not embedding:
+            self._vector = "mean"
         self._warned_of_length = False
-        settings = {
-            "pooling": pooling,
-            "window": checkpoint.window,
-            "untrained": checkpoint.untrained,
-            "spacing": spacing,
+        self._warned_of_sameness = False
+        settings: dict[str, object] = {
+            "pooling": options.pooling,
+            "window": pretrained.window,
+            "untrained": options.untrained,
+            "spacing": options.spacing,
             "bos": bool(self._start),
             "sentence_vector": self._vector,
         }
@@ -109,24 +127,23 @@ class Transformer:
             name=name,
             layers=["word", *map(str, range(len(self._runner.widths)))],
             settings=settings,
-            weights_hash=checkpoint.weights_hash,
+            weights_hash=pretrained.weights_hash,
         )
 
     def encode(self, sentences: Sequence[Sentence]) -> Encoding:
-        return self._encode_block(sentences, self.info.layers, len(sentences), lambda _: None)
+        return self.encode_in_batches(sentences, self.info.layers, len(sentences), lambda _: None)
 
     @torch.inference_mode()
-    def _encode_block(
+    def encode_in_batches(
         self,
         sentences: Sequence[Sentence],
         layers: Sequence[str],
         batch_size: int,
         on_batch: Callable[[int], object],
     ) -> Encoding:
-        """Only the encoder knows a sentence's length in pieces, so it makes its own batches."""
         lengths = [len(sentence) for sentence in sentences]
         pieces = self._splitter.split(sentences)
-        inputs = self._inputs(sentences, pieces)
+        inputs = self._batch_rows(sentences, pieces)
         last = self.info.layers[-1]
         needed = [*layers, last] if self._vector == "mean" else layers
         states = {
@@ -159,7 +176,9 @@ class Transformer:
             unknown_words=sum(each.unknown_words for each in pieces),
         )
 
-    def _inputs(self, sentences: Sequence[Sentence], pieces: Sequence[Pieces]) -> list[_Input]:
+    def _batch_rows(
+        self, sentences: Sequence[Sentence], pieces: Sequence[Pieces]
+    ) -> list[_BatchRow]:
         own_inputs = self._embedding and self._embedding_inputs(sentences, self._embedding)
         inputs = []
         first_row = 0
@@ -171,12 +190,12 @@ class Transformer:
             if own_inputs and own_inputs[number] == windows[0].ids:
                 windows[0].gives_vector = True
             elif own_inputs:
-                windows.append(_Input(number, own_inputs[number], _Shares(), gives_vector=True))
+                windows.append(_BatchRow(number, own_inputs[number], _Shares(), gives_vector=True))
             inputs += windows
             first_row += len(each.of_word)
         return inputs
 
-    def _windows(self, sentence: int, pieces: Pieces, first_row: int) -> list[_Input]:
+    def _windows(self, sentence: int, pieces: Pieces, first_row: int) -> list[_BatchRow]:
         opening = [*self._start, *self._opening]
         room = self._window - len(opening) - len(self._closing)
         shares = list(self._piece_shares(pieces))
@@ -187,7 +206,7 @@ class Transformer:
                 if piece in keep:
                     kept.append(len(opening) + piece - read.start, first_row + word, weight)
             ids = [*opening, *pieces.ids[read.start : read.stop], *self._closing]
-            inputs.append(_Input(sentence, ids, kept))
+            inputs.append(_BatchRow(sentence, ids, kept))
         return inputs
 
     def _piece_shares(self, pieces: Pieces) -> Iterator[tuple[int, int, float]]:
@@ -207,11 +226,23 @@ class Transformer:
             for piece, _, weight in self._piece_shares(pieces):
                 shares.append(len(ids) + piece, row, weight)
             ids += pieces.ids
+        self._check_variety(len(alone), len({ids[token] for token in shares.tokens}))
         embeddings = self._runner.embed(ids)
         table = torch.zeros(len(alone), embeddings.shape[1])
         shares.add_up(embeddings, table)
         rows = {word: row for row, word in enumerate(alone)}
         return table[np.array([rows[word] for word in words])]
+
+    def _check_variety(self, forms: int, pieces: int) -> None:
+        """Byte-level BPE starts most words of a script that it does not know with the same byte."""
+        alike = self._pooling != "mean" and forms >= _MANY_FORMS and pieces < _FEW_PIECES * forms
+        if alike and not self._warned_of_sameness:
+            self._warned_of_sameness = True
+            _log.warning(
+                f"{self.info.name}: {forms:,} distinct words have only {pieces:,} distinct "
+                f"{self._pooling} pieces, so the `word` baseline cannot tell them apart, and "
+                f"reductions over it are inflated. Use {argument('pooling', 'mean')}."
+            )
 
     def _embedding_inputs(
         self, sentences: Sequence[Sentence], embedding: SentenceEmbedding
@@ -228,7 +259,8 @@ class Transformer:
                 _log.warning(
                     f"Sentence {sentence.id} has over {limit:,} tokens. As in "
                     "sentence-transformers, such a sentence's vector is made from those alone. "
-                    "Its words' states are whole, and --sentence-vector mean would use them all."
+                    f"Its words' states are whole, and {argument('sentence_vector', 'mean')} "
+                    "would use them all."
                 )
             inputs.append([*self._opening, *ids[:room], *self._closing])
         return inputs

@@ -11,11 +11,14 @@ from probekit.encoders.skipthoughts.model import Skip
 _CUTOFFS = (256, 1024, 4096)  # of the frequency bands, each of which has half the last one's width
 
 
-class Sentences(NamedTuple):
+class SentenceBatch(NamedTuple):
     """Rows of the vocabulary, end to end. Each sentence ends with ``<eos>``."""
 
     rows: Tensor
     steps: Steps
+
+
+Sentences = SentenceBatch  # OLD
 
 
 class Learner(nn.Module):
@@ -29,20 +32,21 @@ class Learner(nn.Module):
         super().__init__()
         self.table = nn.Parameter(torch.empty(words, word_dim).uniform_(-0.1, 0.1))
         self.encoder = Skip(part, word_dim, dim).randomise(torch.default_generator)
-        self.previous, self.next = (_Decoder(word_dim, dim) for _ in range(2))
+        self.previous = _Decoder(word_dim, dim)
+        self.next = _Decoder(word_dim, dim)
         # Left as they are, the vectors differ so little at first that the decoders ignore them.
         self.standardise = nn.BatchNorm1d(dim, affine=False)
         self.dropout = nn.Dropout(dropout)
         cutoffs = [c for n, c in enumerate(_CUTOFFS) if c < words and dim >> (n + 1)] or [words - 1]
         self.output = nn.AdaptiveLogSoftmaxWithLoss(dim, words, cutoffs, 2.0, head_bias=True)
 
-    def encode(self, sentences: Sentences) -> Tensor:
+    def encode(self, sentences: SentenceBatch) -> Tensor:
         distinct, types = torch.unique(sentences.rows, return_inverse=True)
         _, vectors = self.encoder(self.table.index_select(0, distinct), types, sentences.steps)
         standardised: Tensor = self.standardise(vectors)
         return standardised
 
-    def surprise(self, vectors: Tensor, before: Sentences, after: Sentences) -> Tensor:
+    def surprise(self, vectors: Tensor, before: SentenceBatch, after: SentenceBatch) -> Tensor:
         """Return the negative log probability of each word of the neighbours."""
         states, targets = [], []
         for decoder, (rows, steps) in (self.previous, before), (self.next, after):

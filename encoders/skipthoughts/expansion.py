@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from probekit.encoders.inputs import fold_case
-from probekit.encoders.skipthoughts.model import END, UNKNOWN, Model
+from probekit.encoders.skipthoughts.model import END, UNKNOWN, SkipThoughtsModel
 from probekit.models.word_vectors import WordVectors
 from probekit.runtime.errors import InputError
 
@@ -18,7 +17,8 @@ class Expansion:
     def __init__(
         self, source: str, vectors: WordVectors, vocabulary: dict[str, int], *, lowercase: bool
     ) -> None:
-        self._source, self._vectors = source, fold_case(vectors) if lowercase else vectors
+        self._source = source
+        self._vectors = vectors.lowercased() if lowercase else vectors
         found = {w: self._vectors.row(w) for w in vocabulary if w not in (END, UNKNOWN)}
         self._shared = np.array([(vocabulary[w], r) for w, r in found.items() if r is not None])
         dim = vectors.table.shape[1]
@@ -28,26 +28,31 @@ class Expansion:
                 f"dimensions needs over {2 * dim:,}. Use vectors that cover the training text."
             )
 
-    def apply(self, model: Model) -> tuple[Model, dict[str, Any]]:
+    def apply(self, model: SkipThoughtsModel) -> tuple[SkipThoughtsModel, dict[str, Any]]:
         """Return the larger model, in which trained words keep their vectors, and a record."""
-        given, (own, theirs) = self._vectors.table, self._shared.T
+        given = self._vectors.table
+        own, theirs = self._shared.T
         new = {w: row for w, row in self._vectors.rows.items() if w not in model.vocabulary}
         used, numbers = np.unique(np.array(list(new.values()), dtype=np.intp), return_inverse=True)
         start = len(next(iter(model.tables.values())))
-        tables, explained = {}, {}
+        tables = {}
+        explained = {}
         for name, table in model.tables.items():
-            x, y = given[theirs].astype(np.float64), table[own].astype(np.float64)
-            centre, mean = x.mean(0), y.mean(0)
+            x = given[theirs].astype(np.float64)
+            y = table[own].astype(np.float64)
+            centre = x.mean(0)
+            mean = y.mean(0)
             weights = np.linalg.lstsq(x - centre, y - mean)[0]
             explained[name] = float(((x - centre) @ weights).var(0).sum() / y.var(0).sum())
-            tables[name] = larger = np.empty((start + len(used), table.shape[1]), np.float32)
+            larger = np.empty((start + len(used), table.shape[1]), np.float32)
             larger[:start] = table
             for first in range(0, len(used), _BLOCK):
                 block = given[used[first : first + _BLOCK]]
                 larger[start + first :][: len(block)] = (block - centre) @ weights + mean
+            tables[name] = larger
         vocabulary = {**model.vocabulary, **dict(zip(new, (start + numbers).tolist(), strict=True))}
         record = {"vectors": self._source, "shared_words": len(own), "added_words": len(new)}
-        expanded = Model(
+        expanded = SkipThoughtsModel(
             vocabulary=vocabulary, tables=tables, parts=model.parts, lowercase=model.lowercase
         )
         return expanded, {**record, "explained_variance": explained}

@@ -7,43 +7,37 @@ from typing import Any
 from matplotlib.figure import Figure
 from torch import nn
 
-from probekit.encoders.skipthoughts.model import VARIANTS, Model, Skip, Table
+from probekit.encoders.skipthoughts.model import VARIANTS, Skip, SkipThoughtsModel, WordTable
+from probekit.models.config import SkipPartRecord, SkipThoughtsConfig, SkipThoughtsRecord
 from probekit.models.encoder import hash_weights
-from probekit.models.folder import CONFIG, SKIPTHOUGHTS, ModelFolder, write_model_folder
+from probekit.models.folder import CONFIG, ModelFolder, write_model_folder
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.versions import versions
 
 _HASHED_WHOLE = 2**28  # bytes; a larger table is checked by a sample of its rows
 
 
-def read_model(folder: ModelFolder, variant: str | None = None) -> Model:
-    if folder.kind != SKIPTHOUGHTS:
+def read_model(folder: ModelFolder, variant: str | None = None) -> SkipThoughtsModel:
+    """Load a folder's model, or the part of it that ``variant`` names, and refuse any damage."""
+    if not isinstance(folder.configuration, SkipThoughtsConfig):
         raise InputError(
             f"{folder.path} holds an NLI model, and not skip-thoughts. Name it without a prefix."
         )
+    saved = folder.configuration.encoder
     with folder.reading(CONFIG):
-        saved = folder.config["encoder"]
-        stored, lower, whole = dict(saved["parts"]), saved["lowercase"], saved["weights_hash"]
-        parts = {name: Skip(name, p["word_dim"], p["dim"]) for name, p in stored.items()}
-        shapes = {name: (p["rows"], p["word_dim"]) for name, p in stored.items()}
-        hashes = {name: p["table_hash"] for name, p in stored.items()}
+        parts = {name: Skip(name, part.word_dim, part.dim) for name, part in saved.parts.items()}
     for name, part in parts.items():
         folder.load_weights(name, part)
-    tables = {name: folder.table(name, shape) for name, shape in shapes.items()}
-    for name, table in tables.items():
-        with folder.reading(f"{name}.npy"):
-            if table.nbytes <= _HASHED_WHOLE:
-                intact = hash_weights([table]) == hashes[name]
-            else:
-                intact = stored[name].get("sample_hash") in (None, _sample_hash(table))
-            if not intact:
-                raise ValueError(f"it is not the table that {CONFIG} describes")
-    words = folder.vocabulary()
-    model = Model(
-        vocabulary=words, tables=tables, parts=parts, lowercase=lower, table_hashes=hashes
+    tables = {name: _read_table(folder, name, part) for name, part in saved.parts.items()}
+    model = SkipThoughtsModel(
+        vocabulary=folder.vocabulary(),
+        tables=tables,
+        parts=parts,
+        lowercase=saved.lowercase,
+        table_hashes={name: part.table_hash for name, part in saved.parts.items()},
     )
     with folder.reading(CONFIG):
-        if model.hash != whole:
+        if model.hash != saved.weights_hash:
             raise ValueError("the weights or the vocabulary are not those that it describes")
     if variant is None:
         return model
@@ -53,27 +47,33 @@ def read_model(folder: ModelFolder, variant: str | None = None) -> Model:
 
 def write_model(
     path: Path,
-    model: Model,
+    model: SkipThoughtsModel,
     *,
     training: Mapping[str, Any] | None,
     metrics: Mapping[str, Any],
     figures: Mapping[str, Figure],
 ) -> None:
+    """Write a model folder. ``training`` is the run's settings, and None for released files."""
     parts = {
-        name: {
-            "dim": model.parts[name].dim,
-            "rows": table.shape[0],
-            "word_dim": table.shape[1],
-            "table_hash": model.table_hashes[name],
-            "sample_hash": _sample_hash(table),
-        }
+        name: SkipPartRecord(
+            dim=model.parts[name].dim,
+            rows=table.shape[0],
+            word_dim=table.shape[1],
+            table_hash=model.table_hashes[name],
+            sample_hash=_sample_hash(table),
+        )
         for name, table in model.tables.items()
     }
-    encoder = {"parts": parts, "lowercase": model.lowercase, "weights_hash": model.hash}
-    config = {"kind": SKIPTHOUGHTS, "frozen": False, "encoder": encoder, "training": training}
+    config = SkipThoughtsConfig(
+        kind="skipthoughts",
+        frozen=False,
+        encoder=SkipThoughtsRecord(parts=parts, lowercase=model.lowercase, weights_hash=model.hash),
+        training=None if training is None else dict(training),
+        versions=versions(),
+    )
     write_model_folder(
         path,
-        config={**config, "versions": versions()},
+        config=config,
         metrics=metrics,
         weights=nn.ModuleDict(model.parts).state_dict(),
         vocabulary=model.vocabulary,
@@ -82,6 +82,18 @@ def write_model(
     )
 
 
-def _sample_hash(table: Table) -> str:
+def _read_table(folder: ModelFolder, name: str, part: SkipPartRecord) -> WordTable:
+    table = folder.table(name, (part.rows, part.word_dim))
+    with folder.reading(f"{name}.npy"):
+        if table.nbytes <= _HASHED_WHOLE:
+            intact = hash_weights([table]) == part.table_hash
+        else:
+            intact = part.sample_hash in (None, _sample_hash(table))
+        if not intact:
+            raise ValueError(f"it is not the table that {CONFIG} describes")
+    return table
+
+
+def _sample_hash(table: WordTable) -> str:
     """Tell tables apart by a few hundred rows, as a whole one can take gigabytes."""
     return hash_weights([table[:: max(1, len(table) // 256)].copy()])

@@ -15,7 +15,7 @@ from probekit.models.encoder import hash_weights
 END, UNKNOWN = "<eos>", "UNK"
 VARIANTS = {"uni": ["uni"], "bi": ["bi"], "combine": ["uni", "bi"]}
 
-Table = NDArray[np.float32]  # (words, dim)
+WordTable = NDArray[np.float32]  # (words, dim)
 
 
 class Skip(nn.Module):
@@ -23,7 +23,8 @@ class Skip(nn.Module):
 
     def __init__(self, part: str, word_dim: int, dim: int) -> None:
         super().__init__()
-        self.dim, directions = dim, 2 if part == "bi" else 1
+        self.dim = dim
+        directions = 2 if part == "bi" else 1
         self.grus = [Gru(word_dim, dim // directions) for _ in range(directions)]
         for name, gru in zip(("rightwards", "leftwards"), self.grus, strict=False):
             self.add_module(name, gru)
@@ -39,7 +40,8 @@ class Skip(nn.Module):
 
         ``types`` has each word's row in ``vectors``.
         """
-        states, finals = [], []
+        states = []
+        finals = []
         ways = (steps.forward, steps.last), (steps.backward, steps.first)
         for gru, (order, final) in zip(self.grus, ways, strict=False):
             stepped = gru(gru.project(vectors).index_select(0, types[order]), steps)
@@ -49,14 +51,14 @@ class Skip(nn.Module):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model:
+class SkipThoughtsModel:
     """The parts are named ``uni`` and ``bi``, and have a table each; both are combine-skip.
 
     A table can take gigabytes, so it stays on the CPU, or on disk, and its hash can be given.
     """
 
     vocabulary: Mapping[str, int]
-    tables: Mapping[str, Table]
+    tables: Mapping[str, WordTable]
     parts: Mapping[str, Skip]
     lowercase: bool = False
     table_hashes: dict[str, str] = field(default_factory=dict)
@@ -75,11 +77,13 @@ class Model:
         weights = [w.numpy(force=True) for part in self.parts.values() for w in part.parameters()]
         return hash_weights(weights, self.vocabulary, {n: self.table_hashes[n] for n in self.parts})
 
-    def only(self, names: Sequence[str]) -> "Model":
-        tables, parts = {n: self.tables[n] for n in names}, {n: self.parts[n] for n in names}
+    def only(self, names: Sequence[str]) -> "SkipThoughtsModel":
+        """Return the model that has just these parts."""
+        tables = {name: self.tables[name] for name in names}
+        parts = {name: self.parts[name] for name in names}
         return replace(self, tables=tables, parts=parts)
 
-    def untrained(self, seed: int) -> "Model":
+    def untrained(self, seed: int) -> "SkipThoughtsModel":
         """Return the twin that has the same word vectors, and GRUs as training starts them."""
         generator = torch.Generator().manual_seed(seed)
         parts = {
@@ -89,12 +93,18 @@ class Model:
         return replace(self, parts=parts)
 
 
-def random_model(words: list[str], word_dim: int, dim: int, *, spread: float, seed: int) -> Model:
+Model = SkipThoughtsModel  # OLD
+
+
+def random_model(
+    words: list[str], word_dim: int, dim: int, *, spread: float, seed: int
+) -> SkipThoughtsModel:
     """Return a combine-skip that knows nothing, with word vectors from U(-spread, spread)."""
     vocabulary = {word: row for row, word in enumerate(dict.fromkeys([END, UNKNOWN, *words]))}
-    names, random = VARIANTS["combine"], np.random.default_rng(seed)
+    names = VARIANTS["combine"]
+    random = np.random.default_rng(seed)
     size = len(vocabulary), word_dim
-    return Model(
+    return SkipThoughtsModel(
         vocabulary=vocabulary,
         tables={name: random.uniform(-spread, spread, size).astype(np.float32) for name in names},
         parts={name: Skip(name, word_dim, dim) for name in names},

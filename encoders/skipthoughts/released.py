@@ -9,7 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from probekit.encoders.skipthoughts.model import UNKNOWN, VARIANTS, Model, Skip, Table
+from probekit.encoders.skipthoughts.model import (
+    UNKNOWN,
+    VARIANTS,
+    Skip,
+    SkipThoughtsModel,
+    WordTable,
+)
 from probekit.encoders.skipthoughts.tables import read_table
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.textfiles import require_file
@@ -17,8 +23,8 @@ from probekit.runtime.textfiles import require_file
 _FILES = {"uni": ("utable.npy", "uni_skip.npz"), "bi": ("btable.npy", "bi_skip.npz")}
 
 
-def read_released(folder: Path, variant: str | None) -> Model:
-    """Without a variant, load each part that has a file."""
+def read_released(folder: Path, variant: str | None) -> SkipThoughtsModel:
+    """Read the released files in a folder. Without a variant, read each part that has a file."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Name the one that holds dictionary.txt.")
     if variant is None:
@@ -35,10 +41,11 @@ def read_released(folder: Path, variant: str | None) -> Model:
         )
     words = _read_dictionary(folder / "dictionary.txt")
     vocabulary = {word: row for row, word in enumerate(words)}  # a later duplicate wins
-    tables, parts = {}, {}
+    tables = {}
+    parts = {}
     for name in names:
         tables[name], parts[name] = _read_part(folder, name, len(words))
-    return Model(vocabulary=vocabulary, tables=tables, parts=parts)
+    return SkipThoughtsModel(vocabulary=vocabulary, tables=tables, parts=parts)
 
 
 def _read_dictionary(path: Path) -> list[str]:
@@ -51,7 +58,7 @@ def _read_dictionary(path: Path) -> list[str]:
     return words
 
 
-def _read_part(folder: Path, name: str, words: int) -> tuple[Table, Skip]:
+def _read_part(folder: Path, name: str, words: int) -> tuple[WordTable, Skip]:
     table_path, weights_path = (folder / file for file in _FILES[name])
     arrays = _read_arrays(weights_path)
     table = read_table(table_path)
@@ -60,7 +67,8 @@ def _read_part(folder: Path, name: str, words: int) -> tuple[Table, Skip]:
             f"{table_path} has {len(table):,} rows, but dictionary.txt has {words:,} lines. "
             "Use files from the same release."
         )
-    dim, hidden = table.shape[1], _take(arrays, weights_path, "encoder_bx").size
+    dim = table.shape[1]
+    hidden = _take(arrays, weights_path, "encoder_bx").size
     shapes = {
         "W": (dim, 2 * hidden),
         "U": (hidden, 2 * hidden),

@@ -1,26 +1,27 @@
 """``extract``: from sentences to a states file."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
-from probekit.models.encoder import Encoder
-from probekit.plugins import load_encoder, source_paths
+from probekit.encoders.loading import load_encoder, source_paths
+from probekit.models.encoder import Encoder, needs_file_trees
+from probekit.models.identity import EncoderRecord
+from probekit.models.spec import parse_encoder
 from probekit.runtime.devices import choose_device
-from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.outputs import check_output, workspace
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.progress import progress_bar
 from probekit.runtime.seeds import check_seed
 from probekit.states.encoding import (
-    block_encoder,
+    BlockEncoder,
     blocks,
     choose_layers,
-    describe_info,
+    layer_names,
     warn_of_unknown_words,
 )
 from probekit.states.file import States
-from probekit.states.resuming import Blocks
+from probekit.states.resuming import ResumingEncoder
 from probekit.states.writer import DTYPES, write_states
 from probekit.text.corpus import Corpus
 from probekit.text.spacy_models import DEFAULT_MODEL
@@ -51,28 +52,24 @@ def extract(
     check_choice("dtype", dtype, DTYPES)
     check_seed(seed)
     if batch_size < 1:
-        raise InputError(f"--batch-size must be at least 1, not {batch_size}.")
+        raise InputError(f"{argument('batch_size')} must be at least 1, not {batch_size}.")
     path = as_path(output)
     corpus = Corpus(inputs, format, spacy)
-    sources = source_paths(encoder) if isinstance(encoder, str | os.PathLike) else []
+    named = parse_encoder(encoder, options)
     texts = [file.path for file in corpus.files]
-    check_output(path, force=force, inputs=[*sources, *texts, as_path(spacy)])
+    check_output(path, force=force, inputs=[*source_paths(named), *texts, as_path(spacy)])
+
     with workspace(path) as folder:
-        encoder = load_encoder(encoder, device=choose_device(device), seed=seed, options=options)
-        if encoder.info.settings.get("trees") == "file":
+        encoder = load_encoder(named, device=choose_device(device), seed=seed)
+        if needs_file_trees(encoder.info):
             corpus = Corpus(inputs, format, spacy, trees=True)
-        wanted = [layers] if isinstance(layers, str | int) else layers or []
-        stored = choose_layers(encoder, [str(layer) for layer in wanted])
-        provenance = {
-            "encoder": describe_info(encoder.info),
-            "corpus": {"files": corpus.describe_files()},
-            "seed": seed,
-        }
+        stored = choose_layers(encoder.info, layer_names(layers))
+        identity = EncoderRecord.of(encoder.info)
         check_output(path, force=force)  # another process may have finished it meanwhile
         with progress_bar("Encoding", unit="sentences", total=corpus.size) as bar:
-            work = Blocks(
-                block_encoder(encoder, stored, batch_size, bar.update),
-                encoder.info,
+            resuming = ResumingEncoder(
+                BlockEncoder(encoder, stored, batch_size, bar.update),
+                identity,
                 (stored, batch_size, device, seed),
                 path=path,
                 folder=folder,
@@ -80,9 +77,17 @@ def extract(
                 dtype=dtype,
                 on_resumed=bar.update,
             )
-            encoded = ((block, work.encode(block)) for block in blocks(corpus, len))
-            write_states(path, encoded, provenance, dtype, folder)
-        work.discard()
+            write_states(
+                path,
+                map(resuming.encode, blocks(corpus, len)),
+                encoder=identity,
+                files=corpus.describe_files(),
+                seed=seed,
+                dtype=dtype,
+                scratch=folder,
+            )
+        resuming.discard()
 
-    warn_of_unknown_words(states := States(path))
+    states = States(path)
+    warn_of_unknown_words(states)
     return states

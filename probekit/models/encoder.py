@@ -46,10 +46,11 @@ class Encoding:
     layers: Mapping[str, Matrix]
     sentences: Matrix  # (sentences, dim)
     unknown_words: int = 0
-    _trees: Sequence[InputTree] = field(default=(), repr=False)  # one for each sentence, or none
 
 
 class Encoder(Protocol):
+    """Anything that gives a state for each word, and a vector for each sentence."""
+
     @property
     def info(self) -> EncoderInfo: ...
 
@@ -73,7 +74,10 @@ class BatchesItself(Protocol):
 
 @runtime_checkable
 class TakesTrees(Protocol):
-    """An encoder that follows a parse. Its trees are stored, since results must say so."""
+    """An encoder that follows a parse. Its trees are stored, since results must say so.
+
+    It is given its batches, even if it could make its own.
+    """
 
     def input_trees(self, sentences: Sequence[Sentence]) -> Sequence[InputTree]:
         """Return the tree that it needs for each sentence, or none at all."""

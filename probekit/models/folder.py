@@ -21,6 +21,7 @@ from torch import Tensor, nn
 
 from probekit.models.config import ModelConfig, NetworkConfig, SkipThoughtsConfig, parse_config
 from probekit.models.encoder import EncoderInfo, hash_weights
+from probekit.models.identity import NLIRecord
 from probekit.models.word_vectors import WordVectors
 from probekit.runtime.errors import InputError, check_version
 from probekit.runtime.outputs import check_output, publish, staging, warn_of_strays
@@ -46,15 +47,6 @@ _CHECKSUMMED = (_WEIGHTS, _VECTORS)  # the tables have hashes of their own
 NLI, SKIPTHOUGHTS = "nli", "skipthoughts"  # OLD
 _NLI_METRICS = {"encoder", "mode", "trees", "train_pairs", "test_accuracy"}
 _SKIPTHOUGHTS_METRICS = {"encoder", "vocabulary", "expansion"}
-_ACCURACY_DETAILS = (
-    "mode",
-    "train_pairs",
-    "test_file",
-    "test_pairs",
-    "diverged_at_step",
-    "test_pairs_also_in_training",
-    "test_pairs_also_in_dev",
-)
 _DAMAGE = EOFError, KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError
 # Every other tensor starts from random numbers or from ones, so training never leaves it all zeros.
 _START_AT_ZERO = ("norm.bias", "running_mean", "hidden.bias")
@@ -94,7 +86,7 @@ class ModelFolder:
     def with_accuracy(self, info: EncoderInfo) -> EncoderInfo:
         """Add this model's NLI accuracy, and what qualifies it, to an encoder's info."""
         with self.reading(_METRICS):
-            details = {key: self.metrics[key] for key in _ACCURACY_DETAILS}
+            details = {key: self.metrics[key] for key in NLIRecord.model_fields}
         return replace(info, nli_accuracy=self.metrics["test_accuracy"], nli=details)
 
     def load_weights(self, part: str, module: nn.Module) -> None:
@@ -252,7 +244,9 @@ def write_model_folder(
         checksums = {name: _checksum(scratch / name) for name in files if name in _CHECKSUMMED}
         contents = {"stores_vectors": vectors is not None, "files": files, "checksums": checksums}
         marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        config = config if hasattr(config, "to_json") else parse_config({**config, **contents})  # OLD
+        config = (
+            config if hasattr(config, "to_json") else parse_config({**config, **contents})
+        )  # OLD
         _write_json(scratch / CONFIG, {**marks, **config.to_json(), **contents})
         publish(scratch, folder, index=CONFIG, replacing=_written_files(folder))
     warn_of_strays(folder, [name for name in _FILES if name not in (CONFIG, *files)])

@@ -19,9 +19,9 @@ class NLIRecord(Record):
     train_pairs: int
     test_file: str | None
     test_pairs: int | None
+    diverged_at_step: int | None
     test_pairs_also_in_training: int | None
     test_pairs_also_in_dev: int | None
-    diverged_at_step: int | None
 
 
 class EncoderRecord(Record):

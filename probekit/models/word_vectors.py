@@ -36,6 +36,16 @@ class WordVectors:
         """Find the word as written, or else lowercased."""
         return self.rows.get(word, self.rows.get(word.lower()))
 
+    def lowercased(self) -> "WordVectors":
+        """Lowercase the words. One that the table has only with capitals keeps that vector."""
+        rows: dict[str, int] = {}
+        for word, row in self.rows.items():
+            lower = word.lower()
+            if lower == word or lower not in rows:
+                rows[lower] = row
+        used, renumbered = np.unique(list(rows.values()), return_inverse=True)
+        return WordVectors(dict(zip(rows, renumbered.tolist(), strict=True)), self.table[used])
+
 
 def load_vectors(source: PathLike) -> WordVectors:
     """Load ``spacy:MODEL``, or a file, whose format is told from its content."""

@@ -1,47 +1,90 @@
-"""Running an encoder over a stream of sentences, in batches of similar length."""
+"""Running an encoder over a stream of sentences.
 
-import json
+A block is a run of sentences that is held in memory until it is written. Within a block, the
+encoder gets batches of similar length.
+"""
+
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
-from functools import partial
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from probekit.models.encoder import Encoder, EncoderInfo, Encoding, Matrix
+from probekit.models.encoder import (
+    BatchesItself,
+    Encoder,
+    EncoderInfo,
+    Encoding,
+    Matrix,
+    TakesTrees,
+    unwrapped,
+)
 from probekit.runtime.batching import batches_by_length
 from probekit.runtime.errors import InputError, check_choice
-from probekit.states.file import DERIVED, States
+from probekit.states.file import DERIVED, States, read_provenance
 from probekit.text.sentence import Sentence
 from probekit.text.trees.given import InputTree
 
 _log = logging.getLogger(__name__)
 MANY_UNKNOWN = 0.1  # a share of unknown words that calls for a warning
-_BLOCK_WORDS = 16_384  # sorted by length together, and held in memory until they are written
+_BLOCK_WORDS = 16_384
 _BATCH_WORDS = 4096
+_SENTENCE = "sentence"  # stands for the sentence vectors, as no layer may have this name
 
 T = TypeVar("T")
 
 
-def choose_layers(encoder: Encoder, wanted: Sequence[str] | None) -> list[str]:
+@dataclass(frozen=True)
+class EncodedBlock:
+    """Sentences in the order of the input, with their states."""
+
+    sentences: Sequence[Sentence]
+    encoding: Encoding
+    trees: Sequence[InputTree] = ()  # that the encoder was given: one for each sentence, or none
+
+
+def layer_names(given: Sequence[str | int] | str | int | None) -> list[str]:
+    """Read the argument ``layers`` of a public function, which may also be a single layer."""
+    if isinstance(given, str | int):
+        return [str(given)]
+    return [str(layer) for layer in given or ()]
+
+
+def choose_layers(info: EncoderInfo, wanted: Sequence[str]) -> list[str]:
     """Return the layers to store, in the encoder's order. The baselines always need ``word``."""
-    check_layer_names(info := encoder.info)
-    for layer in wanted or ():
+    check_layer_names(info)
+    for layer in wanted:
         check_choice("layer", layer, info.layers, place=info.name)
     return [layer for layer in info.layers if not wanted or layer == "word" or layer in wanted]
 
 
 def check_layer_names(info: EncoderInfo) -> None:
-    name, layers = info.name, list(info.layers)
-    if "word" not in layers or any(
-        n in DERIVED or not re.fullmatch(r"\w[\w.-]*", n) for n in layers
-    ):
+    """Refuse layers that a states file cannot hold, or that a feature set could not name."""
+    layers = list(info.layers)
+    usable = all(name not in DERIVED and re.fullmatch(r"\w[\w.-]*", name) for name in layers)
+    if "word" not in layers or not usable:
         raise InputError(
-            f"{name} lists the layers {layers}. They must include 'word', be spelt with letters, "
-            f"digits, '_', '.' and '-', and not be named {' or '.join(DERIVED)}."
+            f"{info.name} lists the layers {layers}. They must include 'word', be spelt with "
+            f"letters, digits, '_', '.' and '-', and not be named {' or '.join(DERIVED)}."
         )
+
+
+def blocks(sentences: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+    """Cut a stream into blocks. ``length`` gives the number of words in one of its items."""
+    block: list[T] = []
+    words = 0
+    for sentence in sentences:
+        block.append(sentence)
+        words += length(sentence)
+        if words >= _BLOCK_WORDS:
+            yield block
+            block = []
+            words = 0
+    if block:
+        yield block
 
 
 def encode_blocks(
@@ -50,106 +93,109 @@ def encode_blocks(
     layers: Sequence[str],
     batch_size: int,
     on_batch: Callable[[int], object],
-) -> Iterator[tuple[list[Sentence], Encoding]]:
-    """Yield runs of sentences with their states, in the order of the input."""
-    encode = block_encoder(encoder, layers, batch_size, on_batch)
-    for block in blocks(sentences, len):
-        yield block, encode(block)
+) -> Iterator[EncodedBlock]:
+    """Encode a stream of sentences. ``on_batch`` is told how many each batch has finished."""
+    block_encoder = BlockEncoder(encoder, layers, batch_size, on_batch)
+    return map(block_encoder.encode, blocks(sentences, len))
 
 
-def block_encoder(
-    encoder: Encoder, layers: Sequence[str], batch_size: int, on_batch: Callable[[int], object]
-) -> Callable[[Sequence[Sentence]], Encoding]:
-    if isinstance(encoder, _BatchesItself):
-        encode = encoder._encode_block
-    else:
-        encode = partial(_in_batches, encoder, {})
-    return lambda block: encode(block, layers, batch_size, on_batch)
+class BlockEncoder:
+    """Encodes one block after another, with whatever abilities the encoder has."""
 
-
-@runtime_checkable
-class _BatchesItself(Protocol):
-    def _encode_block(
+    def __init__(
         self,
-        sentences: Sequence[Sentence],
+        encoder: Encoder,
         layers: Sequence[str],
         batch_size: int,
         on_batch: Callable[[int], object],
-    ) -> Encoding: ...
+    ) -> None:
+        self._encoder = unwrapped(encoder)
+        self._layers = layers
+        self._batch_size = batch_size
+        self._on_batch = on_batch
+        self._widths: dict[str, int] = {}  # of each layer, which later batches must keep to
 
+    def encode(self, sentences: Sequence[Sentence]) -> EncodedBlock:
+        encoder = self._encoder
+        if isinstance(encoder, TakesTrees) or not isinstance(encoder, BatchesItself):
+            return self._in_batches(sentences)
+        found = encoder.encode_in_batches(sentences, self._layers, self._batch_size, self._on_batch)
+        arrays = self._checked_arrays(found, sentences)
+        return EncodedBlock(sentences, _encoding_of(arrays, int(found.unknown_words)))
 
-def _in_batches(
-    encoder: Encoder,
-    widths: dict[str, int],
-    sentences: Sequence[Sentence],
-    layers: Sequence[str],
-    batch_size: int,
-    on_batch: Callable[[int], object],
-) -> Encoding:
-    """``widths`` learns each layer's dimension, which later blocks must keep to."""
-    lengths = [len(sentence) for sentence in sentences]
-    offsets = np.cumsum([0, *lengths])
-    arrays: dict[str, Matrix] = {}
-    trees: dict[int, InputTree] = {}
-    unknown = 0
-    for batch in batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=batch_size):
-        encoding = encoder.encode([sentences[index] for index in batch])
-        words = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in batch])
-        parts = [(name, encoding.layers.get(name, 0), words, offsets[-1]) for name in layers]
-        parts.append(("sentence", encoding.sentences, np.array(batch), len(sentences)))
-        for name, values, rows, total in parts:
-            _check_shape(encoder, name, np.shape(values), len(rows), widths)
+    def _in_batches(self, sentences: Sequence[Sentence]) -> EncodedBlock:
+        lengths = [len(sentence) for sentence in sentences]
+        offsets = np.cumsum([0, *lengths])
+        arrays: dict[str, Matrix] = {}
+        trees: dict[int, InputTree] = {}
+        unknown_words = 0
+
+        def put(name: str, rows: NDArray[np.int64], values: Matrix) -> None:
             if name not in arrays:
-                arrays[name] = np.empty((total, widths[name]), dtype=np.float32)
+                total = len(sentences) if name == _SENTENCE else offsets[-1]
+                arrays[name] = np.empty((total, self._widths[name]), dtype=np.float32)
             arrays[name][rows] = values
-        unknown += int(encoding.unknown_words)
-        trees.update(zip(batch, encoding._trees, strict=False))
-        on_batch(len(batch))
-    vectors, given = arrays.pop("sentence"), [trees[index] for index in sorted(trees)]
-    return Encoding(layers=arrays, sentences=vectors, unknown_words=unknown, _trees=given)
+
+        batches = batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=self._batch_size)
+        for positions in batches:
+            batch = [sentences[position] for position in positions]
+            encoding, batch_trees = self._encode_batch(batch)
+            word_rows = np.concatenate([np.arange(offsets[p], offsets[p + 1]) for p in positions])
+            for name, values in self._checked_arrays(encoding, batch).items():
+                put(name, np.array(positions) if name == _SENTENCE else word_rows, values)
+            unknown_words += int(encoding.unknown_words)
+            trees.update(zip(positions, batch_trees, strict=False))
+            self._on_batch(len(batch))
+        trees_in_order = [trees[position] for position in sorted(trees)]
+        return EncodedBlock(sentences, _encoding_of(arrays, unknown_words), trees_in_order)
+
+    def _encode_batch(self, batch: Sequence[Sentence]) -> tuple[Encoding, Sequence[InputTree]]:
+        if isinstance(self._encoder, TakesTrees):
+            trees = self._encoder.input_trees(batch)
+            return self._encoder.encode_with_trees(batch, trees), trees
+        return self._encoder.encode(batch), ()
+
+    def _checked_arrays(self, found: Encoding, sentences: Sequence[Sentence]) -> dict[str, Matrix]:
+        """Return the wanted layers and the sentence vectors, if they have the right shapes."""
+        words = sum(map(len, sentences))
+        for name in self._layers:
+            self._check_shape(name, np.shape(found.layers.get(name, 0)), words)
+        self._check_shape(_SENTENCE, np.shape(found.sentences), len(sentences))
+        return {**{name: found.layers[name] for name in self._layers}, _SENTENCE: found.sentences}
+
+    def _check_shape(self, name: str, shape: tuple[int, ...], rows: int) -> None:
+        if len(shape) == 2 and shape[1]:
+            width = self._widths.setdefault(name, shape[1])
+            if shape == (rows, width):
+                return
+        what = "sentence vectors" if name == _SENTENCE else f"layer {name!r}"
+        unit = "sentence" if name == _SENTENCE else "word"
+        found = f"the shape {shape}" if shape else "nothing"
+        raise InputError(
+            f"{self._encoder.info.name} gave {found} for its {what}, where ({rows}, "
+            f"{self._widths.get(name, 'dim')}) was due. An encoder must give one row for each "
+            f"{unit}."
+        )
 
 
-def blocks(sentences: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
-    block: list[T] = []
-    words = 0
-    for sentence in sentences:
-        block.append(sentence)
-        words += length(sentence)
-        if words >= _BLOCK_WORDS:
-            yield block
-            block, words = [], 0
-    if block:
-        yield block
-
-
-def _check_shape(
-    encoder: Encoder, name: str, shape: tuple[int, ...], rows: int, widths: dict[str, int]
-) -> None:
-    if len(shape) == 2 and shape[1] and shape == (rows, widths.setdefault(name, shape[1])):
-        return
-    what, unit = ("sentence vectors", name) if name == "sentence" else (f"layer {name!r}", "word")
-    found = f"the shape {shape}" if shape else "nothing"
-    raise InputError(
-        f"{encoder.info.name} gave {found} for its {what}, where ({rows}, "
-        f"{widths.get(name, 'dim')}) was due. An encoder must give one row for each {unit}."
-    )
+def _encoding_of(arrays: dict[str, Matrix], unknown_words: int) -> Encoding:
+    layers = {name: np.asarray(values, np.float32) for name, values in arrays.items()}
+    vectors = layers.pop(_SENTENCE)
+    return Encoding(layers=layers, sentences=vectors, unknown_words=unknown_words)
 
 
 def warn_of_unknown_words(states: States) -> None:
-    if (rate := states.provenance["unknown_word_rate"]) > MANY_UNKNOWN:
+    """Warn if a new file's encoder did not know many of its words."""
+    provenance = read_provenance(states)
+    if provenance.unknown_word_rate > MANY_UNKNOWN:
         _log.warning(
-            f"{states.path}: {rate:.0%} of the words are unknown to "
-            f"{states.provenance['encoder']['name']}. Check that its vocabulary suits the language "
+            f"{states.path}: {provenance.unknown_word_rate:.0%} of the words are unknown to "
+            f"{provenance.encoder.name}. Check that its vocabulary suits the language "
             "and the casing of the text."
         )
 
 
-def describe_info(info: EncoderInfo) -> dict[str, Any]:
-    try:
-        description: dict[str, Any] = json.loads(json.dumps(asdict(info), allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The info of {info.name} cannot be stored ({error}). "
-            "Keep to strings, numbers, lists and dictionaries."
-        ) from error
-    return description
+def describe_info(info):  # OLD
+    from probekit.models.identity import EncoderRecord
+
+    return EncoderRecord.of(info).to_json()

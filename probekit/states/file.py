@@ -24,7 +24,6 @@ NO_HEAD = -1  # a missing text value is the empty string
 DERIVED = ("prev", "next", "head", "sentence")  # features that probes derive, so no layer's name
 
 _REMEDY = "Make it again with `probekit extract`."
-_PROVENANCE = {"encoder", "corpus", "labels", "unknown_word_rate", "dtype", "versions"}
 _DAMAGE = AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError
 
 
@@ -104,12 +103,14 @@ class States:
     def _rows(self, name: str) -> StoredRows:
         """Return a matrix, such as ``layers/word``, to be read in blocks."""
         if name not in self._matrices:
-            check, repetitive = partial(self._check_finite, name), name == "layers/word"
+            check = partial(self._check_finite, name)
+            repetitive = name == "layers/word"
             self._matrices[name] = StoredRows(self._open, name, check, repetitive=repetitive)
         return self._matrices[name]
 
     def _check_finite(self, name: str, values: Values, first_row: int) -> None:
-        if not (finite := np.isfinite(values).all(1)).all():
+        finite = np.isfinite(values).all(1)
+        if not finite.all():
             row = first_row + finite.argmin()
             raise InputError(
                 f"{self.path}: /{name} holds NaN or infinity, first in row {row}. {_REMEDY}"
@@ -144,7 +145,8 @@ class States:
         check_version(self.path, file.attrs["format_version"], FORMAT_VERSION)
 
     def _check_parts(self, file: h5py.File) -> None:
-        if missing := sorted(_PROVENANCE - set(self.provenance)):
+        required = {key for key, field in Provenance.model_fields.items() if field.is_required()}
+        if missing := sorted(required - set(self.provenance)):
             raise InputError(f"{self.path}: its provenance lacks {', '.join(missing)}. {_REMEDY}")
         Provenance.from_json(self.provenance)
         if len(self.offsets) < 2 or self.offsets[0] != 0 or np.diff(self.offsets).min() < 1:

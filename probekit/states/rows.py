@@ -31,11 +31,15 @@ class StoredRows:
         *,
         repetitive: bool,
     ) -> None:
-        self._open, self._name = open_file, name
+        self._open = open_file
+        self._name = name
         with open_file() as file:
-            (self._length, self.dim), self._dtype = file[name].shape, file[name].dtype
+            self._length, self.dim = file[name].shape
+            self._dtype = file[name].dtype
         self._slab = max(1, _SLAB_VALUES // self.dim)
-        digest, kinds, distinct = hashlib.sha256(), [], bytearray()
+        digest = hashlib.sha256()
+        kinds = []
+        distinct = bytearray()
         seen: dict[bytes, int] = {}
         for start, values in self._slabs():
             check(values, start)
@@ -60,7 +64,8 @@ class StoredRows:
         values = np.zeros((len(rows), self.dim), self._dtype)
         order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
         far = np.diff(rows[order]) * self.dim * self._dtype.itemsize > _GAP_BYTES
-        groups = np.split(order, np.flatnonzero(far | (np.diff(rows[order] // self._slab) > 0)) + 1)
+        new_slab = np.diff(rows[order] // self._slab) > 0
+        groups = np.split(order, np.flatnonzero(far | new_slab) + 1)
         with self._open() as file:
             stretch = _stretch_reader(file[self._name])
             for places in filter(len, groups):
@@ -81,7 +86,8 @@ def _stretch_reader(dataset: h5py.Dataset) -> Callable[[int, int], Values]:
     The first reading has verified them, and they would slow each of a probe's many passes fivefold.
     """
     only_checksums = dataset.fletcher32 and dataset.id.get_create_plist().get_nfilters() == 1
-    dim, dtype = dataset.shape[1], dataset.dtype
+    dim = dataset.shape[1]
+    dtype = dataset.dtype
     if not only_checksums or dataset.chunks[1] != dim:
         return lambda start, stop: dataset[start:stop]
     size = dataset.chunks[0]
@@ -91,7 +97,8 @@ def _stretch_reader(dataset: h5py.Dataset) -> Callable[[int, int], Values]:
         for first in range(start - start % size, stop, size):
             _, stored = dataset.id.read_direct_chunk((first, 0))
             chunk = np.frombuffer(stored, dtype, size * dim).reshape(size, dim)  # less its checksum
-            low, high = max(start, first), min(stop, first + size)
+            low = max(start, first)
+            high = min(stop, first + size)
             values[low - start : high - start] = chunk[low - first : high - first]
         return values
 

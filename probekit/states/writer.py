@@ -11,12 +11,15 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.models.encoder import Encoding, Matrix
-from probekit.runtime.errors import InputError
+from probekit.models.encoder import Matrix
+from probekit.models.identity import EncoderRecord
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.outputs import atomic_file
 from probekit.runtime.versions import versions
+from probekit.states.encoding import EncodedBlock
+from probekit.states.file import FORMAT, FORMAT_VERSION, NO_HEAD
 from probekit.states.hdf5 import create
-from probekit.states.layout import FORMAT, FORMAT_VERSION, NO_HEAD
+from probekit.states.provenance import CorpusFile, CorpusRecord, Provenance
 from probekit.text.sentence import COLUMNS, Sentence
 from probekit.text.trees.given import InputTree, TreeTally
 
@@ -27,29 +30,46 @@ _TEXT = h5py.string_dtype()
 
 def write_states(
     path: Path,
-    blocks: Iterable[tuple[Sequence[Sentence], Encoding]],
-    provenance: Mapping[str, Any],
+    blocks: Iterable[EncodedBlock],
+    *,
+    encoder: EncoderRecord,
+    files: Sequence[Mapping[str, Any]],
+    seed: int | None,
     dtype: str,
     scratch: Path | None = None,
 ) -> None:
+    """Write a states file, which appears only once it is whole. Until then it is in ``scratch``.
+
+    ``files`` are the corpus's, as it describes them.
+    """
+    corpus_files = [CorpusFile.from_json(file) for file in files]
     with atomic_file(path, scratch) as partial, create(partial) as file:
         writer = _Writer(file, dtype)
-        for sentences, encoding in blocks:
-            writer.append(sentences, encoding)
-        writer.finish({**provenance, "versions": versions()})
+        for block in blocks:
+            writer.append(block)
+        writer.finish(encoder, corpus_files, seed)
 
 
 class _Writer:
+    """Appends blocks to an open file, and tallies what its provenance will say of them."""
+
     def __init__(self, file: h5py.File, dtype: str) -> None:
-        self._file, self._dtype = file, dtype
-        self._words = self._sentences = self._unknown_words = 0
-        self._digest, self._label_digest = hashlib.sha256(), hashlib.sha256()
-        self._sources: dict[str, set[str]] = {}
-        self._trees, self._heads_agree = TreeTally(), Counter[bool]()
+        self._file = file
+        self._dtype = dtype
+        self._words = 0
+        self._sentences = 0
+        self._unknown_words = 0
+        self._digest = hashlib.sha256()
+        self._label_digest = hashlib.sha256()
+        self._sources: dict[str, set[str]] = {}  # of each column's labels
+        self._trees = TreeTally()
+        self._heads_agree = Counter[bool]()
         file.create_group("layers", track_order=True)
         self._put("sentences/offsets", 0, np.zeros(1, dtype=np.int64))
 
-    def append(self, sentences: Sequence[Sentence], encoding: Encoding) -> None:
+    def append(self, block: EncodedBlock) -> None:
+        sentences = block.sentences
+        encoding = block.encoding
         lengths = [len(sentence) for sentence in sentences]
         for name, states in encoding.layers.items():
             stored = self._cast(states, f"layer {name!r}", sentences, lengths)
@@ -63,31 +83,35 @@ class _Writer:
             given = np.array([getattr(s, name) or "" for s in sentences], _TEXT)
             self._put_late(f"sentences/{name}", self._sentences, given, "")
         self._append_words(sentences)
-        self._append_trees(sentences, encoding._trees)
+        self._append_trees(sentences, block.trees)
         self._words += sum(lengths)
         self._sentences += len(sentences)
         self._unknown_words += encoding.unknown_words
 
-    def finish(self, provenance: Mapping[str, Any]) -> None:
+    def finish(self, encoder: EncoderRecord, files: list[CorpusFile], seed: int | None) -> None:
         """Add the provenance and, last of all, the attributes that mark a whole states file."""
-        corpus = {
-            **provenance.get("corpus", {}),
-            "hash": self._digest.hexdigest(),
-            "labels_hash": self._label_digest.hexdigest(),
-            "sentences": self._sentences,
-            "words": self._words,
-        }
-        if trees := self._trees.record():
+        corpus = CorpusRecord(
+            files=files,
+            hash=self._digest.hexdigest(),
+            labels_hash=self._label_digest.hexdigest(),
+            sentences=self._sentences,
+            words=self._words,
+        )
+        trees = self._trees.summary()
+        if trees is not None:
             agree = self._heads_agree
-            trees["head_agreement"] = agree[True] / agree.total() if agree else None
-        measured = {
-            "corpus": corpus,
-            "dtype": self._dtype,
-            "labels": {name: sorted(sources) for name, sources in self._sources.items()},
-            "trees": trees,
-            "unknown_word_rate": self._unknown_words / self._words,
-        }
-        self._file.attrs["provenance"] = json.dumps({**provenance, **measured})
+            trees = trees.replace(head_agreement=agree[True] / agree.total() if agree else None)
+        provenance = Provenance(
+            encoder=encoder,
+            corpus=corpus,
+            seed=seed,
+            versions=versions(),
+            dtype=self._dtype,
+            labels={name: sorted(sources) for name, sources in self._sources.items()},
+            trees=trees,
+            unknown_word_rate=self._unknown_words / self._words,
+        )
+        self._file.attrs["provenance"] = json.dumps(provenance.to_json())
         self._file.attrs["format_version"] = FORMAT_VERSION
         self._file.attrs["format"] = FORMAT
 
@@ -100,11 +124,18 @@ class _Writer:
                 self._sources.setdefault(name, set()).add(source or "input")
         forms = [word for sentence in sentences for word in sentence.words]
         self._put("words/form", self._words, np.array(forms, _TEXT))
-        for name in filter(self._sources.__contains__, COLUMNS):
-            missing, dtype = (NO_HEAD, np.dtype(np.int32)) if name == "head" else ("", _TEXT)
-            values = [v for s in sentences for v in getattr(s, name) or [None] * len(s)]
-            column = np.array([missing if value is None else value for value in values], dtype)
-            self._put_late(f"words/{name}", self._words, column, missing)
+        for name in COLUMNS:
+            if name in self._sources:
+                self._append_column(name, sentences)
+
+    def _append_column(self, name: str, sentences: Sequence[Sentence]) -> None:
+        missing = NO_HEAD if name == "head" else ""
+        values: list[object] = []
+        for sentence in sentences:
+            given = getattr(sentence, name) or [None] * len(sentence)
+            values += [missing if value is None else value for value in given]
+        column = np.array(values, np.int32 if name == "head" else _TEXT)
+        self._put_late(f"words/{name}", self._words, column, missing)
 
     def _append_trees(self, sentences: Sequence[Sentence], trees: Sequence[InputTree]) -> None:
         self._trees.add(trees)
@@ -129,7 +160,9 @@ class _Writer:
         sentence = sentences[int(np.searchsorted(np.cumsum(rows), row, side="right"))]
         place = f"Sentence {sentence.id} ({sentence.text[:50]!r})"
         if self._dtype == "float16" and np.isfinite(states[row]).all():
-            raise InputError(f"{place}: {what} is too large for float16. Use --dtype float32.")
+            raise InputError(
+                f"{place}: {what} is too large for float16. Use {argument('dtype', 'float32')}."
+            )
         raise InputError(f"{place}: {what} holds NaN or infinity. Check the encoder's weights.")
 
     def _put_late(self, name: str, start: int, values: NDArray[Any], missing: object) -> None:

@@ -59,7 +59,7 @@ def test_chosen_layers_in_half_precision(tmp_path, treebank, planted):
     ("fault", "message"),
     [
         (lambda x: x * np.nan, "synthetic-140 .*layer 'noise' holds NaN"),
-        (lambda x: x * 1e6, "synthetic-140 .*--dtype float32"),
+        (lambda x: x * 1e6, "synthetic-140 .*dtype='float32'"),
         (lambda x: x[1:], "layer 'noise'.*one row for each word"),
         (lambda x: x[:, 1:], r"layer 'noise', where \(\d+, 24\) was due"),
     ],
@@ -83,7 +83,7 @@ def test_an_interrupted_run_leaves_nothing(tmp_path, treebank):
 
 def test_only_force_replaces_an_output_and_nothing_replaces_an_input(tmp_path, treebank):
     (output := tmp_path / "s.h5").write_text("an earlier run")
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force=True"):
         probekit.extract(PlantedEncoder(), treebank, output)
     assert probekit.extract(PlantedEncoder(), treebank, output, force=True).layers
     with pytest.raises(InputError, match="both an input and the output"):

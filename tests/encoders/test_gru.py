@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from probekit.encoders.skipthoughts.decoders import Learner, Sentences
+from probekit.encoders.skipthoughts.decoders import Learner, SentenceBatch
 from probekit.encoders.skipthoughts.gru import Steps
 from probekit.encoders.skipthoughts.model import Skip
 
@@ -49,7 +49,9 @@ def test_the_decoders_get_the_vector_at_every_step_and_never_the_word_to_predict
     learner = scrambled(Learner("uni", 300, 4, 8, dropout=0))
     vectors = torch.randn(2, 8).double().requires_grad_()
     texts = [[5, 290, 0], [7, 0]], [[9, 0], [280, 3, 3, 0]]
-    neighbours = [Sentences(torch.tensor([*a, *b]), Steps([len(a), len(b)], CPU)) for a, b in texts]
+    neighbours = [
+        SentenceBatch(torch.tensor([*a, *b]), Steps([len(a), len(b)], CPU)) for a, b in texts
+    ]
     expected = 0
     for decoder, sentences in zip((learner.previous, learner.next), texts, strict=True):
         weights = torch.cat([decoder.gru.W, decoder.C.T], dim=1), decoder.gru.U, decoder.gru.b

@@ -17,15 +17,17 @@ _NO_LIMIT = 10**9  # a tokenizer without a limit reports 1e30
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Pretrained:
+    """A model of transformers, with its tokenizer."""
+
     model: Any
     tokenizer: Any
     window: int  # tokens in one input, the special ones included
     weights_hash: str
-    untrained: bool
 
 
-def load_checkpoint(source: str, *, untrained: bool, seed: int) -> Checkpoint:
+def load_pretrained(source: str, *, untrained: bool, seed: int) -> Pretrained:
+    """Load from the hub or a folder. An ``untrained`` model keeps only its input embeddings."""
     try:
         import transformers
     except ImportError as error:
@@ -50,7 +52,7 @@ def load_checkpoint(source: str, *, untrained: bool, seed: int) -> Checkpoint:
         )
     weights = (weight.detach().numpy() for weight in _used_weights(model))
     weights_hash = hash_weights(weights, tokenizer.get_vocab(), _behaviour(model, tokenizer))
-    return Checkpoint(model.eval(), tokenizer, _window(model, tokenizer), weights_hash, untrained)
+    return Pretrained(model.eval(), tokenizer, _window(model, tokenizer), weights_hash)
 
 
 def _from_pretrained(transformers: Any, source: str) -> tuple[Any, Any, list[str]]:
@@ -85,7 +87,8 @@ def _used_weights(model: Any) -> list[torch.Tensor]:
 
 def _check_complete(source: str, whole: Any, missing: list[str]) -> None:
     used = set(map(id, _used_weights(_reading_half(whole))))
-    if lacking := [k for k, w in whole.named_parameters() if k in missing and id(w) in used]:
+    lacking = [k for k, w in whole.named_parameters() if k in missing and id(w) in used]
+    if lacking:
         raise InputError(
             f"hf:{source}: the checkpoint lacks {len(lacking)} weights, such as {lacking[0]}, "
             "which would be random. Use a complete checkpoint."
