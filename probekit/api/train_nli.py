@@ -1,23 +1,23 @@
 """``train_nli``: from labelled pairs to a model folder."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 from probekit.encoders.architecture import NETWORKS
+from probekit.encoders.loading import source_paths
 from probekit.models.encoder import Encoder
-from probekit.models.folder import check_model_folder, vector_paths
-from probekit.plugins import source_paths
+from probekit.models.folder import check_model_folder
+from probekit.models.spec import VectorsSpec, parse_encoder
 from probekit.runtime.archives import choose_split
 from probekit.runtime.devices import choose_device
-from probekit.runtime.errors import InputError, check_choice, unknown_name
+from probekit.runtime.errors import InputError, argument, unknown_name
 from probekit.runtime.outputs import owns_output
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.seeds import check_seed
-from probekit.text.spacy_models import DEFAULT_MODEL
-from probekit.training.nli.run import run
-from probekit.training.nli.subjects import FrozenSubject, NetworkSubject, Subject
-from probekit.training.recipe import Recipe, require
+from probekit.training.nli.end_to_end import NetworkSubject
+from probekit.training.nli.frozen import FrozenSubject
+from probekit.training.nli.run import Subject, run
+from probekit.training.nli.settings import NLISettings
 
 
 @owns_output
@@ -29,19 +29,19 @@ def train_nli(
     test: PathLike | None = None,
     output: PathLike,
     freeze: bool = False,
-    epochs: int = 15,
-    batch_size: int = 64,
-    optimizer: str = "rmsprop",
-    lr: float = 0.002,
-    lr_decay: float = 0.03,
-    weight_decay: float = 3e-5,
-    hidden: int = 1024,
-    dropout: float = 0.2,
-    init: str = "thesis",
-    eval_every: int = 5000,
-    keep: str = "best",
-    labels: Sequence[str] = (),
-    spacy: str = DEFAULT_MODEL,
+    epochs: int = NLISettings.epochs,
+    batch_size: int = NLISettings.batch_size,
+    optimizer: str = NLISettings.optimizer,
+    lr: float = NLISettings.lr,
+    lr_decay: float = NLISettings.lr_decay,
+    weight_decay: float = NLISettings.weight_decay,
+    hidden: int = NLISettings.hidden,
+    dropout: float = NLISettings.dropout,
+    init: str = NLISettings.init,
+    eval_every: int = NLISettings.eval_every,
+    keep: str = NLISettings.keep,
+    labels: Sequence[str] = NLISettings.labels,
+    spacy: str = NLISettings.spacy,
     device: str = "auto",
     seed: int = 0,
     force: bool = False,
@@ -54,46 +54,47 @@ def train_nli(
     The other arguments are those of ``probekit train nli``. An interrupted run resumes.
     """
     check_seed(seed)
-    check_choice("initialisation", init, ["thesis", "torch"])
-    require("hidden", hidden, hidden >= 1, "at least 1")
-    require("dropout", dropout, 0 <= dropout < 1, "at least 0 and below 1")
-    recipe = Recipe(
+    settings = NLISettings(
         epochs=epochs,
         batch_size=batch_size,
         optimizer=optimizer,
         lr=lr,
         lr_decay=lr_decay,
         weight_decay=weight_decay,
+        hidden=hidden,
+        dropout=dropout,
+        init=init,
         eval_every=eval_every,
         keep=keep,
-        seed=seed,
+        labels=labels,
+        spacy=spacy,
     )
-    folder, chosen = as_path(output), choose_device(device)
+    folder = as_path(output)
+    torch_device = choose_device(device)
     given = {"train": train, "dev": dev, "test": test}
     files = {split: choose_split(as_path(f), split) for split, f in given.items() if f is not None}
-    read = [*files.values(), as_path(spacy), *vector_paths(options.get("vectors"))]
-    if freeze and isinstance(encoder, str | os.PathLike):
-        read += source_paths(encoder)
-        if folder.resolve() in source_paths(encoder):
-            raise InputError(f"{folder} is both the encoder and the output. Choose another output.")
-    check_model_folder(folder, force=force, inputs=read)
+    read = [*files.values(), as_path(spacy)]
+    if options.get("vectors"):
+        read.append(VectorsSpec.parse(options["vectors"]).path)
 
     subject: Subject
     if freeze:
-        subject = FrozenSubject(encoder, spacy, options, chosen, seed)
-    elif isinstance(encoder, str) and encoder in NETWORKS:
-        subject = NetworkSubject(encoder, spacy, options)
+        frozen = parse_encoder(encoder, options)
+        sources = source_paths(frozen)
+        if folder.resolve() in sources:
+            raise InputError(f"{folder} is both the encoder and the output. Choose another output.")
+        check_model_folder(folder, force=force, inputs=[*read, *sources])
+        subject = FrozenSubject(frozen, spacy, torch_device, seed)
     else:
-        error = unknown_name("trainable encoder", str(encoder), NETWORKS)
-        raise InputError(f"{error} To train only a classifier over any other, add --freeze.")
-    classifier = {"hidden": hidden, "dropout": dropout, "init": init}
-    return run(
-        subject,
-        files,
-        folder,
-        recipe,
-        classifier=classifier,
-        coding=labels,
-        device=chosen,
-        force=force,
+        check_model_folder(folder, force=force, inputs=read)
+        subject = NetworkSubject.choose(_network_name(encoder), spacy, options)
+    return run(subject, files, folder, settings, device=torch_device, seed=seed, force=force)
+
+
+def _network_name(encoder: PathLike | Encoder) -> str:
+    if isinstance(encoder, str) and encoder in NETWORKS:
+        return encoder
+    error = unknown_name("trainable encoder", str(encoder), NETWORKS)
+    raise InputError(
+        f"{error} To train only a classifier over any other, add {argument('freeze', True)}."
     )

@@ -2,31 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
+
+import torch
 
 from probekit.encoders.skipthoughts.decoders import Learner
 from probekit.encoders.skipthoughts.expansion import Expansion
 from probekit.encoders.skipthoughts.folder import write_model
-from probekit.encoders.skipthoughts.model import VARIANTS, Model
-from probekit.models.folder import CHECKPOINT, check_model_folder, vector_paths
+from probekit.encoders.skipthoughts.model import VARIANTS, SkipThoughtsModel
+from probekit.models.folder import CHECKPOINT, check_model_folder
+from probekit.models.spec import VectorsSpec
 from probekit.models.word_vectors import load_vectors
 from probekit.runtime.devices import choose_device
-from probekit.runtime.errors import check_choice
 from probekit.runtime.outputs import owns_output
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.seeds import check_seed, seeded
 from probekit.text.documents import Documents
 from probekit.text.numbered import NumberedText, hash_source
-from probekit.text.spacy_models import DEFAULT_MODEL
 from probekit.training.checkpoint import Checkpoint
 from probekit.training.curve import learning_curve
 from probekit.training.loop import Trainer
-from probekit.training.skipthoughts.job import Job
-from probekit.training.skipthoughts.metrics import measure, measure_text, summarise
-from probekit.training.skipthoughts.settings import choose_settings
+from probekit.training.skipthoughts.metrics import measure_perplexity, measure_text, summarise
+from probekit.training.skipthoughts.objective import NeighbourObjective
+from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 from probekit.training.skipthoughts.triples import Triples
 
-_TEXT = ".probekit-text"
+_NUMBERED_TEXT = ".probekit-text"  # a folder that is kept until the run ends
 
 
 @owns_output
@@ -34,8 +36,8 @@ def train_skipthoughts(
     inputs: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
-    variant: str = "combine",
-    preset: str = "small",
+    variant: str = SkipThoughtsSettings.variant,
+    preset: str = SkipThoughtsSettings.preset,
     dim: int | None = None,
     word_dim: int | None = None,
     vocabulary: int | None = None,
@@ -44,11 +46,11 @@ def train_skipthoughts(
     batch_size: int | None = None,
     lr: float | None = None,
     dropout: float | None = None,
-    eval_every: int = 5000,
-    keep_case: bool = False,
+    eval_every: int = SkipThoughtsSettings.eval_every,
+    keep_case: bool = SkipThoughtsSettings.keep_case,
     vectors: PathLike | None = None,
-    format: str = "prose",
-    spacy: str = DEFAULT_MODEL,
+    format: str = SkipThoughtsSettings.format,
+    spacy: str = SkipThoughtsSettings.spacy,
     device: str = "auto",
     seed: int = 0,
     force: bool = False,
@@ -58,51 +60,94 @@ def train_skipthoughts(
     The arguments are those of ``probekit train skipthoughts``, and None takes the preset's value.
     An interrupted run resumes.
     """
-    check_choice("variant", variant, VARIANTS)
     check_seed(seed)
-    sizes = {"dim": dim, "word_dim": word_dim, "vocabulary": vocabulary, "max_words": max_words}
-    how = {"epochs": epochs, "batch_size": batch_size, "lr": lr, "dropout": dropout}
-    settings = choose_settings(preset, **sizes, **how)
-    recipe, folder, chosen = (
-        settings.recipe(eval_every, seed),
-        as_path(output),
-        choose_device(device),
+    settings = SkipThoughtsSettings(
+        variant=variant,
+        preset=preset,
+        dim=dim,
+        word_dim=word_dim,
+        vocabulary=vocabulary,
+        max_words=max_words,
+        epochs=epochs,
+        batch_size=batch_size,
+        lr=lr,
+        dropout=dropout,
+        eval_every=eval_every,
+        keep_case=keep_case,
+        vectors=None if vectors is None else str(vectors),
+        format=format,
+        spacy=spacy,
     )
+    folder = as_path(output)
+    torch_device = choose_device(device)
     documents = Documents(inputs, format, spacy)
-    read = [*documents.files, as_path(spacy), *vector_paths(vectors)]
+    read = [*documents.files, as_path(spacy)]
+    if vectors:
+        read.append(VectorsSpec.parse(vectors).path)
     check_model_folder(folder, force=force, inputs=read)
-    lowercase = not keep_case
-    given = None if vectors is None else load_vectors(str(vectors))
-    source = hash_source(documents, lowercase=lowercase)
-    run = {"variant": variant, **asdict(settings), **asdict(recipe), "keep_case": keep_case}
-    run |= {"format": format, "text": source}
-    checkpoint = Checkpoint(folder / CHECKPOINT, run, force=force)
+    return _run(documents, folder, settings, device=torch_device, seed=seed, force=force)
 
-    text = NumberedText(documents, source, folder / _TEXT, lowercase=lowercase)
-    triples = Triples(text, vocabulary=settings.vocabulary, max_words=settings.max_words)
+
+def _run(
+    documents: Documents,
+    folder: Path,
+    settings: SkipThoughtsSettings,
+    *,
+    device: torch.device,
+    seed: int,
+    force: bool,
+) -> dict[str, Any]:
+    chosen = settings.hyperparameters
+    recipe = settings.recipe(seed)
+    lowercase = not settings.keep_case
+    vectors = None if settings.vectors is None else load_vectors(settings.vectors)
+    text_hash = hash_source(documents, lowercase=lowercase)
+    training = {
+        "variant": settings.variant,
+        **asdict(chosen),
+        **asdict(recipe),
+        "keep_case": settings.keep_case,
+        "format": settings.format,
+        "text": text_hash,
+    }
+    checkpoint = Checkpoint(folder / CHECKPOINT, training, force=force)
+
+    text = NumberedText(documents, text_hash, folder / _NUMBERED_TEXT, lowercase=lowercase)
+    triples = Triples(text, vocabulary=chosen.vocabulary, max_words=chosen.max_words)
     words = triples.vocabulary
-    expansion = given and Expansion(str(vectors), given, words, lowercase=lowercase)
+    expansion = None
+    if vectors is not None:  # before training, as this refuses vectors that share too few words
+        expansion = Expansion(str(settings.vectors), vectors, words, lowercase=lowercase)
     with seeded(seed):
-        shape = len(words), settings.word_dim, settings.dim, settings.dropout
-        learners = {part: Learner(part, *shape) for part in VARIANTS[variant]}
-    job = Job(learners, triples, chosen)
-    trainer = Trainer(job, recipe, checkpoint)
+        learners = {
+            part: Learner(part, len(words), chosen.word_dim, chosen.dim, chosen.dropout)
+            for part in VARIANTS[settings.variant]
+        }
+    objective = NeighbourObjective(learners, triples, device)
+    trainer = Trainer(objective, recipe, checkpoint)
     history = trainer.run()
 
-    scores = {**measure_text(documents, text, triples), **measure(job), **trainer.record()}
-    model = _encoders(learners, words, lowercase)
-    model, expanded = expansion.apply(model) if expansion else (model, None)
+    scores = {
+        **measure_text(documents, text, triples),
+        **measure_perplexity(objective),
+        **trainer.summary(),
+    }
+    model = _without_decoders(learners, words, lowercase=lowercase)
+    expanded = None
+    if expansion is not None:
+        model, expanded = expansion.apply(model)
     metrics = {**summarise(model), **scores, "expansion": expanded}
-    figures = {"learning_curve": learning_curve(history, job.measure, metrics["encoder"])}
-    write_model(folder, model, training=run, metrics=metrics, figures=figures)
+    figures = {"learning_curve": learning_curve(history, objective.metric, metrics["encoder"])}
+    write_model(folder, model, training=training, metrics=metrics, figures=figures)
     text.discard()
     trainer.finish()
     return metrics
 
 
-def _encoders(learners: Mapping[str, Learner], words: Mapping[str, int], lowercase: bool) -> Model:
-    """Leave the decoders behind."""
-    return Model(
+def _without_decoders(
+    learners: Mapping[str, Learner], words: Mapping[str, int], *, lowercase: bool
+) -> SkipThoughtsModel:
+    return SkipThoughtsModel(
         vocabulary=words,
         tables={name: learner.table.numpy(force=True) for name, learner in learners.items()},
         parts={name: learner.encoder for name, learner in learners.items()},

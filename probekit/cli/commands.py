@@ -9,6 +9,8 @@ from rich.console import Console
 from typer import Argument, Option
 
 import probekit
+from probekit.analysis.analyses import CONTROLS
+from probekit.analysis.settings import DEFAULTS
 from probekit.cli import analysis, files, nli, skipthoughts, studies
 from probekit.cli.options import (
     Device,
@@ -16,7 +18,7 @@ from probekit.cli.options import (
     Eos,
     Force,
     Format,
-    Inputs,
+    InputPaths,
     NoBos,
     Norm,
     Pooling,
@@ -31,7 +33,6 @@ from probekit.cli.options import (
     split,
     whole_numbers,
 )
-from probekit.results.constants import CONTROLS
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 _TASKS = (
@@ -75,7 +76,7 @@ def _root(
 
 @app.command()
 def annotate(
-    inputs: Inputs,
+    inputs: InputPaths,
     output: Annotated[Path, Option("--output", "-o", help="The CoNLL-U file to write.")],
     format: Format = None,
     spacy: Spacy = DEFAULT_MODEL,
@@ -93,7 +94,7 @@ def extract(
             metavar="ENCODER", help="A model folder, hf:NAME, skipthoughts:FOLDER or vectors:V."
         ),
     ],
-    inputs: Inputs,
+    inputs: InputPaths,
     output: Annotated[Path, Option("--output", "-o", help="The HDF5 file to write.")],
     layers: Annotated[
         list[str] | None, Option(help="Store only these, as in 3,6, and word. By default, all.")
@@ -151,13 +152,15 @@ def probe(
         Path | None,
         Option("--output", "-o", help="The folder to write. By default, TRAIN-results."),
     ] = None,
-    task: Annotated[list[str] | None, Option(help=f"{_TASKS}. By default, pos and dep.")] = None,
+    task: Annotated[
+        list[str] | None, Option(help=f"{_TASKS}. By default, {' and '.join(DEFAULTS.tasks)}.")
+    ] = None,
     features: Annotated[
         list[str] | None,
         Option(help="Feature sets, as in 3,6 or uni+bi. The baselines always run."),
     ] = None,
-    preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = "standard",
-    probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = "ovr",
+    preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = DEFAULTS.preset,
+    probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = DEFAULTS.probe,
     controls: Annotated[bool, Option("--controls", help="Run every control.")] = False,
     control: Annotated[
         list[str] | None, Option(help=f"Run some of: {', '.join(CONTROLS)}.")
@@ -172,7 +175,9 @@ def probe(
         Path | None, Option(help="With --erase, the model folder whose NLI accuracy to follow.")
     ] = None,
     pairs: Annotated[Path | None, Option(help="With --model, the pairs to score.")] = None,
-    solver: Annotated[str, Option(help="batched, or sklearn as a slow reference.")] = "batched",
+    solver: Annotated[
+        str, Option(help="batched, or sklearn as a slow reference.")
+    ] = DEFAULTS.solver,
     memory: Annotated[
         str | None,
         Option(help="The most memory to use, as in 8GB. By default, 60% of what is free."),
@@ -198,7 +203,7 @@ def probe(
         train,
         test,
         output=output,
-        tasks=split(task) or ("pos", "dep"),
+        tasks=split(task) or DEFAULTS.tasks,
         features=split(features),
         preset=preset,
         probe=probe,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import probekit
-from probekit.cli.options import Dtype, Force, Format, Inputs, Spacy, split
+from probekit.cli.options import Dtype, Force, Format, InputPaths, Spacy, split
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 
@@ -36,7 +36,7 @@ def export(
 
 def import_(
     file: Annotated[Path, Argument(metavar="FILE.hdf5", help="One dataset for each sentence.")],
-    inputs: Inputs,
+    inputs: InputPaths,
     output: Annotated[Path, Option("--output", "-o", help="The states file to write.")],
     name: Annotated[str, Option(help="The encoder's name, the same for training and test files.")],
     word: Annotated[
@@ -50,6 +50,15 @@ def import_(
     """Make a states file from a file of NeuroX, ELMo or structural-probes, and its corpus."""
     from probekit.cli.info import describe
 
-    options = {"name": name, "word": word, "dtype": dtype, "spacy": spacy}
-    states = probekit.import_states(file, inputs, output, **options, format=format, force=force)
+    states = probekit.import_states(
+        file,
+        inputs,
+        output,
+        name=name,
+        word=word,
+        dtype=dtype,
+        format=format,
+        spacy=spacy,
+        force=force,
+    )
     print(describe(states))

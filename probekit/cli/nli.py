@@ -25,7 +25,7 @@ from probekit.cli.options import (
     hf_options,
     split,
 )
-from probekit.text.spacy_models import DEFAULT_MODEL
+from probekit.training.nli.settings import NLISettings, ParsingSettings
 
 train = typer.Typer(help="Train an encoder.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -61,7 +61,10 @@ def nli(
     ] = None,
     transition_weight: Annotated[
         float | None,
-        Option(help="For spinn-full, the weight of the parsing loss. By default, 3.9."),
+        Option(
+            help="For spinn-full, the weight of the parsing loss. "
+            f"By default, {ParsingSettings.transition_weight}."
+        ),
     ] = None,
     input_dropout: Annotated[
         float | None, Option(help="Dropout on the projected words. By default, none.")
@@ -75,21 +78,33 @@ def nli(
     variant: Variant = None,
     eos: Eos = False,
     norm: Norm = None,
-    epochs: Annotated[int, Option(help="Passes over the training pairs.")] = 15,
-    batch_size: Annotated[int, Option(help="Pairs in a step.")] = 64,
-    optimizer: Annotated[str, Option(help="rmsprop, adam, adamw or sgd.")] = "rmsprop",
-    lr: Annotated[float, Option(help="The learning rate at the start.")] = 0.002,
-    lr_decay: Annotated[float, Option(help="The share of that rate left at the end.")] = 0.03,
-    weight_decay: Annotated[float, Option(help="The strength of the L2 penalty.")] = 3e-5,
-    hidden: Annotated[int, Option(help="The size of the classifier's hidden layer.")] = 1024,
-    dropout: Annotated[float, Option(help="Dropout before and after that layer.")] = 0.2,
+    epochs: Annotated[int, Option(help="Passes over the training pairs.")] = NLISettings.epochs,
+    batch_size: Annotated[int, Option(help="Pairs in a step.")] = NLISettings.batch_size,
+    optimizer: Annotated[str, Option(help="rmsprop, adam, adamw or sgd.")] = NLISettings.optimizer,
+    lr: Annotated[float, Option(help="The learning rate at the start.")] = NLISettings.lr,
+    lr_decay: Annotated[
+        float, Option(help="The share of that rate left at the end.")
+    ] = NLISettings.lr_decay,
+    weight_decay: Annotated[
+        float, Option(help="The strength of the L2 penalty.")
+    ] = NLISettings.weight_decay,
+    hidden: Annotated[
+        int, Option(help="The size of the classifier's hidden layer.")
+    ] = NLISettings.hidden,
+    dropout: Annotated[
+        float, Option(help="Dropout before and after that layer.")
+    ] = NLISettings.dropout,
     init: Annotated[
         str, Option(help="The first weights: thesis, or torch for its own.")
-    ] = "thesis",
-    eval_every: Annotated[int, Option(help="Steps between dev scores, besides each epoch.")] = 5000,
-    keep: Annotated[str, Option(help="The checkpoint to keep: best on dev, or last.")] = "best",
+    ] = NLISettings.init,
+    eval_every: Annotated[
+        int, Option(help="Steps between dev scores, besides each epoch.")
+    ] = NLISettings.eval_every,
+    keep: Annotated[
+        str, Option(help="The checkpoint to keep: best on dev, or last.")
+    ] = NLISettings.keep,
     labels: Labels = None,
-    spacy: Annotated[str, Option(help="The model that tokenises and parses.")] = DEFAULT_MODEL,
+    spacy: Annotated[str, Option(help="The model that tokenises and parses.")] = NLISettings.spacy,
     device: Device = "auto",
     seed: Seed = 0,
     force: Force = False,

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from probekit.runtime.errors import InputError
 
-Inputs = Annotated[
+InputPaths = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or compressed.")
 ]
 Format = Annotated[

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli.options import Device, Force, ModelOutput, Seed
-from probekit.text.spacy_models import DEFAULT_MODEL
+from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
 Vectors = Annotated[
     str | None, Option(help="Expand the vocabulary to these word vectors: a file, or spacy:MODEL.")
@@ -20,10 +20,10 @@ def skipthoughts(
         list[Path], Argument(metavar="INPUT...", help="Text files, or folders of .txt files.")
     ],
     output: ModelOutput,
-    variant: Annotated[str, Option(help="uni, bi or combine.")] = "combine",
+    variant: Annotated[str, Option(help="uni, bi or combine.")] = SkipThoughtsSettings.variant,
     preset: Annotated[
         str, Option(help="small, or kiros2015 for the paper's sizes. It sets the next eight.")
-    ] = "small",
+    ] = SkipThoughtsSettings.preset,
     dim: Annotated[int | None, Option(help="The size of a uni-skip or bi-skip state.")] = None,
     word_dim: Annotated[int | None, Option(help="The size of a word vector.")] = None,
     vocabulary: Annotated[int | None, Option(help="The most words to learn.")] = None,
@@ -32,11 +32,19 @@ def skipthoughts(
     batch_size: Annotated[int | None, Option(help="Triples of sentences in a step.")] = None,
     lr: Annotated[float | None, Option(help="Adam's rate at the start.")] = None,
     dropout: Annotated[float | None, Option(help="Dropout on the decoders' states.")] = None,
-    eval_every: Annotated[int, Option(help="Steps between dev scores, besides each epoch.")] = 5000,
-    keep_case: Annotated[bool, Option("--keep-case", help="Do not lowercase the words.")] = False,
+    eval_every: Annotated[
+        int, Option(help="Steps between dev scores, besides each epoch.")
+    ] = SkipThoughtsSettings.eval_every,
+    keep_case: Annotated[
+        bool, Option("--keep-case", help="Do not lowercase the words.")
+    ] = SkipThoughtsSettings.keep_case,
     vectors: Vectors = None,
-    format: Annotated[str, Option(help="prose; or lines or tokens, a sentence a line.")] = "prose",
-    spacy: Annotated[str, Option(help="The model that tokenises and splits.")] = DEFAULT_MODEL,
+    format: Annotated[
+        str, Option(help="prose; or lines or tokens, a sentence a line.")
+    ] = SkipThoughtsSettings.format,
+    spacy: Annotated[
+        str, Option(help="The model that tokenises and splits.")
+    ] = SkipThoughtsSettings.spacy,
     device: Device = "auto",
     seed: Seed = 0,
     force: Force = False,

@@ -51,8 +51,10 @@ def report(
     force: Force = False,
 ) -> None:
     """Put encoders side by side, in one HTML page."""
+    from probekit.api.report import inputs_of
+
     loaded = probekit.Report.load(*folders, baseline=baseline)
-    check_output(output, force=force, inputs=loaded._gathered.files)  # before any export is written
+    check_output(output, force=force, inputs=inputs_of(loaded))  # before any export is written
     if export:
         print(f"Wrote {len(loaded.export(export, force=force))} files in {export}", file=sys.stderr)
     _show(loaded, loaded.save(output, force=force))

@@ -2,6 +2,8 @@
 
 import json
 import logging
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,34 +20,55 @@ from probekit.text.readers.snli import read_pair_records
 _log = logging.getLogger(__name__)
 
 
-def tag_corpus(folder: Path, *, name: str, words: int | None, **source: Any) -> None:
-    corpus, path = Corpus(**source), folder / f"{name}.conllu"
+@dataclass(frozen=True)
+class Action:
+    """``key`` goes into each step's cache key. If it changes, users' studies do that work again."""
+
+    key: str
+    verb: str  # for messages
+    kind: str  # what it makes, which is also the name of the folder that holds its steps
+    function: Callable[..., None]  # takes the step's folder, and then its arguments and extras
+
+
+def _tag(folder: Path, *, name: str, words: int | None, **source: Any) -> None:
+    corpus = Corpus(**source)
+    path = folder / f"{name}.conllu"
     if words is None:
-        return write_conllu(path, corpus, corpus.size)
+        write_conllu(path, corpus, corpus.size)
+        return
     sentences = corpus.sample(words)
-    if (found := sum(map(len, sentences))) < words:
+    found = sum(map(len, sentences))
+    if found < words:
         _log.warning(f"{name} has only {found:,} of the {words:,} words asked for. All are used.")
-    return write_conllu(path, sentences, len(sentences))
+    write_conllu(path, sentences, len(sentences))
 
 
-def sample_pairs(folder: Path, *, file: str, pairs: int) -> None:
+def _draw_pairs(folder: Path, *, file: str, pairs: int) -> None:
     source = choose_split(Path(file), "train")
-    records = draw((record for _, record in read_pair_records(source)), pairs, lambda _: 1)
+    rows = draw((row for _, row in read_pair_records(source)), pairs, lambda _: 1)
     with atomic_file(folder / f"sample-of-{source.name.partition('.')[0]}.jsonl") as partial:
-        partial.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+        partial.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
 
 
-def train_on_pairs(folder: Path, **options: Any) -> None:
+def _train_nli(folder: Path, **options: Any) -> None:
     train_nli(output=folder, force=True, **options)
 
 
-def train_on_text(folder: Path, **options: Any) -> None:
+def _train_skipthoughts(folder: Path, **options: Any) -> None:
     train_skipthoughts(output=folder, force=True, **options)
 
 
-def extract_states(folder: Path, *, name: str, **options: Any) -> None:
+def _extract(folder: Path, *, name: str, **options: Any) -> None:
     extract(output=folder / f"{name}.h5", force=True, **options)
 
 
-def probe_states(folder: Path, **options: Any) -> None:
+def _probe(folder: Path, **options: Any) -> None:
     probe(output=folder, force=True, **options)
+
+
+TAG = Action("tag_corpus", "tag", "corpora", _tag)
+DRAW_PAIRS = Action("sample_pairs", "draw", "pairs", _draw_pairs)
+TRAIN_NLI = Action("train_on_pairs", "train", "models", _train_nli)
+TRAIN_SKIPTHOUGHTS = Action("train_on_text", "train", "models", _train_skipthoughts)
+EXTRACT = Action("extract_states", "extract", "states", _extract)
+PROBE = Action("probe_states", "probe", "results", _probe)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.outputs import staging
 from probekit.study.steps import Outcome, Step
 
@@ -20,14 +20,16 @@ def run_on_cluster(steps: Sequence[Step], address: str) -> Iterator[tuple[Step, 
         import distributed
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask. In probekit's folder, run `pip install '.[dask]'`."
+            f"{argument('scheduler')} needs Dask. In probekit's folder, "
+            "run `pip install '.[dask]'`."
         ) from error
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"--scheduler {address}: no Dask scheduler answers there ({error}). Check the address."
+            f"{argument('scheduler', address)}: no Dask scheduler answers there ({error}). "
+            "Check the address."
         ) from error
     with client:
         _check_shared(client, steps[0].root)
@@ -36,16 +38,18 @@ def run_on_cluster(steps: Sequence[Step], address: str) -> Iterator[tuple[Step, 
             before = [futures[need] for need in step.needs if need in futures]
             key = f"{step.kind}-{uuid.uuid4().hex}"
             futures[step] = client.submit(partial(Step.attempt, step), *before, key=key)
-        step_of, lost = {future.key: step for step, future in futures.items()}, set()
+        step_of = {future.key: step for step, future in futures.items()}
+        lost = set()
         for future in dask.as_completed(list(futures.values()), loop=client.loop):
             step = step_of[future.key]
             try:
                 yield step, future.result()
             except Exception as error:  # its workers kept dying, or those of a step before it did
-                first = (culprit := getattr(error, "task", future.key)) not in lost
-                lost.add(culprit)
+                culprit = getattr(error, "task", future.key)
                 message = f"The cluster lost it ({error}). Check the workers' memory and logs."
-                yield step_of.get(culprit, step), Outcome(message) if first else Outcome(None, True)
+                outcome = Outcome(skipped=True) if culprit in lost else Outcome(message)
+                lost.add(culprit)
+                yield step_of.get(culprit, step), outcome
 
 
 def _check_shared(client: Any, root: Path) -> None:

@@ -1,170 +1,178 @@
-"""The tables ``[nli]`` and ``[encoders.NAME]`` of a study file."""
+"""The sections ``[nli]`` and ``[encoders.NAME]`` of a study file."""
 
-import inspect
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import PositiveInt
-
-from probekit.api.train_nli import train_nli
-from probekit.api.train_skipthoughts import train_skipthoughts
-from probekit.encoders import skipthoughts
-from probekit.encoders.architecture import NETWORKS, Architecture
-from probekit.encoders.skipthoughts.model import VARIANTS
-from probekit.models.folder import SKIPTHOUGHTS, ModelFolder
-from probekit.plugins import encoder_entry, encoder_kinds
-from probekit.runtime.errors import InputError, check_choice, unknown_name
+from probekit.encoders.architecture import NETWORKS, TREE_SOURCES
+from probekit.models.spec import SKIPTHOUGHTS, EncoderSpec
+from probekit.plugins import AcceptedOptions, accepted_options
+from probekit.runtime.errors import InputError, check_choice
 from probekit.states.writer import DTYPES
-from probekit.study.inputs import Input, Inputs, is_built_in
-from probekit.study.sections import Types, checked, choices_of, listed, option_types, pick
-from probekit.text.readers.snli import LABELS
+from probekit.study.inputs import Input, InputFinder
+from probekit.study.sections import (
+    EncoderSection,
+    PairsSection,
+    Schema,
+    Values,
+    build,
+    check_section,
+    choices_of,
+    listed,
+    omit,
+    pick,
+    schema_of,
+)
 from probekit.text.spacy_models import DEFAULT_MODEL
-from probekit.training.recipe import Recipe, require
-from probekit.training.skipthoughts.settings import Settings, choose_settings
+from probekit.training.nli.end_to_end import NetworkSubject
+from probekit.training.nli.settings import NetworkSettings, NLISettings, ParsingSettings
+from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
-Values = dict[str, Any]
-
-_RECIPE = option_types(train_nli, without=("test", "freeze"))
-_NETWORK: Types = {"vectors": str, "dim": int, "input_dropout": float, "trees": str}
-_FILES = ("train", "dev", "test")
-_TEXT_FORMATS = ("prose", "lines", "tokens")
-_COMMON: Types = {
-    "features": list[str | int],
-    "layers": list[str | int],
-    "dtype": str,
-    "frozen": bool | dict[str, Any],
-    "twin": bool,
-}
-_ONE_WAY = "Give either `train`, a network or skipthoughts, or `load`, any ENCODER."
+# The keys of [nli] that reach every network, and no frozen encoder.
+_FOR_NETWORKS: Schema = {**schema_of(NetworkSettings), "dim": int}
+_NO_OPTIONS = AcceptedOptions(types={}, has_twin=True, seeded=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Encoder:
+class EncoderSetup:
+    """What a study does with one encoder."""
+
     source: Input | str  # what to load, or the name of what to train
-    training: Values
+    training: Values  # the arguments of training it
     options: Values  # the encoder's own, such as ``pooling``
     storage: Values  # ``layers`` and ``dtype``
     features: list[str]
-    frozen: Values | None  # the recipe of a classifier over it
+    frozen: Values | None  # the arguments of training a classifier over it
     twin: bool
     seeded: bool  # whether its states depend on the seed, even when it is only loaded
 
 
-def read_nli(table: Any, inputs: Inputs) -> Values:
-    types = {**dict.fromkeys(_FILES, str), "pairs": PositiveInt, **_NETWORK, **_RECIPE}
-    values = checked(table, types, required=("train", "dev"))
-    _check_recipe(values)
-    files = {split: inputs.file(values[split]) for split in _FILES if split in values}
-    return {**_with_inputs(values, inputs), **files}
+def read_nli(section: object, finder: InputFinder) -> Values:
+    """Return the arguments of ``train_nli`` that all encoders share, and ``pairs``."""
+    schema = {**schema_of(PairsSection), **_FOR_NETWORKS, **schema_of(NLISettings)}
+    values = check_section(section, schema)
+    pairs = build(PairsSection, values)
+    build(NLISettings, values)
+    network = build(NetworkSettings, values)
+    if network.trees is not None:
+        check_choice("source of trees", network.trees, TREE_SOURCES)
+    names = {"train": pairs.train, "dev": pairs.dev, "test": pairs.test}
+    files = {split: finder.file(name) for split, name in names.items() if name is not None}
+    return {**_find_models(values, finder), **files}
 
 
-def read_encoder(table: Any, nli: Values | None, inputs: Inputs) -> Encoder:
-    if not isinstance(table, Mapping) or ("train" in table) == ("load" in table):
-        raise InputError(_ONE_WAY)
-    way = "train" if "train" in table else "load"
-    name = checked(pick(table, [way]), {way: str})[way]
-    source: Input | str = name
+def read_encoder(section: object, nli: Values | None, finder: InputFinder) -> EncoderSetup:
+    """Which keys the section may have depends on what it trains or loads, so that is read first."""
+    if not isinstance(section, Mapping) or ("train" in section) == ("load" in section):
+        raise InputError("Give either `train`, a network or skipthoughts, or `load`, any ENCODER.")
+    way = "train" if "train" in section else "load"
+    name = check_section(pick(section, [way]), {way: str})[way]
+
+    source: Input | str
     if way == "load":
-        source, options, has_twin, seeded = _loadable(name, inputs)
-        training: Types = {}
+        source, accepted = _find_loadable(name, finder)
+        training_schema: Schema = {}
     else:
         check_choice("encoder to train", name, [*NETWORKS, SKIPTHOUGHTS])
-        has_twin, seeded, (training, options) = True, False, _trainable(name)
-    values = checked(table, {way: str, **_COMMON, **training, **options})
-    check_choice("dtype", values.get("dtype", DTYPES[0]), DTYPES)
-    if values.get("twin") and not has_twin:
+        source = name
+        accepted = _options_once_trained(name)
+        training_schema = _training_schema(name)
+    schema = {way: str, **schema_of(EncoderSection), **training_schema, **accepted.types}
+    values = check_section(section, schema)
+    common = build(EncoderSection, values)
+    if "dtype" in values:
+        check_choice("dtype", values["dtype"], DTYPES)
+    if common.twin and not accepted.has_twin:
         raise InputError(f"{name} has no untrained twin. Leave out `twin`.")
-    settings = pick(values, training)
+
+    training = pick(values, training_schema)
+    options = pick(values, accepted.types)
     if way == "train" and name == SKIPTHOUGHTS:
-        settings = _skip_training(settings, inputs)
-        if settings.get("variant") == "uni" and values.get("backward", "aligned") != "aligned":
-            raise InputError("uni-skip has no backward states. Leave out `backward`.")
+        training = _skipthoughts_training(training, options, finder)
     elif way == "train":
-        settings = _network_training(name, settings, _needed(nli), inputs)
-    return Encoder(
+        training = _network_training(name, training, _needed(nli), finder)
+    return EncoderSetup(
         source=source,
-        training=settings,
-        options={
-            key: _option(value, options[key], inputs)
-            for key, value in pick(values, options).items()
-        },
+        training=training,
+        options={key: _find_option(value, schema[key], finder) for key, value in options.items()},
         storage=pick(values, ["layers", "dtype"]),
-        features=list(map(str, values.get("features", []))),
-        frozen=_frozen(values.get("frozen", False), nli, inputs),
-        twin=values.get("twin", has_twin),
-        seeded=seeded,
+        features=[str(feature_set) for feature_set in common.features],
+        frozen=_frozen_training(common.frozen, nli, finder),
+        twin=accepted.has_twin if common.twin is None else common.twin,
+        seeded=accepted.seeded,
     )
 
 
-def _option(value: Any, annotation: Any, inputs: Inputs) -> Any:
+def _find_loadable(given: str, finder: InputFinder) -> tuple[Input, AcceptedOptions]:
+    spec = EncoderSpec.parse(given, is_folder=finder.find)
+    if spec.kind is not None:
+        return finder.encoder(spec), accepted_options(spec)
+    if not finder.find(given):
+        raise InputError(
+            f"{spec.unknown_kind()} Or name a model folder that exists, or use `train`."
+        )
+    folder = finder.model_folder(given)
+    return folder, accepted_options(replace(spec, source=folder.value))
+
+
+def _find_option(value: Any, annotation: Any, finder: InputFinder) -> Any:
     """A plug-in's option may name a file. One of a fixed set of choices never does."""
-    if isinstance(value, str) and value not in choices_of(annotation) and inputs.find(value):
-        return inputs.file(value)
+    if isinstance(value, str) and value not in choices_of(annotation) and finder.find(value):
+        return finder.file(value)
     return value
 
 
-def _loadable(spec: str, inputs: Inputs) -> tuple[Input, Types, bool, bool]:
-    """Return the input, its options, whether it has a twin, and whether it takes a seed."""
-    kind, colon, _ = spec.partition(":")
-    if kind in encoder_kinds() and (colon or not inputs.find(spec)):
-        entry = encoder_entry(kind)
-        factory = entry.load()
-        takes = inspect.signature(factory).parameters
-        seeded = "seed" in takes and not is_built_in(entry)
-        return inputs.plug_in(spec, entry), option_types(factory), "untrained" in takes, seeded
-    if not inputs.find(spec):
-        error = unknown_name("encoder", kind, encoder_kinds())
-        raise InputError(f"{error} Or name a model folder that exists, or use `train`.")
-    source = inputs.model_folder(spec)
-    folder = ModelFolder(Path(source.value))
-    options = option_types(skipthoughts.load) if folder.kind == SKIPTHOUGHTS else {}
-    has_twin = not folder.frozen or "untrained" in folder.config["encoder"]["info"]["settings"]
-    return source, options, has_twin, False
+def _options_once_trained(name: str) -> AcceptedOptions:
+    if name != SKIPTHOUGHTS:
+        return _NO_OPTIONS
+    accepted = accepted_options(EncoderSpec(SKIPTHOUGHTS))
+    return replace(accepted, types=omit(accepted.types, ["variant"]))  # which goes to training
 
 
-def _trainable(name: str) -> tuple[Types, Types]:
-    """Return the options of training, and those of extraction."""
+def _training_schema(name: str) -> Schema:
     if name == SKIPTHOUGHTS:
-        training = {**option_types(train_skipthoughts), "vectors": str, "text": str | list[str]}
-        return training, option_types(skipthoughts.load, without=("variant",))
-    own: Types = {key: type(default) for key, default in NETWORKS[name][1].items()}
-    if NETWORKS[name][0].parses:
-        own["transition_weight"] = float
-    return {**_NETWORK, **own, **_RECIPE}, {}
+        return {**schema_of(SkipThoughtsSettings), "text": str | list[str]}
+    return {**_network_schema(name), **schema_of(NLISettings)}
 
 
-def _skip_training(values: Values, inputs: Inputs) -> Values:
-    if "text" not in values:
+def _network_schema(name: str) -> Schema:
+    network, default_sizes = NETWORKS[name]
+    schema = _FOR_NETWORKS | {key: type(default) for key, default in default_sizes.items()}
+    if network.parses:
+        schema |= schema_of(ParsingSettings)
+    return schema
+
+
+def _skipthoughts_training(own: Values, options: Values, finder: InputFinder) -> Values:
+    if "text" not in own:
         raise InputError("the key text is missing. Name the files or the folder to train on.")
-    check_choice("variant", values.get("variant", "combine"), VARIANTS)
-    check_choice("format of running text", values.get("format", "prose"), _TEXT_FORMATS)
-    sizes = pick(values, [field.name for field in fields(Settings)])
-    choose_settings(values.get("preset", "small"), **sizes).recipe(values.get("eval_every", 1), 0)
-    text = [inputs.file(name) for name in listed(values.pop("text"))]
-    return {**_with_inputs(values, inputs), "inputs": text}
+    settings = build(SkipThoughtsSettings, own)
+    if settings.variant == "uni" and options.get("backward", "aligned") != "aligned":
+        raise InputError("uni-skip has no backward states. Leave out `backward`.")
+    text = [finder.file(name) for name in listed(own["text"])]
+    return {**_find_models(omit(own, ["text"]), finder), "inputs": text}
 
 
-def _network_training(name: str, own: Values, nli: Values, inputs: Inputs) -> Values:
-    network, sizes = NETWORKS[name]
-    shared = {key: value for key, value in nli.items() if key != "trees" or network.tree}
-    values = _with_inputs({**shared, **own}, inputs)
-    if "vectors" not in values:
+def _network_training(name: str, own: Values, nli: Values, finder: InputFinder) -> Values:
+    shared = nli if NETWORKS[name].network.tree else omit(nli, ["trees"])
+    values = _find_models({**shared, **own}, finder)
+    if values.get("vectors") is None:
         raise InputError("the key vectors is missing. Add it here or under [nli].")
-    Architecture.choose(name, DEFAULT_MODEL, values.get("trees"), **pick(values, sizes))
-    _check_recipe(values)
+    arguments = _as_arguments(values)
+    settings = build(NLISettings, arguments)
+    NetworkSubject.choose(name, settings.spacy, pick(arguments, _network_schema(name)))
     return values
 
 
-def _frozen(given: bool | Values, nli: Values | None, inputs: Inputs) -> Values | None:
+def _frozen_training(
+    given: bool | Values, nli: Values | None, finder: InputFinder
+) -> Values | None:
     if given is False:
         return None
-    own = {} if given is True else checked(given, _RECIPE)
-    values = {key: value for key, value in _needed(nli).items() if key not in _NETWORK} | own
-    _check_recipe(values)
-    return _with_inputs(values, inputs)
+    own = {} if given is True else check_section(given, schema_of(NLISettings))
+    values = {**omit(_needed(nli), _FOR_NETWORKS), **own}
+    build(NLISettings, _as_arguments(values))
+    return _find_models(values, finder)
 
 
 def _needed(nli: Values | None) -> Values:
@@ -173,24 +181,15 @@ def _needed(nli: Values | None) -> Values:
     return nli
 
 
-def _check_recipe(values: Values) -> None:
-    defaults = {name: p.default for name, p in inspect.signature(train_nli).parameters.items()}
-    given = {"input_dropout": 0, "transition_weight": 0, "trees": "spacy", **defaults, **values}
-    Recipe(**pick(given, [field.name for field in fields(Recipe)]))
-    check_choice("initialisation", given["init"], ["thesis", "torch"])
-    check_choice("source of trees", given["trees"], ["spacy", "file"])
-    require("hidden", given["hidden"], given["hidden"] >= 1, "at least 1")
-    for key in "dropout", "input_dropout":
-        require(key.replace("_", "-"), given[key], 0 <= given[key] < 1, "at least 0 and below 1")
-    weight = given["transition_weight"]
-    require("transition-weight", weight, 0 <= weight < math.inf, "at least 0")
-    if given["labels"] and sorted(given["labels"]) != sorted(LABELS):
-        raise InputError(f"labels must be {', '.join(LABELS)}, in the order of 0, 1 and 2.")
-
-
-def _with_inputs(values: Values, inputs: Inputs) -> Values:
-    values = {"spacy": DEFAULT_MODEL, **values}
-    for key, find in ("spacy", inputs.spacy), ("vectors", inputs.vectors):
-        if isinstance(values.get(key), str):
-            values[key] = find(values[key])
+def _find_models(values: Values, finder: InputFinder) -> Values:
+    """Turn the names of the spaCy model and of the word vectors into inputs."""
+    values = {"spacy": DEFAULT_MODEL, **values}  # even the default's version belongs in a cache key
+    if isinstance(values["spacy"], str):
+        values["spacy"] = finder.spacy(values["spacy"])
+    if isinstance(values.get("vectors"), str):
+        values["vectors"] = finder.vectors(values["vectors"])
     return values
+
+
+def _as_arguments(values: Values) -> Values:
+    return {key: item.value if isinstance(item, Input) else item for key, item in values.items()}

@@ -2,25 +2,29 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, distributions
 from importlib.util import find_spec
 from pathlib import Path
 
+from probekit.encoders.loading import source_paths
+from probekit.models.config import SkipThoughtsConfig
 from probekit.models.folder import ModelFolder
-from probekit.plugins import source_paths
+from probekit.models.spec import HF, SKIPTHOUGHTS, VECTORS, EncoderSpec, VectorsSpec
+from probekit.plugins import encoder_entry, is_built_in, task_entry
 from probekit.runtime.errors import InputError
 from probekit.runtime.paths import as_path
 from probekit.study.datasets import locate
 from probekit.study.snapshots import Snapshot, hash_files, hash_json
 
 _DATA = "data:"
+_PATH_STARTS = ("/", ".", "~")  # no name on the Hugging Face hub starts like this
 _TASKS_ON_FILES = ("labels",)  # the argument of any other built-in task is a word or a number
 
 # A trained classifier outlives probekit's versions, so the key of the built-in encoder beneath it
 # holds a revision instead. Change an encoder's revision only when its sentence vectors change.
 _FIRST_REVISION = "0.1.0"
-_REVISIONS = {"hf": "the text as written, and the model's own sentence vector"}
+_REVISIONS = {HF: "the text as written, and the model's own sentence vector"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Input:
     snapshots: Sequence[Snapshot] = field(default=(), compare=False)  # of the files in the digest
 
 
-class Inputs:
+class InputFinder:
     """Finds what a study names. A relative path starts at the study's own folder."""
 
     def __init__(self, base: Path) -> None:
@@ -39,17 +43,20 @@ class Inputs:
 
     def file(self, given: str) -> Input:
         """A file, a folder, a member of a zip archive, or ``data:NAME``."""
-        if not (path := self.find(given)):
-            raise InputError(f"{self._base / as_path(given)} does not exist. Check the path.")
+        path = self.find(given)
+        if path is None:
+            raise self._missing(given)
         return self._at(path)
 
     def find(self, given: str) -> Path | None:
+        """Return the path that a string names, if it names one."""
         if given.startswith(_DATA):
             return locate(given.removeprefix(_DATA))
         path = self._base / as_path(given)
         return path if given and (path.exists() or _archive(path)) else None
 
     def spacy(self, name: str) -> Input:
+        """A spaCy model: a folder, or an installed package."""
         if path := self.find(name):
             model = self._at(path)
             digest = hash_json([model.digest, _versions("spacy")])
@@ -58,42 +65,59 @@ class Inputs:
         return Input(name, hash_json([name, _versions(name), _versions("spacy")]))
 
     def vectors(self, given: str) -> Input:
-        if not given.startswith("spacy:"):
+        """A file of word vectors, or ``spacy:MODEL``."""
+        spec = VectorsSpec.parse(given)
+        if not spec.from_spacy:
             return self.file(given)
-        model = self.spacy(given.removeprefix("spacy:"))
-        return Input(f"spacy:{model.value}", model.digest, model.snapshots)
+        model = self.spacy(spec.source)
+        return replace(model, value=str(replace(spec, source=model.value)))
 
     def model_folder(self, given: str) -> Input:
+        """A model folder, with any encoder that it froze and the spaCy model that it uses."""
         folder = self.file(given)
-        frozen = [self._at(path) for path in source_paths(folder.value)[1:] if path.exists()]
-        parser = ModelFolder(Path(folder.value)).config["encoder"].get("spacy") or ""
+        path = Path(folder.value)
+        _, *beneath = source_paths(EncoderSpec.parse(path))
+        frozen = [self._at(source) for source in beneath if source.exists()]
+        config = ModelFolder(path).configuration
+        parser = "" if isinstance(config, SkipThoughtsConfig) else config.encoder.spacy
         versions = [_versions(parser), _versions("spacy")] if parser else []
         digest = hash_json([folder.digest, [part.digest for part in frozen], versions])
         return Input(folder.value, digest, _snapshots([folder, *frozen]))
 
-    def task(self, spec: str, entry: EntryPoint) -> Input:
-        """``column:misc`` names a column, even beside a folder ``misc``."""
-        if is_built_in(entry) and entry.name not in _TASKS_ON_FILES:
-            return Input(spec, hash_json(spec))
-        return self.plug_in(spec, entry)
-
-    def plug_in(self, spec: str, entry: EntryPoint) -> Input:
-        """``NAME:ARGUMENT``. An argument that names no file is known only by how it is written."""
-        name, colon, argument = spec.partition(":")
-        if name == "vectors":
-            parts = [self.vectors(argument)]
+    def encoder(self, spec: EncoderSpec) -> Input:
+        """``KIND:SOURCE``."""
+        assert spec.kind is not None, "a model folder has no kind"
+        if spec.kind == VECTORS:
+            parts = [self.vectors(spec.source)]
         else:
-            names = [argument] if self.find(argument) else argument.split("+")
-            parts = list(map(self.file_or_name, names))
-        digest = hash_json([name, _code(entry), [part.digest for part in parts]])
-        value = name + colon + "+".join(part.value for part in parts)
-        return Input(value, digest, _snapshots(parts))
+            parts = self._files_or_names(spec.source)
+        if _names_a_path(spec) and not self.find(spec.source):
+            raise self._missing(spec.source)
+        source = _plug_in(encoder_entry(spec.kind), parts)
+        return replace(source, value=str(replace(spec, source=source.value)))
 
-    def file_or_name(self, given: str) -> Input:
-        if self.find(given):
-            return self.file(given)
-        self._refuse_stray(given)
-        return Input(given, given)
+    def task(self, given: str) -> Input:
+        """``NAME:ARGUMENT``. ``column:misc`` names a column, even beside a folder ``misc``."""
+        name, colon, argument = given.partition(":")
+        entry = task_entry(name)
+        if is_built_in(entry) and name not in _TASKS_ON_FILES:
+            return Input(given, hash_json(given))
+        found = _plug_in(entry, self._files_or_names(argument))
+        return replace(found, value=name + colon + found.value)
+
+    def _files_or_names(self, argument: str) -> list[Input]:
+        """``A+B`` has two parts. One that names no file is known only by how it is written."""
+        parts = []
+        for name in [argument] if self.find(argument) else argument.split("+"):
+            if self.find(name):
+                parts.append(self.file(name))
+            else:
+                self._refuse_stray(name)
+                parts.append(Input(name, name))
+        return parts
+
+    def _missing(self, given: str) -> InputError:
+        return InputError(f"{self._base / as_path(given)} does not exist. Check the path.")
 
     def _refuse_stray(self, name: str) -> None:
         """A loader would find such a path, but its content would not count in the cache."""
@@ -111,8 +135,17 @@ class Inputs:
         return self._found[path]
 
 
-def is_built_in(entry: EntryPoint) -> bool:
-    return entry.module.partition(".")[0] == "probekit"
+def _names_a_path(spec: EncoderSpec) -> bool:
+    """Tell whether the source can only be a path. What a third party's is, only its code knows."""
+    if spec.kind == HF:
+        return spec.source.startswith(_PATH_STARTS)
+    return spec.kind == SKIPTHOUGHTS and bool(spec.source)
+
+
+def _plug_in(entry: EntryPoint, parts: Sequence[Input]) -> Input:
+    """Join the parts of a plug-in's argument. The digest covers the plug-in too."""
+    digest = hash_json([entry.name, _code(entry), [part.digest for part in parts]])
+    return Input("+".join(part.value for part in parts), digest, _snapshots(parts))
 
 
 def _snapshots(parts: Sequence[Input]) -> list[Snapshot]:
@@ -132,7 +165,8 @@ def _code(entry: EntryPoint) -> list[str]:
     if is_built_in(entry):
         return [_REVISIONS.get(entry.name, _FIRST_REVISION), hash_files([])]
     version = entry.dist.version if entry.dist else ""
-    if not (spec := find_spec(entry.module.partition(".")[0])):
+    spec = find_spec(entry.module.partition(".")[0])
+    if spec is None:
         return [version, hash_files([])]
     files = [
         file

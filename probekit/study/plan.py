@@ -1,22 +1,29 @@
-"""From a study to its steps."""
+"""From a study to its steps.
 
-from collections.abc import Callable, Iterator
+The names and values of a step's arguments go into its cache key, and tests/study/test_keys.py pins
+them. So a new argument is given to a step only if the study file names it.
+"""
+
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import probekit
-from probekit.models.folder import SKIPTHOUGHTS
+from probekit.models.spec import SKIPTHOUGHTS
 from probekit.runtime.paths import file_name
 from probekit.study import actions
-from probekit.study.config import Study
-from probekit.study.encoders import Encoder, Values
+from probekit.study.actions import Action
+from probekit.study.config import CorpusSplit, Study
+from probekit.study.encoders import EncoderSetup
 from probekit.study.inputs import Input
+from probekit.study.sections import Values, omit
 from probekit.study.steps import Step
 
+_OUTLIVE_VERSIONS = ("models", "pairs")  # a newer probekit takes every other kind of step again
+_END_PRODUCTS = ("models", "results")  # every other kind is made only for a step that needs it
 
-@dataclass
-class Row:
+
+@dataclass(kw_only=True)
+class PlannedEncoder:
     """An encoder or its twin: the steps, over all seeds, whose products go into the report."""
 
     label: str
@@ -29,13 +36,17 @@ class Plan:
     """Steps that would do the same are one step, as for a fixed encoder under several seeds."""
 
     def __init__(self, study: Study, root: Path, device: str) -> None:
-        self._study, self._root, self._device = study, root.absolute(), {"device": device}
+        self._study = study
+        self._root = root.absolute()
+        self._device = device
         self._steps: dict[str, Step] = {}
         self._corpora = {
-            name: {side: self._corpus(name, side, values) for side, values in sides.items()}
-            for name, sides in study.corpora.items()
+            name: {split: self._tag(f"{name} {split}", text) for split, text in splits.items()}
+            for name, splits in study.corpora.items()
         }
-        self.rows = [row for item in study.encoders.items() for row in self._rows(*item)]
+        self.encoders: list[PlannedEncoder] = []
+        for label, setup in study.encoders.items():
+            self.encoders += self._plan_encoder(label, setup)
 
     @property
     def steps(self) -> list[Step]:
@@ -46,78 +57,85 @@ class Plan:
         """States that were deleted are made again only if a probe has yet to read them."""
         due: set[Step] = set()
         for step in reversed(self.steps):
-            wanted = step.kind in ("models", "results") or any(step in s.needs for s in due)
+            wanted = step.kind in _END_PRODUCTS or any(step in later.needs for later in due)
             if wanted and not step.done():
                 due.add(step)
         return [step for step in self.steps if step in due]
 
-    def _rows(self, label: str, encoder: Encoder) -> Iterator[Row]:
-        own, twin = Row(label, False), Row(label, True)
+    def _plan_encoder(self, label: str, setup: EncoderSetup) -> list[PlannedEncoder]:
+        own = PlannedEncoder(label=label, untrained=False)
+        twin = PlannedEncoder(label=label, untrained=True)
         for seed in self._study.seeds:
             name = f"{label}, seed {seed}" if len(self._study.seeds) > 1 else label
-            source = self._source(name, encoder, seed)
-            given = {"encoder": source, **encoder.options}
-            seeded = {**given, "seed": seed}
-            own.probes |= self._probes(name, encoder, seeded if encoder.seeded else given)
-            if encoder.frozen is not None:
-                arguments = {**self._with_pairs(encoder.frozen), **seeded, "freeze": True}
-                title = f"a classifier over {name}"
-                source = self._add("models", title, actions.train_on_pairs, arguments, self._device)
-            if source not in own.classifiers:
-                own.classifiers.append(source)
-            if encoder.twin:
+            source = self._source(name, setup, seed)
+            encoder = {"encoder": source, **setup.options}
+            seeded = {**encoder, "seed": seed}
+            own.probes |= self._probe(name, setup, seeded if setup.seeded else encoder)
+            classifier = source
+            if setup.frozen is not None:
+                arguments = {**setup.frozen, **seeded, "freeze": True}
+                classifier = self._train_nli(f"a classifier over {name}", arguments)
+            if classifier not in own.classifiers:
+                own.classifiers.append(classifier)
+            if setup.twin:
                 untrained = {**seeded, "untrained": True}
-                twin.probes |= self._probes(f"untrained {name}", encoder, untrained)
-        yield from (own, twin) if twin.probes else (own,)
+                twin.probes |= self._probe(f"untrained {name}", setup, untrained)
+        return [own, twin] if twin.probes else [own]
 
-    def _source(self, name: str, encoder: Encoder, seed: int) -> Step | Input:
-        if isinstance(encoder.source, Input):
-            return encoder.source
-        arguments = {**encoder.training, "seed": seed}
-        if encoder.source == SKIPTHOUGHTS:
-            return self._add("models", name, actions.train_on_text, arguments, self._device)
-        arguments = {**self._with_pairs(arguments), "encoder": encoder.source}
-        return self._add("models", name, actions.train_on_pairs, arguments, self._device)
+    def _source(self, name: str, setup: EncoderSetup, seed: int) -> Step | Input:
+        """Return what is loaded, or else the step that trains it."""
+        if isinstance(setup.source, Input):
+            return setup.source
+        arguments = {**setup.training, "seed": seed}
+        if setup.source == SKIPTHOUGHTS:
+            return self._add(actions.TRAIN_SKIPTHOUGHTS, name, arguments, device=self._device)
+        return self._train_nli(name, {**arguments, "encoder": setup.source})
 
-    def _with_pairs(self, training: Values) -> Values:
-        values = dict(training)
-        if count := values.pop("pairs", None):
-            arguments = {"file": values["train"], "pairs": count}
-            values["train"] = self._add("pairs", f"{count} pairs", actions.sample_pairs, arguments)
-        return values
+    def _train_nli(self, title: str, values: Values) -> Step:
+        arguments = omit(values, ["pairs"])
+        if count := values.get("pairs"):
+            sample = {"file": values["train"], "pairs": count}
+            arguments["train"] = self._add(actions.DRAW_PAIRS, f"{count} pairs", sample)
+        return self._add(actions.TRAIN_NLI, title, arguments, device=self._device)
 
-    def _corpus(self, name: str, side: str, values: Values) -> Step:
-        title = f"{name} {side}"
-        return self._add("corpora", title, actions.tag_corpus, values, {"name": file_name(title)})
-
-    def _probes(self, name: str, encoder: Encoder, given: Values) -> dict[Step, str]:
-        options, probes = dict(self._study.probe), {}
-        extras = {
-            **self._device,
-            "cache": self._root / "fits",
-            "memory": options.pop("memory", None),
+    def _tag(self, title: str, text: CorpusSplit) -> Step:
+        arguments = {
+            "inputs": text.files,
+            "format": text.format,
+            "spacy": text.spacy,
+            "trees": text.trees,
+            "words": text.words,
         }
-        for corpus, sides in self._corpora.items():
-            arguments = {**options, "features": encoder.features}
-            for side, text in sides.items():
-                source = {**given, **encoder.storage, "inputs": text}
-                named = {**self._device, "name": file_name(title := f"{corpus} {side}")}
-                arguments[side] = self._add(
-                    "states", f"{name} on {title}", actions.extract_states, source, named
+        return self._add(actions.TAG, title, arguments, name=file_name(title))
+
+    def _extract(self, name: str, corpus: str, arguments: Values) -> Step:
+        title = f"{name} on {corpus}"
+        file = file_name(corpus)
+        return self._add(actions.EXTRACT, title, arguments, device=self._device, name=file)
+
+    def _probe(self, name: str, setup: EncoderSetup, encoder: Values) -> dict[Step, str]:
+        """Add a step for each corpus and task, and return each with its corpus's name."""
+        settings = omit(self._study.probe, ["memory"])
+        probes = {}
+        for corpus, splits in self._corpora.items():
+            arguments = {**settings, "features": setup.features}
+            for split, text in splits.items():
+                extraction = {**encoder, **setup.storage, "inputs": text}
+                arguments[split] = self._extract(name, f"{corpus} {split}", extraction)
+            for task_name, task in self._study.tasks.items():
+                step = self._add(
+                    actions.PROBE,
+                    f"{name} on {corpus}, {task_name}",
+                    {**arguments, "tasks": [task]},
+                    device=self._device,
+                    cache=self._root / "fits",
+                    memory=self._study.probe.get("memory"),
                 )
-            for task, spec in self._study.tasks.items():
-                title, own = f"{name} on {corpus}, {task}", {**arguments, "tasks": [spec]}
-                probes[self._add("results", title, actions.probe_states, own, extras)] = corpus
+                probes[step] = corpus
         return probes
 
-    def _add(
-        self,
-        kind: str,
-        title: str,
-        action: Callable[..., object],
-        arguments: Values,
-        extras: dict[str, Any] | None = None,
-    ) -> Step:
-        version = "" if kind in ("models", "pairs") else probekit.__version__
-        step = Step(self._root, kind, title, action, arguments, extras or {}, version)
+    def _add(self, action: Action, title: str, arguments: Values, **extras: object) -> Step:
+        """The ``extras`` have no bearing on the result, and are in no cache key."""
+        version = "" if action.kind in _OUTLIVE_VERSIONS else probekit.__version__
+        step = Step(self._root, title, action, arguments, extras, version)
         return self._steps.setdefault(step.signature, step)

@@ -9,18 +9,27 @@ import probekit
 from probekit.api.report import Report
 from probekit.models.folder import CONFIG
 from probekit.report.terminal import columns, printable
-from probekit.results.entries import FORMAT, FORMAT_VERSION, INDEX, is_study, nli_scores
+from probekit.results.study_index import (
+    STUDY_FORMAT,
+    STUDY_INDEX,
+    STUDY_VERSION,
+    Failure,
+    ListedResults,
+    StudyEncoder,
+    StudyIndex,
+    is_study,
+    nli_scores,
+)
 from probekit.runtime.devices import check_device_name
 from probekit.runtime.outputs import atomic_file, check_output, exclusive
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.progress import report as announce
 from probekit.study.cluster import run_on_cluster
 from probekit.study.config import Study, read_study
-from probekit.study.plan import Plan, Row
+from probekit.study.plan import Plan, PlannedEncoder
 from probekit.study.steps import Outcome, Step
 
 REPORT = "report.html"
-_VERBS = dict(corpora="tag", pairs="draw", models="train", states="extract", results="probe")  # noqa: C408
 
 
 def run_study(
@@ -37,30 +46,28 @@ def run_study(
     ``failures``, and stops only those that need it.
     """
     check_device_name(device)
-    config, folder = read_study(study), as_path(output)
-    plan, ours = Plan(config, folder, device), is_study(folder)
+    parsed = read_study(study)
+    folder = as_path(output)
+    index_file = folder / STUDY_INDEX
+    page = folder / REPORT
+    plan = Plan(parsed, folder, device)
+    was_study = is_study(folder)
     read = [file for step in plan.steps for file in step.files]
     if not isinstance(study, Mapping):
         read.append(as_path(study))
-    for name in INDEX, REPORT:
-        check_output(folder / name, force=force or ours, inputs=read)
+    for path in index_file, page:
+        check_output(path, force=force or was_study, inputs=read)
     with exclusive(folder):
-        due, failures = plan.due(), {}
-        run = run_on_cluster(due, scheduler) if scheduler and due else _run_here(due)
-        for step, outcome in run:
-            if outcome.error:
-                failures[step] = {"step": _name(step), "error": outcome.error}
-                announce(printable(f"FAILED to {_name(step)}: {outcome.error}"))
-            elif scheduler and not outcome.skipped:
-                announce(printable(f"Done in {outcome.seconds:,.0f} s: {_name(step)}"))
-        index = _index(config, plan.rows, [failures[step] for step in due if step in failures])
-        text = json.dumps(index, indent=1) + "\n"
-        if changed := bool(due) or not ours or text != (folder / INDEX).read_text(encoding="utf-8"):
-            with atomic_file(folder / INDEX) as partial:
+        due = plan.due()
+        failures = _take_steps(due, scheduler)
+        text = json.dumps(_index(parsed, plan, failures).to_json(), indent=1) + "\n"
+        changed = bool(due) or not was_study or text != index_file.read_text(encoding="utf-8")
+        if changed:
+            with atomic_file(index_file) as partial:
                 partial.write_text(text, encoding="utf-8")
         report = Report.load(folder)
-        if changed or _written(folder / REPORT) < _written(folder / INDEX):
-            report.save(folder / REPORT, force=True)
+        if changed or _written(page) < _written(index_file):
+            report.save(page, force=True)
     return report
 
 
@@ -68,20 +75,36 @@ def describe_plan(study: PathLike, output: PathLike) -> str:
     """List each step, and whether it would run. Nothing is written."""
     plan = Plan(read_study(study), as_path(output), "auto")
     due = plan.due()
-    rows = [
-        [_name(step), "to do" if step in due else "done" if step.done() else "not needed"]
-        for step in plan.steps
-    ]
+
+    def state(step: Step) -> str:
+        if step in due:
+            return "to do"
+        return "done" if step.done() else "not needed"
+
+    rows = [[step.description, state(step)] for step in plan.steps]
     table = columns(["step", "state"], rows).plain
     return f"{table}\n\n{len(due)} of {len(rows)} steps would run."
+
+
+def _take_steps(steps: Sequence[Step], scheduler: str | None) -> list[Failure]:
+    """Return the failures in the order of the steps, in whatever order they happened."""
+    outcomes = run_on_cluster(steps, scheduler) if scheduler and steps else _run_here(steps)
+    failures = {}
+    for step, outcome in outcomes:
+        if outcome.error:
+            failures[step] = Failure(step=step.description, error=outcome.error)
+            announce(printable(f"FAILED to {step.description}: {outcome.error}"))
+        elif scheduler and not outcome.skipped:
+            announce(printable(f"Done in {outcome.seconds:,.0f} s: {step.description}"))
+    return [failures[step] for step in steps if step in failures]
 
 
 def _run_here(steps: Sequence[Step]) -> Iterator[tuple[Step, Outcome]]:
     outcomes: dict[Step, Outcome] = {}
     for number, step in enumerate(steps, start=1):
         before = [outcomes[need] for need in step.needs if need in outcomes]
-        if not any(outcome.error or outcome.skipped for outcome in before):
-            announce(printable(f"[{number}/{len(steps)}] {_name(step)}"))
+        if all(outcome.succeeded for outcome in before):
+            announce(printable(f"[{number}/{len(steps)}] {step.description}"))
         outcomes[step] = step.attempt(*before)
         yield step, outcomes[step]
 
@@ -90,35 +113,37 @@ def _written(path: Path) -> int:
     return path.stat().st_mtime_ns if path.exists() else 0
 
 
-def _name(step: Step) -> str:
-    return f"{_VERBS[step.kind]} {step.title}"
-
-
-def _index(study: Study, rows: Sequence[Row], failures: list[dict[str, str]]) -> dict[str, Any]:
-    def entry(row: Row) -> dict[str, Any]:
-        sources = [c for c in row.classifiers if not isinstance(c, Step) or c.done()]
-        models = [c.folder if isinstance(c, Step) else Path(c.value) for c in sources]
-        return {
-            "label": row.label,
-            "untrained": row.untrained,
-            "nli": [s for model in models if (model / CONFIG).is_file() for s in nli_scores(model)],
-            "results": [
-                {"corpus": corpus, "folder": step.folder.relative_to(step.root).as_posix()}
-                for step, corpus in row.probes.items()
-                if step.done()
-            ],
-        }
-
-    return {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "probekit": probekit.__version__,
-        "title": study.title,
-        "baseline": study.baseline,
-        "corpora": {
-            name: {side: [Path(i.value).name for i in v["inputs"]] for side, v in sides.items()}
-            for name, sides in study.corpora.items()
-        },
-        "encoders": list(map(entry, rows)),
-        "failures": failures,
+def _index(study: Study, plan: Plan, failures: list[Failure]) -> StudyIndex:
+    corpora = {
+        name: {split: [Path(f.value).name for f in text.files] for split, text in splits.items()}
+        for name, splits in study.corpora.items()
     }
+    return StudyIndex(
+        format=STUDY_FORMAT,
+        format_version=STUDY_VERSION,
+        probekit=probekit.__version__,
+        title=study.title,
+        baseline=study.baseline,
+        corpora=corpora,
+        encoders=[_list_products(encoder) for encoder in plan.encoders],
+        failures=failures,
+    )
+
+
+def _list_products(encoder: PlannedEncoder) -> StudyEncoder:
+    """List what the encoder's steps have made. One that failed is left out."""
+    scores = []
+    for source in encoder.classifiers:
+        if isinstance(source, Step) and not source.done():
+            continue
+        model = source.folder if isinstance(source, Step) else Path(source.value)
+        if (model / CONFIG).is_file():
+            scores += nli_scores(model)
+    results = [
+        ListedResults(corpus=corpus, folder=step.folder.relative_to(step.root).as_posix())
+        for step, corpus in encoder.probes.items()
+        if step.done()
+    ]
+    return StudyEncoder(
+        label=encoder.label, untrained=encoder.untrained, nli=scores, results=results
+    )

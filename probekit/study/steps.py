@@ -1,4 +1,4 @@
-"""A step of a study: one function, whose output lies in a folder named by all that it depends on.
+"""A step of a study: one action, whose output lies in a folder named by all that it depends on.
 
 What depends on a trained model is named by that model's files, and not by how it was trained. So
 if a model is trained again and comes out otherwise, nothing that was made from the old one is used.
@@ -18,6 +18,7 @@ from probekit.results import folder as results_folder
 from probekit.runtime.errors import InputError
 from probekit.runtime.outputs import locked
 from probekit.runtime.paths import file_name
+from probekit.study.actions import Action
 from probekit.study.inputs import Input
 from probekit.study.sections import listed
 from probekit.study.snapshots import Snapshot, Stamps, differing, hash_files, hash_json
@@ -39,16 +40,27 @@ class Outcome:
     skipped: bool = False  # because a step before it failed
     seconds: float = 0
 
+    @property
+    def succeeded(self) -> bool:
+        return not self.error and not self.skipped
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
     root: Path
-    kind: str
     title: str
-    action: Callable[..., object]  # takes the folder, and then the arguments and extras
+    action: Action
     arguments: Mapping[str, Any]  # may hold an ``Input`` or a ``Step``, also in a list
     extras: Mapping[str, Any] = field(default_factory=dict)  # have no bearing on the result
     version: str = ""  # of probekit, for a step that is to be taken again with a newer one
+
+    @property
+    def kind(self) -> str:
+        return self.action.kind
+
+    @property
+    def description(self) -> str:
+        return f"{self.action.verb} {self.title}"
 
     @cached_property
     def needs(self) -> list["Step"]:
@@ -62,7 +74,8 @@ class Step:
     @cached_property
     def folder(self) -> Path:
         """Known once the models before it are trained. A new title does not lose an old folder."""
-        parent, key = self.root / self.kind, self._key[:16]
+        parent = self.root / self.kind
+        key = self._key[:16]
         found = (path for path in sorted(parent.glob(f"*-{key}")) if path.is_dir())
         return next(found, parent / f"{file_name(self.title)}-{key}")
 
@@ -81,15 +94,17 @@ class Step:
 
     def ancestors(self) -> Iterator["Step"]:
         for step in self.needs:
-            yield from (*step.ancestors(), step)
+            yield from step.ancestors()
+            yield step
 
     def attempt(self, *before: Outcome) -> Outcome:
         """Run, unless it is done by now. A failure is returned, so that other steps go on."""
-        if any(outcome.error or outcome.skipped for outcome in before):
+        if not all(outcome.succeeded for outcome in before):
             return Outcome(skipped=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         with _ONE_AT_A_TIME, locked(self.folder / _LOCK, wait=True):
-            start, log = time.monotonic(), self.folder / "error.log"
+            start = time.monotonic()
+            log = self.folder / "error.log"
             try:
                 if not self.done():
                     log.unlink(missing_ok=True)
@@ -112,7 +127,7 @@ class Step:
         arguments = _replace(self.arguments, lambda given: given.value, Step._path)
         (self.folder / _UNCHECKED).touch()
         try:
-            self.action(self.folder, **arguments, **self.extras)
+            self.action.function(self.folder, **arguments, **self.extras)
         except Exception:
             self._refuse_changes(stamps)  # which would be the better explanation
             raise
@@ -158,7 +173,7 @@ class Step:
 
     def _hash(self, of_step: Callable[["Step"], str]) -> str:
         arguments = _replace(self.arguments, lambda given: given.digest, of_step)
-        return hash_json([self.action.__name__, self.version, arguments])
+        return hash_json([self.action.key, self.version, arguments])
 
     def _product(self) -> Path | None:
         return next(self.folder.glob(_PRODUCTS[self.kind]), None)

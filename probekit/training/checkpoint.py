@@ -13,17 +13,21 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn, optim
 
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.outputs import atomic_file
 
 _log = logging.getLogger(__name__)
 
+Point = dict[str, float]  # one evaluation's step, epoch, training loss and dev score
+
 
 @dataclass
 class History:
+    """How far a run has come."""
+
     step: int = 0
-    curve: list[dict[str, float]] = field(default_factory=list)  # a point for each evaluation
-    kept: dict[str, float] | None = None  # the point whose weights are kept
+    curve: list[Point] = field(default_factory=list)
+    kept: Point | None = None  # the point whose weights are kept
     loss_sum: float = 0  # since the last evaluation
     seconds: float = 0
     diverged_at_step: int | None = None
@@ -41,7 +45,9 @@ class Checkpoint:
         except InputError:
             if not force:
                 raise
-            _log.warning(f"{path} is not of this run, and --force will replace it.")
+            _log.warning(
+                f"{path} is not of this run, and {argument('force', True)} will replace it."
+            )
 
     def restore(
         self, model: nn.Module, optimizer: optim.Optimizer
@@ -49,7 +55,8 @@ class Checkpoint:
         """Load the model and the optimiser, and return the history and the kept weights."""
         if self._saved is None:
             return History(), {}
-        (history, tensors), self._saved = self._saved, None  # which can take gigabytes
+        history, tensors = self._saved
+        self._saved = None  # which can take gigabytes
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")
@@ -72,30 +79,37 @@ class Checkpoint:
             for part, named in parts.items()
             for name, tensor in named.items()
         }
-        metadata = {"run": json.dumps(self._run), "history": json.dumps(asdict(history))}
-        metadata["checksum"] = _checksum(tensors)
+        metadata = {
+            "run": json.dumps(self._run),
+            "history": json.dumps(asdict(history)),
+            "checksum": _checksum(tensors),
+        }
         with atomic_file(self.path) as partial:
             partial.write_bytes(safetensors.torch.save(tensors, metadata))
 
     def _read(self) -> tuple[History, dict[str, Tensor]]:
         try:
             with safe_open(self.path, "pt") as file:
-                run, history = (json.loads(file.metadata()[key]) for key in ("run", "history"))
-                checksum = file.metadata().get("checksum")  # version 0.1.0 wrote none
+                metadata = file.metadata()
+            run = json.loads(metadata["run"])
+            history = History(**json.loads(metadata["history"]))
+            checksum = metadata.get("checksum")  # version 0.1.0 wrote none
             tensors = safetensors.torch.load(self.path.read_bytes())
             if checksum is not None and checksum != _checksum(tensors):
                 raise ValueError("its tensors do not match their checksum")
-            saved = History(**history), tensors
         except (KeyError, OSError, SafetensorError, TypeError, ValueError) as error:
             raise InputError(
-                f"{self.path} is damaged ({error}). Use --force to train from the start."
+                f"{self.path} is damaged ({error}). "
+                f"Use {argument('force', True)} to train from the start."
             ) from error
-        if differences := [k for k in {**run, **self._run} if run.get(k) != self._run.get(k)]:
+        differences = [key for key in {**run, **self._run} if run.get(key) != self._run.get(key)]
+        if differences:
             raise InputError(
                 f"{self.path} is from an unfinished run that differs in {', '.join(differences)}. "
-                "Repeat that run's command to resume it, or use --force to give it up."
+                "Repeat that run's command to resume it, "
+                f"or use {argument('force', True)} to give it up."
             )
-        return saved
+        return history, tensors
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:

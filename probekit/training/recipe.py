@@ -1,23 +1,19 @@
-"""The optimiser and its schedule."""
+"""The optimiser and its schedule. This imports no torch, so that ``--help`` can show settings."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-from torch import Tensor, optim
+from probekit.runtime.errors import InputError, argument, check_choice
 
-from probekit.runtime.errors import InputError, check_choice
-
-_OPTIMIZERS: dict[str, type[optim.RMSprop | optim.Adam | optim.AdamW | optim.SGD]] = {
-    "rmsprop": optim.RMSprop,
-    "adam": optim.Adam,
-    "adamw": optim.AdamW,
-    "sgd": optim.SGD,
-}
+# Each with the name of its class in torch.optim.
+OPTIMIZERS = {"rmsprop": "RMSprop", "adam": "Adam", "adamw": "AdamW", "sgd": "SGD"}
+EVAL_EVERY = 5000  # steps, by default
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """All that the training loop needs to know, whatever it trains."""
+
     epochs: int
     batch_size: int
     optimizer: str
@@ -30,24 +26,25 @@ class Recipe:
     clip: float | None = None  # the largest norm of a gradient
 
     def __post_init__(self) -> None:
-        check_choice("optimizer", self.optimizer, _OPTIMIZERS)
+        check_choice("optimizer", self.optimizer, OPTIMIZERS)
         check_choice("checkpoint to keep", self.keep, ["best", "last"])
         require("epochs", self.epochs, self.epochs >= 1, "at least 1")
-        require("batch-size", self.batch_size, self.batch_size >= 2, "at least 2")
-        require("eval-every", self.eval_every, self.eval_every >= 1, "at least 1")
+        require("batch_size", self.batch_size, self.batch_size >= 2, "at least 2")
+        require("eval_every", self.eval_every, self.eval_every >= 1, "at least 1")
         require("lr", self.lr, 0 < self.lr < 1e38, "above 0 and finite")
-        require("lr-decay", self.lr_decay, 0 < self.lr_decay <= 1, "above 0 and at most 1")
-        require("weight-decay", self.weight_decay, 0 <= self.weight_decay < math.inf, "at least 0")
-
-    def make_optimizer(self, parameters: Iterable[Tensor]) -> optim.Optimizer:
-        kind = _OPTIMIZERS[self.optimizer]
-        return kind(parameters, lr=self.lr, weight_decay=self.weight_decay, foreach=True)
+        require("lr_decay", self.lr_decay, 0 < self.lr_decay <= 1, "above 0 and at most 1")
+        require("weight_decay", self.weight_decay, 0 <= self.weight_decay < math.inf, "at least 0")
 
     def rate(self, progress: float) -> float:
         """Return the learning rate after that share of the run."""
         return float(self.lr * self.lr_decay**progress)
 
 
-def require(option: str, value: object, holds: bool, constraint: str) -> None:
+def require(name: str, value: object, holds: bool, constraint: str) -> None:
+    """Refuse a setting whose value does not meet its constraint."""
     if not holds:
-        raise InputError(f"--{option} must be {constraint}, not {value}.")
+        raise InputError(f"{argument(name)} must be {constraint}, not {value}.")
+
+
+def check_dropout(name: str, share: float) -> None:
+    require(name, share, 0 <= share < 1, "at least 0 and below 1")

@@ -134,8 +134,10 @@ def test_a_column_is_not_taken_for_a_folder():
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"probe": {"memory": "lots"}}, r"\[probe\].*lots is not a size"),
+        ({"probe": {"memory": "lots"}}, r"\[probe\].*'lots' is not a size"),
         ({"probe": {"min_support": -1}}, r"\[probe\].*-1"),
+        ({"encoders": {"a": {"load": "hf:./nope"}}}, r"\[encoders.a\]: .*nope does not exist"),
+        ({"encoders": {"a": {"load": "skipthoughts:nope"}}}, "nope does not exist"),
         ({"encoders": {"a": {"load": "hf:name", "pooling": "nope"}}}, "unknown pooling 'nope'"),
         ({"encoders": {"a": {"load": "hf:name", "spacing": "word"}}}, "Did you mean 'words'"),
         ({"encoders": {"a": {"load": "skipthoughts:v.txt", "norm": "l2"}}}, "unknown norm 'l2'"),

@@ -2,8 +2,7 @@ from matplotlib.image import imread
 
 import probekit
 from probekit.training.checkpoint import History
-from probekit.training.curve import learning_curve
-from probekit.training.measure import ACCURACY
+from probekit.training.curve import ACCURACY, learning_curve
 
 
 def test_a_model_folder_has_a_picture_of_its_curve(tmp_path, toy_nli, monkeypatch):

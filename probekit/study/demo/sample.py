@@ -17,14 +17,15 @@ _PRONOUNS = ("it", "you", "that")
 
 def sample_files() -> dict[str, str]:
     """Return each file's name and content."""
-    pairs, random = _pairs(), Random(0)
+    pairs = _pairs()
+    random = Random(0)
     files = {
         "treebank.conllu": "".join(map(format_conllu, generate(_SIZES["treebank"], 0))),
         "text.txt": "".join(_dialogue()),
     }
     for split in "train", "dev", "test":
-        records = islice(pairs, _SIZES[split])
-        files[f"{split}.jsonl"] = "".join(f"{json.dumps(record)}\n" for record in records)
+        rows = islice(pairs, _SIZES[split])
+        files[f"{split}.jsonl"] = "".join(f"{json.dumps(row)}\n" for row in rows)
     files["vectors.txt"] = "".join(
         f"{word} {' '.join(f'{random.gauss():.3f}' for _ in range(_WORD_DIM))}\n"
         for word in sorted({word for sentence in generate(2000, 0) for word in sentence.words})
@@ -42,12 +43,14 @@ def _dialogue() -> Iterator[str]:
 
 def _pairs() -> Iterator[dict[str, Any]]:
     """Yield the labels in turn, each with a premise that has the pronoun in the role it needs."""
-    random, premises = Random(0), generate(10**9, 1)
+    random = Random(0)
+    premises = generate(10**9, 1)
     while True:
         for label, role in zip(LABELS, ("nsubj", None, "obj"), strict=True):
             pronoun = random.choice(_PRONOUNS)
             for premise in premises:
-                heads, labels = premise.head or (), premise.dep or ()
+                heads = premise.head or ()
+                labels = premise.dep or ()
                 roles = [
                     dep
                     for word, head, dep in zip(premise.words, heads, labels, strict=True)

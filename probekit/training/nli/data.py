@@ -27,9 +27,12 @@ class Pairs:
 
     @classmethod
     def read(cls, path: Path, *, trees: bool, coding: Sequence[str]) -> "Pairs":
+        """With ``trees``, take the file's own words and trees. ``coding`` names 0, 1 and 2."""
         places: dict[object, int] = {}
         texts: list[RawText | Sentence] = []
-        sides, labels, unlabelled = [], [], 0
+        sides = []
+        labels = []
+        unlabelled = 0
         with progress_bar(f"Reading {path.name}", unit="pairs") as bar:
             for pair in read_pairs(path, trees=trees, coding=coding):
                 bar.update()
@@ -38,9 +41,11 @@ class Pairs:
                     continue
                 labels.append(pair.label)
                 for text in pair.premise, pair.hypothesis:
-                    sides.append(places.setdefault(_content(text), len(texts)))
-                    if sides[-1] == len(texts):
+                    content = _content(text)
+                    if content not in places:
+                        places[content] = len(texts)
                         texts.append(text)
+                    sides.append(places[content])
         if not labels:
             raise InputError(f"{path} holds no labelled pairs. Check the step that made it.")
         return cls(path, texts, np.reshape(sides, (-1, 2)), np.array(labels), unlabelled)

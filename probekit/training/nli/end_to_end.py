@@ -1,51 +1,68 @@
 """A network that is trained together with its classifier."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from probekit.encoders.architecture import NETWORKS, Architecture
 from probekit.encoders.engine.batch import UNKNOWN, Batch, Indices, Item
-from probekit.encoders.inputs import Inputs
-from probekit.encoders.network import Network, Output
+from probekit.encoders.network import Network, NetworkOutput
+from probekit.encoders.preprocessor import Preprocessor
+from probekit.models.config import NetworkConfig, NLITrainingRecord
+from probekit.models.encoder import hash_weights
 from probekit.models.folder import WordCounts
+from probekit.models.word_vectors import WordVectors, load_vectors
 from probekit.runtime.batching import batches_by_length
+from probekit.runtime.errors import InputError, argument
+from probekit.runtime.paths import absolute_source
+from probekit.runtime.versions import versions
 from probekit.text.trees.given import has_own_tree
-from probekit.training.nli.classifier import Classifier
 from probekit.training.nli.data import Pairs
-from probekit.training.nli.model import Model, Prepared
+from probekit.training.nli.model import Classifier, NLIModel, Prepared
+from probekit.training.nli.settings import NetworkSettings, NLISettings, ParsingSettings
 
 _BATCH_WORDS = 4096
 
 
-def prepare(pairs: Pairs, inputs: Inputs, *, training: bool) -> Prepared:
-    """A network that parses needs trees to train. Elsewhere they only score its transitions."""
-    sentences = pairs.sentences(inputs.parser)
-    architecture = inputs.architecture
+def prepare(pairs: Pairs, preprocessor: Preprocessor, *, training: bool) -> Prepared:
+    """Look up the words of each sentence, and find its tree if the network has a use for one."""
+    sentences = pairs.sentences(preprocessor.parser)
+    architecture = preprocessor.architecture
+    # A network that parses needs trees only to train. Elsewhere they score its transitions.
+    needed = training or not architecture.network.parses
     at_hand = architecture.trees == "spacy" or all(has_own_tree(s, arcs=False) for s in sentences)
-    wanted = architecture.trees and (training or at_hand or not architecture.network.parses)
-    trees = inputs.trees(sentences) if wanted else []
-    items = inputs.items(sentences, trees)
-    rows, counts = count_words(pairs, items)
+    trees = preprocessor.trees(sentences) if architecture.trees and (needed or at_hand) else []
+    items = preprocessor.items(sentences, trees)
+    rows, counts = _count_words(pairs, items)
     rate = float(counts[rows == UNKNOWN].sum() / counts.sum())
     return Prepared(pairs=pairs, unknown_word_rate=rate, trees=trees, items=items)
 
 
-def count_words(pairs: Pairs, items: Sequence[Item]) -> WordCounts:
+def _count_words(pairs: Pairs, items: Sequence[Item]) -> WordCounts:
     uses = np.repeat(np.bincount(pairs.sides.ravel()), [len(item.rows) for item in items])
     rows, words = np.unique(np.concatenate([item.rows for item in items]), return_inverse=True)
     return rows, np.bincount(words, uses).astype(np.int64)
 
 
-class EndToEnd(Model):
+class EndToEnd(NLIModel):
     def __init__(
-        self, encoder: Network, inputs: Inputs, classifier: Classifier, transition_weight: float = 0
+        self,
+        encoder: Network,
+        preprocessor: Preprocessor,
+        classifier: Classifier,
+        transition_weight: float = 0,
     ) -> None:
         super().__init__()
-        self.encoder, self.classifier = encoder, classifier
-        self._table, self._transition_weight = inputs.vectors.table, transition_weight
+        self.encoder = encoder
+        self.classifier = classifier
+        self._table = preprocessor.vectors.table
+        self._transition_weight = transition_weight
 
     def _embed_to_train(self, data: Prepared, sentences: Indices) -> tuple[Tensor, Tensor | float]:
         output = self._encode([data.items[sentence] for sentence in sentences])
@@ -68,6 +85,107 @@ class EndToEnd(Model):
                     moves[False] += (len(made) - right) * int(uses[index])
         return vectors
 
-    def _encode(self, items: Sequence[Item]) -> Output:
-        output: Output = self.encoder(Batch.of(items, self._table, self.device))
+    def _encode(self, items: Sequence[Item]) -> NetworkOutput:
+        output: NetworkOutput = self.encoder(Batch.of(items, self._table, self.device))
         return output
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSubject:
+    """The ``Subject`` of a run that trains one of the ``NETWORKS``."""
+
+    architecture: Architecture
+    vectors_source: str
+    input_dropout: float
+    transition_weight: float
+
+    mode = "end-to-end"
+
+    @classmethod
+    def choose(cls, name: str, spacy: str, options: Mapping[str, Any]) -> "NetworkSubject":
+        """Check a network's options and fill in their defaults. No file is read yet."""
+        sizes = dict(options)
+        settings = NetworkSettings(**_take(sizes, NetworkSettings))
+        weight: float = 0
+        if NETWORKS[name].network.parses:
+            weight = ParsingSettings(**_take(sizes, ParsingSettings)).transition_weight
+        architecture = Architecture.choose(name, absolute_source(spacy), settings.trees, **sizes)
+        if settings.vectors is None:
+            raise InputError(
+                f"The encoder {name} needs {argument('vectors')}. Give a GloVe, word2vec or "
+                "fastText file, or spacy:MODEL."
+            )
+        return cls(
+            architecture=architecture,
+            vectors_source=str(settings.vectors),
+            input_dropout=settings.input_dropout,
+            transition_weight=weight,
+        )
+
+    @property
+    def title(self) -> str:
+        return self.architecture.title
+
+    @property
+    def reads_trees(self) -> bool:
+        return self.architecture.trees == "file"
+
+    @property
+    def vectors(self) -> WordVectors:
+        return self._preprocessor.vectors
+
+    def identity(self) -> dict[str, Any]:
+        encoder = self.architecture.to_json()
+        sizes = encoder.pop("sizes")
+        return {
+            "frozen": False,
+            "vectors_hash": self._vectors_hash,
+            "input_dropout": self.input_dropout,
+            "transition_weight": self.transition_weight,
+            **{f"encoder {key}": value for key, value in {**encoder, **sizes}.items()},
+        }
+
+    def config(
+        self, training: NLITrainingRecord, hashes: dict[str, str], sentence_dim: int
+    ) -> NetworkConfig:
+        return NetworkConfig(
+            frozen=False,
+            encoder=self.architecture,
+            vectors=self.vectors_source,
+            vectors_hash=self._vectors_hash,
+            input_dropout=self.input_dropout,
+            transition_weight=self.transition_weight,
+            training=training,
+            data=hashes,
+            sentence_dim=sentence_dim,
+            versions=versions(),
+        )
+
+    def prepare(self, pairs: Pairs, *, training: bool) -> Prepared:
+        return prepare(pairs, self._preprocessor, training=training)
+
+    def build(self, data: Prepared, settings: NLISettings) -> EndToEnd:
+        network = self.architecture.build(self.vectors.table.shape[1])
+        network.dropout.p = self.input_dropout
+        if settings.init == "thesis":
+            network.initialise()
+        dim = network.sentence_dim
+        classifier = Classifier(dim, settings.hidden, settings.dropout, settings.init)
+        return EndToEnd(network, self._preprocessor, classifier, self.transition_weight)
+
+    def word_counts(self, data: Prepared) -> WordCounts:
+        return _count_words(data.pairs, data.items)
+
+    @cached_property
+    def _preprocessor(self) -> Preprocessor:
+        return Preprocessor(self.architecture, load_vectors(self.vectors_source).lowercased())
+
+    @cached_property
+    def _vectors_hash(self) -> str:
+        return hash_weights([self.vectors.table], self.vectors.rows)
+
+
+def _take(options: dict[str, Any], settings: type[Any]) -> dict[str, Any]:
+    """Remove and return the options that belong to a class of settings."""
+    names = [field.name for field in fields(settings)]
+    return {name: options.pop(name) for name in names if name in options}

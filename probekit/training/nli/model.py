@@ -11,13 +11,61 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from probekit.encoders.engine.batch import Indices, Item
+from probekit.models.config import NLIConfig, SkipThoughtsConfig
+from probekit.models.folder import ModelFolder
+from probekit.runtime.errors import InputError
 from probekit.runtime.progress import progress_bar
+from probekit.runtime.seeds import seeded
 from probekit.text.readers.snli import LABELS
 from probekit.text.trees.given import InputTree
-from probekit.training.nli.classifier import Classifier
 from probekit.training.nli.data import Pairs
 
 _SCORED_TOGETHER = 8192  # pairs
+
+
+class Classifier(nn.Module):
+    """Does the premise entail the hypothesis? The classifier of Segeblad (2017, section 3.2)."""
+
+    def __init__(self, dim: int, hidden: int, dropout: float = 0, init: str = "torch") -> None:
+        super().__init__()
+        self.dim = dim
+        self.input_norm = nn.BatchNorm1d(4 * dim)
+        self.hidden = nn.Linear(4 * dim, hidden)
+        self.hidden_norm = nn.BatchNorm1d(hidden)
+        self.output = nn.Linear(hidden, len(LABELS))
+        self.dropout = nn.Dropout(dropout)
+        if init == "thesis":
+            nn.init.kaiming_normal_(self.hidden.weight, nonlinearity="relu")
+            nn.init.zeros_(self.hidden.bias)
+            for parameter in self.output.parameters():
+                nn.init.uniform_(parameter, -0.005, 0.005)
+
+    def forward(self, p: Tensor, h: Tensor) -> Tensor:
+        """Score each label, from the vectors of the premises and of the hypotheses."""
+        features = torch.cat([p, h, p - h, p * h], dim=1)
+        hidden = self.hidden(self.dropout(self.input_norm(features))).relu()
+        scores: Tensor = self.output(self.dropout(self.hidden_norm(hidden)))
+        return scores
+
+
+def nli_config(folder: ModelFolder) -> NLIConfig:
+    """Return a model folder's configuration, or refuse a folder that has no classifier."""
+    config = folder.configuration
+    if isinstance(config, SkipThoughtsConfig):
+        raise InputError(
+            f"{folder.path} has no classifier to score. Train one with `probekit train nli "
+            f"--encoder {folder.path} --freeze`."
+        )
+    return config
+
+
+def load_classifier(folder: ModelFolder) -> Classifier:
+    """Return the trained classifier of a model folder."""
+    config = nli_config(folder)
+    with seeded(0):  # or building would move the caller's random state
+        classifier = Classifier(config.sentence_dim, config.training.hidden)
+    folder.load_weights("classifier", classifier)
+    return classifier
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +93,9 @@ class Score:
         return float(self.confusion.trace() / self.confusion.sum())
 
 
-class Model(nn.Module):
+class NLIModel(nn.Module):
+    """A subclass says where the sentence vectors come from."""
+
     classifier: Classifier
 
     @property
@@ -53,7 +103,8 @@ class Model(nn.Module):
         return self.classifier.output.weight.device
 
     def loss(self, data: Prepared, examples: Indices) -> Tensor:
-        vectors, own_loss = self._embed_to_train(data, data.pairs.sides[examples].T.ravel())
+        premises_then_hypotheses = data.pairs.sides[examples].T.ravel()
+        vectors, own_loss = self._embed_to_train(data, premises_then_hypotheses)
         labels = torch.as_tensor(data.pairs.labels[examples], device=self.device)
         return cross_entropy(self.classifier(*vectors.chunk(2)), labels) + own_loss
 
@@ -61,7 +112,8 @@ class Model(nn.Module):
     def score(self, data: Prepared) -> Score | None:
         """Score every pair, or return None if an output is not finite."""
         self.eval()
-        confusion, moves = np.zeros((len(LABELS), len(LABELS)), dtype=np.int64), Counter[bool]()
+        confusion = np.zeros((len(LABELS), len(LABELS)), dtype=np.int64)
+        moves = Counter[bool]()
         order = np.argsort(data.pairs.sides[:, 0], kind="stable")  # a premise's pairs together
         with progress_bar("Scoring", unit="pairs", total=len(order)) as bar:
             for block in np.split(order, range(_SCORED_TOGETHER, len(order), _SCORED_TOGETHER)):

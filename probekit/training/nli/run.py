@@ -1,40 +1,73 @@
 """One training run, from its files to its model folder."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
+from matplotlib.figure import Figure
 from torch import Tensor
 
 from probekit.encoders.engine.batch import Indices
-from probekit.models.folder import CHECKPOINT, write_model_folder
+from probekit.models.config import NLIConfig, NLITrainingRecord
+from probekit.models.folder import CHECKPOINT, WordCounts, write_model_folder
+from probekit.models.word_vectors import WordVectors
 from probekit.report.confusion_figure import confusion_figure
 from probekit.runtime.errors import InputError
 from probekit.runtime.seeds import seeded
-from probekit.runtime.versions import versions
 from probekit.text.readers.snli import LABELS
-from probekit.text.trees.given import TreeTally, unfamiliar_kinds
-from probekit.training.checkpoint import Checkpoint
-from probekit.training.curve import learning_curve
+from probekit.text.trees.given import unfamiliar_kinds
+from probekit.training.checkpoint import Checkpoint, History
+from probekit.training.curve import ACCURACY, learning_curve
 from probekit.training.loop import Trainer
-from probekit.training.measure import ACCURACY, Measure
 from probekit.training.nli.data import Pairs
-from probekit.training.nli.metrics import KEYS, OVERLAPS, SPLITS, measure, warn_of_unknown_words
-from probekit.training.nli.model import Model, Prepared
-from probekit.training.nli.subjects import Subject
-from probekit.training.recipe import Recipe
+from probekit.training.nli.metrics import measure_splits, warn_of_unknown_words
+from probekit.training.nli.model import NLIModel, Prepared
+from probekit.training.nli.settings import NLISettings
+
+
+class Subject(Protocol):
+    """The encoder that a run trains or freezes: how it reads pairs, and what its folder keeps."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def mode(self) -> str: ...
+
+    @property
+    def reads_trees(self) -> bool:
+        """Whether it takes the trees in the files, and with them their words."""
+
+    @property
+    def vectors(self) -> WordVectors | None:
+        """The word vectors to store in the folder."""
+
+    def identity(self) -> dict[str, Any]:
+        """List what the weights depend on, flat, so that a refusal to resume can name a setting."""
+
+    def config(
+        self, training: NLITrainingRecord, hashes: dict[str, str], sentence_dim: int
+    ) -> NLIConfig: ...
+
+    def prepare(self, pairs: Pairs, *, training: bool) -> Prepared: ...
+
+    def build(self, data: Prepared, settings: NLISettings) -> NLIModel: ...
+
+    def word_counts(self, data: Prepared) -> WordCounts | None:
+        """Count the training words, if an untrained twin will need them."""
 
 
 @dataclass(frozen=True)
-class _Job:
-    model: Model
+class _PairObjective:
+    model: NLIModel
     train: Prepared
     dev: Prepared
-    measure: Measure = ACCURACY
+
+    metric = ACCURACY
 
     @property
     def size(self) -> int:
@@ -52,21 +85,62 @@ def run(
     subject: Subject,
     files: Mapping[str, Path],
     folder: Path,
-    recipe: Recipe,
+    settings: NLISettings,
     *,
-    classifier: Mapping[str, Any],
-    coding: Sequence[str],
     device: torch.device,
+    seed: int,
     force: bool,
 ) -> dict[str, Any]:
-    pairs = {s: Pairs.read(f, trees=subject.reads_trees, coding=coding) for s, f in files.items()}
+    """Train on each split's file, or resume. Write the model folder, and return its metrics."""
+    pairs = {
+        split: Pairs.read(file, trees=subject.reads_trees, coding=settings.labels)
+        for split, file in files.items()
+    }
     if len(pairs["train"]) < 2:
         raise InputError(f"{files['train']} holds one labelled pair. Train on more.")
-    config = {**subject.config(), "training": {**asdict(recipe), **classifier}}
-    config["data"] = {split: found.hash() for split, found in pairs.items()}
-    checkpoint = Checkpoint(folder / CHECKPOINT, _identity(config), force=force)
+    recipe = settings.recipe(seed)
+    training = NLITrainingRecord(
+        **asdict(recipe), hidden=settings.hidden, dropout=settings.dropout, init=settings.init
+    )
+    hashes = {split: found.hash() for split, found in pairs.items()}
+    identity = {
+        **subject.identity(),
+        **training.to_json(),
+        "train data": hashes["train"],
+        "dev data": hashes["dev"],
+    }
+    checkpoint = Checkpoint(folder / CHECKPOINT, identity, force=force)
 
-    data = {s: subject.prepare(found, training=s == "train") for s, found in pairs.items()}
+    data = _prepare(subject, pairs)
+    with seeded(seed):
+        model = subject.build(data["train"], settings).to(device)
+    trainer = Trainer(_PairObjective(model, data["train"], data["dev"]), recipe, checkpoint)
+    history = trainer.run()
+
+    metrics = {
+        "encoder": subject.title,
+        "mode": subject.mode,
+        **measure_splits(model, data),
+        **trainer.summary(),
+    }
+    write_model_folder(
+        folder,
+        config=subject.config(training, hashes, model.classifier.dim),
+        metrics=metrics,
+        weights=model.state_dict(),
+        vocabulary=subject.vectors.rows if subject.vectors else None,
+        vectors=subject.vectors.table if subject.vectors else None,
+        word_counts=subject.word_counts(data["train"]),
+        figures=_figures(history, metrics),
+    )
+    trainer.finish()
+    return metrics
+
+
+def _prepare(subject: Subject, pairs: Mapping[str, Pairs]) -> dict[str, Prepared]:
+    data = {
+        split: subject.prepare(found, training=split == "train") for split, found in pairs.items()
+    }
     for prepared in data.values():
         warn_of_unknown_words(prepared)
         if unfamiliar := unfamiliar_kinds(prepared.tree_kinds, data["train"].tree_kinds):
@@ -74,53 +148,15 @@ def run(
                 f"{prepared.pairs.path}: the model would be {unfamiliar}. "
                 "Give all files the same kind of tree."
             )
-    with seeded(recipe.seed):
-        model = subject.build(data["train"], **classifier).to(device)
-    trainer = Trainer(_Job(model, data["train"], data["dev"]), recipe, checkpoint)
-    history = trainer.run()
-
-    metrics: dict[str, Any] = {"encoder": subject.title, "mode": subject.mode}
-    metrics |= {**_measure(model, data), **trainer.record()}
-    last = [*data][-1]
-    title = f"{subject.title}, {metrics['mode']}"
-    caption = f"{title}\n{metrics[f'{last}_file']}: {metrics[f'{last}_accuracy']:.2%}"
-    counts = np.array(metrics[f"{last}_confusion"])
-    write_model_folder(
-        folder,
-        config={**config, "sentence_dim": model.classifier.dim, "versions": versions()},
-        metrics=metrics,
-        weights=model.state_dict(),
-        vocabulary=subject.vectors.rows if subject.vectors else None,
-        vectors=subject.vectors.table if subject.vectors else None,
-        word_counts=subject.word_counts(data["train"]),
-        figures={
-            "learning_curve": learning_curve(history, ACCURACY, title),
-            "confusion": confusion_figure(counts, LABELS, caption, "pair"),
-        },
-    )
-    trainer.finish()
-    return metrics
+    return data
 
 
-def _identity(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Flatten all that the weights depend on, so that a refusal to resume can name a setting."""
-    encoder = dict(config["encoder"])
-    encoder |= encoder.pop("sizes", {})
-    settings = {k: v for k, v in config.items() if not isinstance(v, dict) and k != "vectors"}
+def _figures(history: History, metrics: Mapping[str, Any]) -> dict[str, Figure]:
+    split = "test" if metrics["test_file"] else "dev"
+    title = f"{metrics['encoder']}, {metrics['mode']}"
+    caption = f"{title}\n{metrics[f'{split}_file']}: {metrics[f'{split}_accuracy']:.2%}"
+    counts = np.array(metrics[f"{split}_confusion"])
     return {
-        **settings,
-        **{f"encoder {k}": v for k, v in encoder.items()},
-        **config["training"],
-        **{f"{split} data": config["data"][split] for split in ("train", "dev")},
+        "learning_curve": learning_curve(history, ACCURACY, title),
+        "confusion": confusion_figure(counts, LABELS, caption, "pair"),
     }
-
-
-def _measure(model: Model, data: Mapping[str, Prepared]) -> dict[str, Any]:
-    metrics: dict[str, Any] = {}
-    for split in SPLITS:
-        scores = measure(model, data[split]) if split in data else dict.fromkeys(KEYS)
-        metrics |= {f"{split}_{key}": value for key, value in scores.items()}
-    for key, (split, other) in OVERLAPS.items():
-        found = data.get(split)
-        metrics[key] = found and found.pairs.count_shared_with(data[other].pairs)
-    return {**metrics, "labels": list(LABELS), "trees": TreeTally(data["train"].trees).record()}

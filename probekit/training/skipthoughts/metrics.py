@@ -3,19 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from probekit.encoders.skipthoughts.model import Model
+from probekit.encoders.skipthoughts.model import SkipThoughtsModel
 from probekit.report.terminal import columns, printable
 from probekit.text.documents import Documents
 from probekit.text.numbered import NumberedText
-from probekit.training.skipthoughts.job import Job, overall
+from probekit.training.skipthoughts.objective import NeighbourObjective, overall
 from probekit.training.skipthoughts.triples import Triples
 
 
-def summarise(model: Model) -> dict[str, Any]:
+def summarise(model: SkipThoughtsModel) -> dict[str, Any]:
+    """Return what metrics.json says of any model, trained or converted."""
     return {"encoder": f"{model.variant}-skip", "vocabulary": len(model.vocabulary)}
 
 
 def measure_text(documents: Documents, text: NumberedText, triples: Triples) -> dict[str, Any]:
+    """Return what metrics.json says of the training text."""
     return {
         "files": len(documents.files),
         "documents": len(text.starts),
@@ -27,9 +29,10 @@ def measure_text(documents: Documents, text: NumberedText, triples: Triples) -> 
     }
 
 
-def measure(job: Job) -> dict[str, Any]:
+def measure_perplexity(objective: NeighbourObjective) -> dict[str, Any]:
     """Score the test passages, which chose nothing."""
-    own, shuffled = job.perplexities("test"), job.perplexities("test", shuffled=True)
+    own = objective.perplexities("test")
+    shuffled = objective.perplexities("test", shuffled=True)
     return {
         "perplexity": overall(own),
         "shuffled_perplexity": overall(shuffled),
@@ -38,29 +41,41 @@ def measure(job: Job) -> dict[str, Any]:
 
 
 def describe_metrics(metrics: Mapping[str, Any]) -> str:
-    m, blocks = metrics, []
-    lines = [f"Encoder   {m['encoder']}, with a vocabulary of {m['vocabulary']:,} words"]
-    if "perplexity" in m:
-        lines += [
-            f"Text      {m['words']:,} words, {m['sentences']:,} sentences, {m['documents']:,} "
-            f"documents; {m['unknown_word_rate']:.2%} of the held-out words were unknown",
-            f"Triples   {m['train_triples']:,} train, {m['dev_triples']:,} dev, "
-            f"{m['test_triples']:,} test; {m['triples_too_long']:,} left out by --max-words",
-            f"Kept      the weights at epoch {m['kept_epoch']:.3g} of {m['epochs']}",
-        ]
-        rows = [
-            [name, f"{scores['perplexity']:.2f}", f"{scores['shuffled_perplexity']:.2f}"]
-            for name, scores in {
-                **m["parts"],
-                **({"both": m} if len(m["parts"]) > 1 else {}),
-            }.items()
-        ]
-        blocks.append(columns(["test", "perplexity", "given another's vector"], rows).plain)
-        if step := m["diverged_at_step"]:
+    """Lay out a model folder's metrics.json for the terminal."""
+    lines = [
+        f"Encoder   {metrics['encoder']}, with a vocabulary of {metrics['vocabulary']:,} words"
+    ]
+    blocks = []
+    if "perplexity" in metrics:  # which a model made of the released files lacks
+        lines += _training_lines(metrics)
+        blocks.append(_perplexity_table(metrics))
+        if step := metrics["diverged_at_step"]:
             blocks.append(f"Note: training ended early, as it diverged at step {step:,}.")
-    if added := m["expansion"]:
+    if added := metrics["expansion"]:
         lines.append(
             f"Expanded  by {added['added_words']:,} words of {added['vectors']}, with a map fitted "
             f"on {added['shared_words']:,}"
         )
     return "\n\n".join(["\n".join(map(printable, lines)), *blocks])
+
+
+def _training_lines(metrics: Mapping[str, Any]) -> list[str]:
+    lines = [
+        "Text      {words:,} words, {sentences:,} sentences, {documents:,} documents; "
+        "{unknown_word_rate:.2%} of the held-out words were unknown",
+        "Triples   {train_triples:,} train, {dev_triples:,} dev, {test_triples:,} test; "
+        "{triples_too_long:,} left out by --max-words",
+        "Kept      the weights at epoch {kept_epoch:.3g} of {epochs}",
+    ]
+    return [line.format_map(metrics) for line in lines]
+
+
+def _perplexity_table(metrics: Mapping[str, Any]) -> str:
+    parts = dict(metrics["parts"])
+    if len(parts) > 1:
+        parts["both"] = metrics
+    rows = [
+        [name, f"{scores['perplexity']:.2f}", f"{scores['shuffled_perplexity']:.2f}"]
+        for name, scores in parts.items()
+    ]
+    return columns(["test", "perplexity", "given another's vector"], rows).plain

@@ -1,14 +1,21 @@
-"""The sizes and the recipe of a training run, and their presets."""
+"""The settings of ``train skipthoughts``, each with its default and its check, and the presets.
 
-from dataclasses import dataclass, replace
-from typing import Any
+The command line, ``train_skipthoughts`` and a study's tables all take them from here. Importing
+this must not import torch, as ``--help`` reads the defaults.
+"""
+
+from dataclasses import asdict, dataclass, replace
 
 from probekit.runtime.errors import check_choice
-from probekit.training.recipe import Recipe, require
+from probekit.text.documents import check_text_format
+from probekit.text.spacy_models import DEFAULT_MODEL
+from probekit.training.recipe import EVAL_EVERY, Recipe, check_dropout, require
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class Hyperparameters:
+    """The sizes and rates that a preset fixes."""
+
     dim: int  # of uni-skip's state, and of bi-skip's two together
     word_dim: int
     vocabulary: int
@@ -22,28 +29,14 @@ class Settings:
 
     def __post_init__(self) -> None:
         require("dim", self.dim, self.dim >= 2 and self.dim % 2 == 0, "even, and at least 2")
-        require("word-dim", self.word_dim, self.word_dim >= 1, "at least 1")
+        require("word_dim", self.word_dim, self.word_dim >= 1, "at least 1")
         require("vocabulary", self.vocabulary, self.vocabulary >= 3, "at least 3")
-        require("max-words", self.max_words, self.max_words >= 1, "at least 1")
-        require("dropout", self.dropout, 0 <= self.dropout < 1, "at least 0 and below 1")
-
-    def recipe(self, eval_every: int, seed: int) -> Recipe:
-        return Recipe(
-            epochs=self.epochs,
-            batch_size=self.batch_size,
-            optimizer="adam",
-            lr=self.lr,
-            lr_decay=self.lr_decay,
-            weight_decay=0,
-            clip=self.clip,
-            eval_every=eval_every,
-            keep="best",
-            seed=seed,
-        )
+        require("max_words", self.max_words, self.max_words >= 1, "at least 1")
+        check_dropout("dropout", self.dropout)
 
 
 PRESETS = {
-    "small": Settings(
+    "small": Hyperparameters(
         dim=256,
         word_dim=128,
         vocabulary=20_000,
@@ -55,7 +48,7 @@ PRESETS = {
         dropout=0.1,
         clip=1,
     ),
-    "kiros2015": Settings(
+    "kiros2015": Hyperparameters(
         dim=2400,
         word_dim=620,
         vocabulary=20_000,
@@ -70,7 +63,51 @@ PRESETS = {
 }
 
 
-def choose_settings(preset: str, **given: Any) -> Settings:
-    """Take the preset, but for the values that are not None."""
-    check_choice("preset", preset, PRESETS)
-    return replace(PRESETS[preset], **{k: v for k, v in given.items() if v is not None})
+@dataclass(frozen=True, kw_only=True)
+class SkipThoughtsSettings:
+    """A hyperparameter that is None takes the preset's value."""
+
+    variant: str = "combine"
+    preset: str = "small"
+    dim: int | None = None
+    word_dim: int | None = None
+    vocabulary: int | None = None
+    max_words: int | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    lr: float | None = None
+    dropout: float | None = None
+    eval_every: int = EVAL_EVERY
+    keep_case: bool = False
+    vectors: str | None = None  # to whose words the vocabulary is expanded
+    format: str = "prose"
+    spacy: str = DEFAULT_MODEL
+
+    def __post_init__(self) -> None:
+        from probekit.encoders.skipthoughts.model import VARIANTS  # imports torch
+
+        check_choice("variant", self.variant, VARIANTS)
+        check_choice("preset", self.preset, PRESETS)
+        check_text_format(self.format)
+        self.recipe(seed=0)  # which checks the rest
+
+    @property
+    def hyperparameters(self) -> Hyperparameters:
+        preset = PRESETS[self.preset]
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return replace(preset, **{name: given[name] for name in asdict(preset) if name in given})
+
+    def recipe(self, seed: int) -> Recipe:
+        chosen = self.hyperparameters
+        return Recipe(
+            epochs=chosen.epochs,
+            batch_size=chosen.batch_size,
+            optimizer="adam",
+            lr=chosen.lr,
+            lr_decay=chosen.lr_decay,
+            weight_decay=0,
+            clip=chosen.clip,
+            eval_every=self.eval_every,
+            keep="best",
+            seed=seed,
+        )

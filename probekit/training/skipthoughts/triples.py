@@ -4,14 +4,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from probekit.encoders.skipthoughts.decoders import Sentences
+from probekit.encoders.skipthoughts.decoders import SentenceBatch
 from probekit.encoders.skipthoughts.gru import Steps
 from probekit.encoders.skipthoughts.model import END, UNKNOWN
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.text.numbered import NumberedText
 
 SPLITS = ("train", "dev", "test")
-_PASSAGE, _MOST_PASSAGES = 50, 50  # sentences, and how many of those each held-out split has
+_PASSAGE = 50  # sentences
+_MOST_PASSAGES = 50  # in each held-out split
 _SHARE = 50  # at most one sentence in so many goes to each, unless the text is very short
 
 Numbers = NDArray[np.integer]
@@ -26,7 +27,8 @@ class Triples:
     """
 
     def __init__(self, text: NumberedText, *, vocabulary: int, max_words: int) -> None:
-        self._text, self._split = text, _assign_splits(len(text))
+        self._text = text
+        self._split = _assign_splits(len(text))
         opens = np.zeros(len(text), dtype=bool)
         opens[text.starts] = True
         in_document = ~(opens[1:-1] | opens[2:])
@@ -43,24 +45,26 @@ class Triples:
             raise InputError(
                 f"The text has {len(text):,} sentences in {len(text.starts):,} documents, and "
                 f"too few runs of three sentences: {found}, with {self.too_long:,} left out by "
-                f"--max-words {max_words}. Give more text, with no blank line inside a document "
-                "unless it is prose."
+                f"{argument('max_words', max_words)}. Give more text, with no blank line inside a "
+                "document unless it is prose."
             )
         self._choose_vocabulary(vocabulary)
 
-    def sentences(self, numbers: Numbers, device: torch.device) -> Sentences:
+    def sentences(self, numbers: Numbers, device: torch.device) -> SentenceBatch:
         words = [self._rows[self._text.sentence(number)] for number in numbers.tolist()]
         lengths = np.array(list(map(len, words)))
         rows = np.insert(np.concatenate(words), np.cumsum(lengths), self.vocabulary[END])
-        return Sentences(
+        return SentenceBatch(
             torch.as_tensor(rows, device=device), Steps((lengths + 1).tolist(), device)
         )
 
     def _choose_vocabulary(self, size: int) -> None:
-        text, counts = self._text, self._text.counts()
+        text = self._text
+        counts = text.counts()
         held_out = np.concatenate(list(map(text.sentence, np.flatnonzero(self._split).tolist())))
         counts -= np.bincount(held_out, minlength=len(counts))
-        ranked = (text.forms[n] for n in np.argsort(-counts, kind="stable")[: (counts > 1).sum()])
+        by_frequency = np.argsort(-counts, kind="stable")
+        ranked = (text.forms[number] for number in by_frequency[: (counts > 1).sum()])
         words = list(dict.fromkeys([END, UNKNOWN, *ranked]))[:size]
         self.vocabulary = {word: row for row, word in enumerate(words)}
         unknown = self.vocabulary[UNKNOWN]

@@ -8,7 +8,7 @@ import torch
 import probekit
 from probekit import InputError
 from probekit.training import loop
-from probekit.training.nli.model import Model
+from probekit.training.nli.model import NLIModel
 from support import VARIANTS, toy_pairs, write_jsonl
 
 
@@ -44,7 +44,7 @@ def test_the_confusion_matrix_has_gold_rows_and_counts_every_pair(depspinn_folde
 
 def interrupt(monkeypatch, *, after, by=KeyboardInterrupt):
     """Make the loss fail, or be NaN, once after so many steps."""
-    steps, loss = iter(range(10**6)), Model.loss
+    steps, loss = iter(range(10**6)), NLIModel.loss
 
     def failing(*arguments):
         if next(steps) != after:
@@ -53,7 +53,7 @@ def interrupt(monkeypatch, *, after, by=KeyboardInterrupt):
             raise by
         return loss(*arguments) * by
 
-    monkeypatch.setattr(Model, "loss", failing)
+    monkeypatch.setattr(NLIModel, "loss", failing)
 
 
 @pytest.mark.parametrize("optimizer", ["rmsprop", "adam", "sgd"])
@@ -90,7 +90,7 @@ def test_divergence_ends_the_run_and_keeps_the_best_checkpoint(tmp_path, toy_nli
 
 
 def test_divergence_before_any_evaluation_leaves_no_model(tmp_path, toy_nli):
-    with pytest.raises(InputError, match=r"diverged .* there is no model.* lower --lr"):
+    with pytest.raises(InputError, match=r"diverged .* there is no model.* lower lr"):
         probekit.train_nli("bow", **toy_nli, lr=1e30, output=tmp_path / "m")
     assert not list(tmp_path.glob("m/*"))
 
@@ -118,17 +118,17 @@ def test_the_rate_falls_to_the_given_share(tmp_path, toy_nli, monkeypatch):
 @pytest.mark.parametrize(
     ("encoder", "changes", "message"),
     [
-        ("lstn", {}, "Did you mean 'lstm'.*--freeze"),
-        ("lstm", {"lexical": True}, "lstm has no option --lexical"),
+        ("lstn", {}, "Did you mean 'lstm'.*freeze=True"),
+        ("lstm", {"lexical": True}, "lstm has no option lexical"),
         ("lstm", {"trees": "file"}, "reads no tree"),
-        ("spinn", {"transition_weight": 1}, "no option --transition-weight"),
+        ("spinn", {"transition_weight": 1}, "no option transition_weight"),
         ("spinn", {"trees": "gold"}, "unknown source of trees"),
         ("depspinn", {"child_matrices": 3}, "must be 1 or 2"),
-        ("lstm", {"vectors": None}, "needs --vectors"),
-        ("lstm", {"dim": 0}, "--dim must be at least 1"),
-        ("lstm", {"batch_size": 1}, "--batch-size must be at least 2"),
-        ("lstm", {"lr": float("nan")}, "--lr must be"),
-        ("lstm", {"dropout": 1}, "--dropout must be"),
+        ("lstm", {"vectors": None}, "needs vectors"),
+        ("lstm", {"dim": 0}, "^dim must be at least 1"),
+        ("lstm", {"batch_size": 1}, "^batch_size must be at least 2"),
+        ("lstm", {"lr": float("nan")}, "^lr must be"),
+        ("lstm", {"dropout": 1}, "^dropout must be"),
         ("lstm", {"freeze": True}, "lstm has no weights yet"),
     ],
 )
@@ -136,6 +136,13 @@ def test_a_wrong_option_is_refused(tmp_path, toy_nli, encoder, changes, message)
     with pytest.raises(InputError, match=message):
         probekit.train_nli(encoder, **{**toy_nli, **changes}, output=tmp_path / "m")
     assert not (tmp_path / "m").exists()
+
+
+def test_the_command_line_names_the_flag(run, toy_nli):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in toy_nli.items()]
+    code, _, messages = run("train", "nli", "--encoder=lstm", *flags, "--lr-decay=2", "-o", "m")
+    assert code == 2
+    assert "--lr-decay must be above 0 and at most 1, not 2.0." in messages
 
 
 def test_trees_from_the_file_are_required_except_where_spinn_full_predicts(tmp_path, toy_nli):

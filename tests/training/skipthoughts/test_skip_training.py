@@ -11,12 +11,13 @@ import torch
 
 import probekit
 from probekit import InputError
+from probekit.encoders.loading import load_encoder
 from probekit.encoders.skipthoughts.folder import read_model, write_model
 from probekit.models.folder import ModelFolder
-from probekit.plugins import load_encoder
+from probekit.models.spec import EncoderSpec
 from probekit.text.documents import Documents
 from probekit.text.numbered import NumberedText
-from probekit.training.skipthoughts.job import Job
+from probekit.training.skipthoughts.objective import NeighbourObjective
 from probekit.training.skipthoughts.triples import Triples
 from support import sentence
 
@@ -44,7 +45,7 @@ def folder(story):
 
 
 def encoder_of(folder, **options):
-    return load_encoder(folder, device=torch.device("cpu"), seed=0, options=options)
+    return load_encoder(EncoderSpec.parse(folder, options), device=torch.device("cpu"), seed=0)
 
 
 def test_the_vector_helps_only_where_a_sentence_tells_of_its_neighbours(folder, tmp_path):
@@ -83,16 +84,18 @@ def test_no_triple_crosses_a_document_or_a_split_and_no_held_out_word_is_learnt(
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(story, tmp_path, monkeypatch):
-    options, loss, steps = {**TINY, "dropout": 0.2, "epochs": 1, "eval_every": 10}, Job.loss, []
+    options = {**TINY, "dropout": 0.2, "epochs": 1, "eval_every": 10}
+    loss = NeighbourObjective.loss
+    steps = []
 
-    def interrupted(job, examples):
+    def interrupted(objective, examples):
         steps.append(examples)
         if len(steps) == 15:
             raise KeyboardInterrupt
-        return loss(job, examples)
+        return loss(objective, examples)
 
     probekit.train_skipthoughts(story, tmp_path / "whole", **options)
-    monkeypatch.setattr(Job, "loss", interrupted)
+    monkeypatch.setattr(NeighbourObjective, "loss", interrupted)
     with pytest.raises(KeyboardInterrupt):
         probekit.train_skipthoughts(story, tmp_path / "cut", **options)
     with pytest.raises(InputError, match="differs in word_dim"):
@@ -129,7 +132,7 @@ def test_expansion_recovers_a_planted_map_and_keeps_the_trained_words(folder, tm
     planted = (given @ linear + 2).astype(np.float32)
     model = replace(model, tables={**model.tables, "uni": planted[:-1]}, table_hashes={})
     metrics = json.loads((folder / "metrics.json").read_text())
-    write_model(source, model, training=stored.config["training"], metrics=metrics, figures={})
+    write_model(source, model, training=stored.configuration.training, metrics=metrics, figures={})
     rows = zip([*model.vocabulary, "Zebra"][2:], given[2:], strict=True)
     (tmp_path / "v.txt").write_text("".join(f"{w} {' '.join(map(str, v))}\n" for w, v in rows))
 
@@ -170,9 +173,9 @@ def test_the_commands_train_describe_and_freeze(story, run, toy_nli, treebank, t
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"dim": 5}, "--dim must be even"),
+        ({"dim": 5}, "^dim must be even"),
         ({"preset": "kiros"}, "Did you mean 'kiros2015'"),
-        ({"max_words": 2}, "898 left out by --max-words 2"),
+        ({"max_words": 2}, "898 left out by max_words=2"),
         ({"lr": 1e30}, "diverged"),
     ],
 )

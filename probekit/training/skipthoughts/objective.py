@@ -9,22 +9,23 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from probekit.encoders.skipthoughts.decoders import Learner
-from probekit.training.measure import Measure
+from probekit.training.curve import PERPLEXITY
 from probekit.training.skipthoughts.triples import Numbers, Triples
 
-PERPLEXITY = Measure("dev_perplexity", "dev perplexity", sign=-1, percent=False)
 _SCORED_AT_ONCE = 128
 
 
-class Job:
-    """The parts share their batches, and no weight."""
+class NeighbourObjective:
+    """Predict the sentences around each one. The parts share their batches, and no weight."""
 
-    measure = PERPLEXITY
+    metric = PERPLEXITY
 
     def __init__(
         self, learners: Mapping[str, Learner], triples: Triples, device: torch.device
     ) -> None:
-        self._learners, self._triples, self._device = learners, triples, device
+        self._learners = learners
+        self._triples = triples
+        self._device = device
         self.model = nn.ModuleDict(learners).to(device)
         self.size = len(triples.middles["train"])
 
@@ -40,18 +41,23 @@ class Job:
         """Return each part's. If ``shuffled``, every triple has the vector of another's middle."""
         self.model.eval()
         middles = np.random.default_rng(0).permutation(self._triples.middles[split])
-        given, total, words = np.roll(middles, int(shuffled)), torch.zeros(len(self._learners)), 0
+        given = np.roll(middles, 1) if shuffled else middles
+        total = torch.zeros(len(self._learners), dtype=torch.float64)
+        words = 0
         for start in range(0, len(middles), _SCORED_AT_ONCE):
             batch = slice(start, start + _SCORED_AT_ONCE)
             surprises = self._surprises(middles[batch], given[batch])
-            total, words = total + surprises.cpu().double().sum(1), words + surprises.shape[1]
+            total += surprises.cpu().double().sum(1)
+            words += surprises.shape[1]
         return dict(zip(self._learners, (total / words).exp().tolist(), strict=True))
 
     def _surprises(self, middles: Numbers, given: Numbers) -> Tensor:
         """Return (parts, words), for the neighbours of ``middles`` and the vectors of ``given``."""
-        numbers = given, middles - 1, middles + 1
-        read, *around = (self._triples.sentences(n, self._device) for n in numbers)
-        return torch.stack([p.surprise(p.encode(read), *around) for p in self._learners.values()])
+        read = self._triples.sentences(given, self._device)
+        before = self._triples.sentences(middles - 1, self._device)
+        after = self._triples.sentences(middles + 1, self._device)
+        parts = self._learners.values()
+        return torch.stack([part.surprise(part.encode(read), before, after) for part in parts])
 
 
 def overall(perplexities: Mapping[str, float]) -> float:
