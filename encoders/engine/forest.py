@@ -25,7 +25,9 @@ class Forest:
     """
 
     def __init__(self, batch: Batch) -> None:
-        lengths, starts, words = batch.lengths, batch.starts, len(batch.types)
+        lengths = batch.lengths
+        starts = batch.starts
+        words = len(batch.types)
         plans = np.concatenate([_plan(moves) for moves in batch.moves], dtype=np.int64)
         sentence = np.repeat(np.arange(len(lengths)), lengths - 1)
         ranks = 2 * (plans[:, 3] - 1) + plans[:, 4]
@@ -34,13 +36,15 @@ class Forest:
         earlier = starts - np.arange(len(lengths))  # inner nodes of the sentences before
 
         def renumber(nodes: Indices, sentence: Indices) -> Indices:
-            numbers, inner = nodes + starts[sentence], nodes >= lengths[sentence]
+            numbers = nodes + starts[sentence]
+            inner = nodes >= lengths[sentence]
             numbers[inner] = place[(nodes - lengths[sentence] + earlier[sentence])[inner]]
             return numbers
 
         self.words = words
         self.children = renumber(plans[:, :2], sentence[:, None])[order]
-        self.head_words, self.sides = (plans[:, 2] + starts[sentence])[order], plans[order, 4]
+        self.head_words = (plans[:, 2] + starts[sentence])[order]
+        self.sides = plans[order, 4]
         self.roots = renumber(2 * lengths - 2, np.arange(len(lengths)))
         height = plans[:, 3].max(initial=0)
         cuts: list[int] = np.searchsorted(ranks[order], np.arange(2 * height + 1)).tolist()

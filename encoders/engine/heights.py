@@ -29,17 +29,20 @@ class _Compose(Function):
     def forward(
         ctx: Any, forest: Forest, leaf_h: Tensor, leaf_c: Tensor, terms: Tensor, *matrices: Tensor
     ) -> Tensor:
-        (words, dim), inner = leaf_h.shape, len(terms)
+        words, dim = leaf_h.shape
+        inner = len(terms)
         children = torch.as_tensor(forest.children.ravel(), device=terms.device)
         h, c = (terms.new_empty(words + inner, dim) for _ in range(2))
         h[:words], c[:words] = leaf_h, leaf_c
         child_h, child_c = (terms.new_empty(2 * inner, dim) for _ in range(2))
-        inputs, tanh_c = child_h.view(inner, 2 * dim), terms.new_empty(inner, dim)
+        inputs = child_h.view(inner, 2 * dim)
+        tanh_c = terms.new_empty(inner, dim)
         gates = terms.clone(memory_format=torch.contiguous_format)
 
         for level in forest.levels:
             start, _, stop = level
-            slots, nodes = slice(2 * start, 2 * stop), slice(words + start, words + stop)
+            slots = slice(2 * start, 2 * stop)
+            nodes = slice(words + start, words + stop)
             torch.index_select(h[: nodes.start], 0, children[slots], out=child_h[slots])
             below = torch.index_select(c[: nodes.start], 0, children[slots], out=child_c[slots])
             for side, rows in _sides(level, matrices):
@@ -57,7 +60,8 @@ class _Compose(Function):
     @once_differentiable
     def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
         children, inputs, child_c, gates, tanh_c, *matrices = ctx.saved_tensors
-        (inner, dim), words = tanh_c.shape, len(d_output) - len(tanh_c)
+        inner, dim = tanh_c.shape
+        words = len(d_output) - inner
         gates = gates.view(inner, 5, dim)
         i, o, f, u = gates[:, 0], gates[:, 1], gates[:, 2:4], gates[:, 4]
 
@@ -68,18 +72,21 @@ class _Compose(Function):
         d_gates[:, 2:4].mul_(child_c.view(inner, 2, dim))
         d_gates[:, 4] = torch.addcmul(i, i * u, u, value=-1)
         h_by_c = torch.addcmul(o, o * tanh_c, tanh_c, value=-1)
-        d_terms, d_matrices = d_gates.flatten(1), [torch.zeros_like(m) for m in matrices]
+        d_terms = d_gates.flatten(1)
+        d_matrices = [torch.zeros_like(m) for m in matrices]
 
         # A node finds its gradient in the slot where its parent read it. A root's slot holds zero.
         slots = children.new_full([len(d_output)], 2 * inner)
         slots[children] = torch.arange(2 * inner, device=slots.device)
         d_slot_h, d_slot_c = (gates.new_empty(2 * inner + 1, dim) for _ in range(2))
         d_slot_h[-1] = d_slot_c[-1] = 0
-        d_inputs, d_child_c = d_slot_h[:-1].view(inner, 2 * dim), d_slot_c[:-1].view(inner, 2, dim)
+        d_inputs = d_slot_h[:-1].view(inner, 2 * dim)
+        d_child_c = d_slot_c[:-1].view(inner, 2, dim)
 
         for level in reversed(ctx.levels):
             start, _, stop = level
-            own, nodes = slice(start, stop), slice(words + start, words + stop)
+            own = slice(start, stop)
+            nodes = slice(words + start, words + stop)
             d_h = d_slot_h.index_select(0, slots[nodes]).add_(d_output[nodes])
             d_c = d_slot_c.index_select(0, slots[nodes]).addcmul_(d_h, h_by_c[own])
             d_gates[own, 0].mul_(d_c)

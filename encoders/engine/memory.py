@@ -59,7 +59,8 @@ class _Write(Function):
     def forward(
         ctx: Any, token: Tensor, store: _Store, rows: slice, h: Tensor, c: Tensor
     ) -> Tensor:
-        ctx.store, ctx.rows = store, rows
+        ctx.store = store
+        ctx.rows = rows
         store.values[0, rows], store.values[1, rows] = h, c
         return token.new_empty(0)
 
@@ -77,7 +78,8 @@ class _Read(Function):
     def forward(
         ctx: Any, token: Tensor, store: _Store, rows: Tensor, parts: int
     ) -> tuple[Tensor, ...]:
-        ctx.store, ctx.rows = store, rows.ravel()
+        ctx.store = store
+        ctx.rows = rows.ravel()
         return tuple(torch.embedding(values, rows) for values in store.values[:parts])
 
     @staticmethod

@@ -21,7 +21,9 @@ def scan(
     blocks, and are quicker on them than its packed sequences are.
     """
     first, direction = (batch.ends, -1) if backwards else (batch.starts, 1)
-    blocks, places, done = [], np.empty(len(words), dtype=np.int64), 0
+    blocks = []
+    places = np.empty(len(words), dtype=np.int64)
+    done = 0
     for group in _groups(batch.lengths):
         lengths = batch.lengths[group]
         time = np.arange(lengths.max())[:, None]

@@ -17,7 +17,8 @@ class Stacks:
 
     def __init__(self, batch: Batch, leaves: State) -> None:
         self._order = np.argsort(-batch.lengths, kind="stable")
-        lengths, words = batch.lengths[self._order], len(leaves.h)
+        lengths = batch.lengths[self._order]
+        words = len(leaves.h)
         self.memory = Memory(leaves, words - len(lengths))
         self.active = len(lengths)
         self._next = batch.starts[self._order]
@@ -27,7 +28,8 @@ class Stacks:
         self._parents = np.arange(self.memory.empty)
         self.parents = self._parents[:words]  # the node that took each word in
 
-        self._step, self._steps = 0, 2 * lengths - 1
+        self._step = 0
+        self._steps = 2 * lengths - 1
         self._looking = np.arange(2 * lengths[0])[:, None] <= self._steps  # (steps, parsers)
         self._free = np.zeros_like(self._looking)  # where both moves were legal
         self._moves = np.zeros(self._looking.shape, dtype=np.uint8)
@@ -37,7 +39,8 @@ class Stacks:
 
     def look(self) -> Indices:
         """Return the buffer's top, the stack's top and the node under it: (active, 3)."""
-        parsers, top = np.arange(self.active), self._top[: self.active]
+        parsers = np.arange(self.active)
+        top = self._top[: self.active]
         buffer = np.where(self.can_shift(), self._next[: self.active], self.memory.empty)
         return np.column_stack([buffer, self._stack[parsers, top], self._stack[parsers, top - 1]])
 
@@ -60,7 +63,8 @@ class Stacks:
         self._moves[self._step, : self.active] = moves
         self._free[self._step, : self.active] = self.can_shift() & self.can_reduce()
         self._step += 1
-        shifting, reducing = np.flatnonzero(moves == SHIFT), np.flatnonzero(moves != SHIFT)
+        shifting = np.flatnonzero(moves == SHIFT)
+        reducing = np.flatnonzero(moves != SHIFT)
         self._top[shifting] += 1
         self._stack[shifting, self._top[shifting]] = self._next[shifting]
         self._next[shifting] += 1

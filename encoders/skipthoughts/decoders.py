@@ -48,7 +48,8 @@ class Learner(nn.Module):
 
     def surprise(self, vectors: Tensor, before: SentenceBatch, after: SentenceBatch) -> Tensor:
         """Return the negative log probability of each word of the neighbours."""
-        states, targets = [], []
+        states = []
+        targets = []
         for decoder, (rows, steps) in (self.previous, before), (self.next, after):
             # Each word is given the one before it, which for the first is another's <eos>.
             distinct, types = torch.unique(rows.roll(1)[steps.forward], return_inverse=True)

@@ -24,7 +24,8 @@ class Steps:
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         counts = np.array(lengths)
-        longest_first, ends = np.argsort(-counts, kind="stable"), np.cumsum(counts)
+        longest_first = np.argsort(-counts, kind="stable")
+        ends = np.cumsum(counts)
         step, place = np.nonzero(np.arange(counts.max())[:, None] < counts[longest_first])
         sentences = longest_first[place]
         self.sizes: list[int] = np.bincount(step).tolist()  # the sentences that have each step
@@ -81,7 +82,8 @@ class _Recurrence(torch.autograd.Function):
             r, u = step[:, :2].add_(hU[:, :2]).sigmoid_().unbind(1)
             n = step[:, 2].addcmul_(r, hU[:, 2]).tanh_()
             before.append(h)
-            recalled += [hU[:, 2]] if any(ctx.needs_input_grad) else []
+            if any(ctx.needs_input_grad):
+                recalled.append(hU[:, 2])
             h = torch.lerp(n, h, u, out=out)
         if recalled:
             ctx.sizes = sizes

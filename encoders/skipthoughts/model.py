@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from probekit.encoders.skipthoughts.gru import Gru, Steps
 from probekit.models.encoder import hash_weights
 
-END, UNKNOWN = "<eos>", "UNK"
+END = "<eos>"
+UNKNOWN = "UNK"
 VARIANTS = {"uni": ["uni"], "bi": ["bi"], "combine": ["uni", "bi"]}
 
 WordTable = NDArray[np.float32]  # (words, dim)

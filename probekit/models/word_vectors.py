@@ -96,7 +96,8 @@ def _text_entries(path: Path) -> _Entries:
         if not line.strip():
             continue
         if not dim and (header := _HEADER.fullmatch(line)):
-            promised, dim = int(header[1]), int(header[2])
+            promised = int(header[1])
+            dim = int(header[2])
             continue
         fields = _fields(line)
         dim = dim or max(1, len(fields) - 1)

@@ -9,9 +9,10 @@ from safetensors.torch import load_file, save_file
 import probekit
 from probekit import InputError, Sentence
 from probekit.encoders.hf import load
+from probekit.encoders.hf.runner import Runner
 from probekit.encoders.hf.windows import cover
-from support import sentence
-from tiny_models import BERT_SIZES, WINDOW, build
+from support import sentence, write_conllu
+from tiny_models import BERT_SIZES, WINDOW, build, save_tiny
 
 SENTENCES = [sentence(s) for s in ["the cat sat .", "dogs", "a dog sat on the cats"]]
 
@@ -207,3 +208,24 @@ def test_a_frozen_folder_repeats_its_score_from_anywhere(saved, tmp_path, toy_nl
     )
     monkeypatch.chdir(tmp_path)
     assert probekit.evaluate(".", files["test"])["confusion"] == metrics["test_confusion"]
+
+
+def test_a_frozen_folder_is_batched_by_pieces_as_its_model_is(tmp_path, toy_nli, monkeypatch):
+    name = save_tiny("bert", tmp_path / "bert")
+    files = {key: toy_nli[key] for key in ("train", "dev")}
+    folder = tmp_path / "classifier"
+    probekit.train_nli(name, freeze=True, **files, epochs=1, spacy="blank:en", output=folder)
+    # Every sentence has one word, so only a count of pieces can pair the short ones.
+    sentences = [sentence(word, pos=["NOUN"], dep=["root"]) for word in ["cat", "lynx"] * 2]
+    corpus = write_conllu(tmp_path / "corpus.conllu", sentences)
+    batches = []
+    run = Runner.run
+
+    def record(self, inputs):
+        batches.append([len(ids) for ids in inputs])
+        return run(self, inputs)
+
+    monkeypatch.setattr(Runner, "run", record)
+    states = probekit.extract(folder, corpus, tmp_path / "s.h5", batch_size=2)
+    assert batches[-2:] == [[3, 3], [6, 6]]
+    assert states.provenance["encoder"]["nli"]["mode"] == "frozen"

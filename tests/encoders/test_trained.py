@@ -8,7 +8,6 @@ import pytest
 
 import probekit
 from probekit import InputError
-from probekit.encoders.inputs import fold_case
 from probekit.models.word_vectors import WordVectors
 from support import features, sentence, toy_pairs, vector, write_conllu
 
@@ -50,9 +49,9 @@ def test_words_outside_training_keep_their_vectors_and_case_is_folded(tmp_path, 
 
 
 def test_the_lowercase_vector_wins_and_a_cased_one_fills_in():
-    folded = fold_case(
-        WordVectors({"The": 0, "the": 1, "Rome": 2, "ROME": 3}, np.arange(4)[:, None])
-    )
+    folded = WordVectors(
+        {"The": 0, "the": 1, "Rome": 2, "ROME": 3}, np.arange(4)[:, None]
+    ).lowercased()
     assert {word: folded.table[row, 0] for word, row in folded.rows.items()} == {
         "the": 1,
         "rome": 2,

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from probekit import InputError, States
+from probekit.states.file import layer_rows
 
 
 def test_the_layout_of_format_1(planted):
@@ -49,7 +50,7 @@ def test_chosen_rows_are_those_of_the_whole_layer(planted, tmp_path, layout, dty
     with h5py.File(shutil.copy(planted.path, tmp_path / "s.h5"), "r+") as file:
         file.create_dataset("layers/mine", data=whole, fletcher32=True, **layout)
     rows = np.array([len(whole) - 1, 6, 7, 7, 3, 500, 20, 21])
-    assert np.array_equal(States(tmp_path / "s.h5")._rows("layers/mine").read(rows), whole[rows])
+    assert np.array_equal(layer_rows(States(tmp_path / "s.h5"), "mine").read(rows), whole[rows])
 
 
 def test_cut_and_foreign_files_are_refused(planted, treebank, tmp_path):

@@ -12,7 +12,9 @@ from probekit.text.sentence import Sentence
 from probekit.text.trees.dependencies import Heads, check_tree, lift
 from probekit.text.trees.transitions import arc_standard, binarise, shift_reduce
 
-CONSTITUENCY, DEPENDENCY, BINARISED = "constituency", "dependency", "dependency-binarised"
+CONSTITUENCY = "constituency"
+DEPENDENCY = "dependency"
+BINARISED = "dependency-binarised"
 
 
 @dataclass(frozen=True)
