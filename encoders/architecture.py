@@ -69,6 +69,3 @@ class Architecture(ArchitectureRecord):
     def build(self, word_dim: int) -> Network:
         """Return a new network, with torch's initial weights."""
         return self.network(word_dim, **self.sizes)
-
-    def as_json(self):  # OLD
-        return self.to_json()

@@ -18,9 +18,6 @@ class NetworkOutput:
     moves: Callable[[], list[bytes]] | None = None  # of a network that parses by itself
 
 
-Output = NetworkOutput  # OLD
-
-
 class Network(nn.Module):
     """Fixed word vectors are projected and batch-normalised; ``encode`` takes it from there."""
 

@@ -120,20 +120,3 @@ def _accepts(bind: Callable[..., object], /, *args: object, **kwargs: object) ->
     except TypeError:
         return False
     return True
-
-
-def __getattr__(name: str) -> Any:  # OLD
-    if name.startswith("__"):
-        raise AttributeError(name)
-    from probekit.encoders import loading
-    from probekit.models import spec
-
-    return {
-        "encoder_kinds": spec.encoder_kinds,
-        "absolute_spec": lambda s: str(EncoderSpec.parse(s).absolute()),
-        "source_paths": lambda s: loading.source_paths(EncoderSpec.parse(s)),
-        "load_frozen": loading.load_frozen,
-        "load_encoder": lambda e, device, seed, options: loading.load_encoder(
-            spec.parse_encoder(e, options), device=device, seed=seed
-        ),
-    }.get(name) or getattr(object, "no_" + name)

@@ -18,9 +18,6 @@ class SentenceBatch(NamedTuple):
     steps: Steps
 
 
-Sentences = SentenceBatch  # OLD
-
-
 class Learner(nn.Module):
     """An encoder with its table, two conditional GRUs, and the output layer that those share.
 

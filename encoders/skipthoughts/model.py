@@ -94,9 +94,6 @@ class SkipThoughtsModel:
         return replace(self, parts=parts)
 
 
-Model = SkipThoughtsModel  # OLD
-
-
 def random_model(
     words: list[str], word_dim: int, dim: int, *, spread: float, seed: int
 ) -> SkipThoughtsModel:

@@ -140,25 +140,6 @@ def hash_weights(arrays: Iterable[NDArray[Any]], *tables: Mapping[str, Any]) -> 
     return digest.hexdigest()
 
 
-def unstated_settings(info: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options in force for a stored ``EncoderInfo`` that is too old to name them."""
-    first_settings = {"pooling", "untrained", "window"}
-    if info["name"].startswith("hf:") and set(info["settings"]) == first_settings:
-        return {"spacing": "words", "bos": False, "sentence_vector": "mean"}
-    return {}
-
-
-def differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
-    """Name what sets two stored ``EncoderInfo`` apart, as far as it bears on their states."""
-
-    def identity(info: Mapping[str, Any]) -> dict[str, Any]:
-        weights = info["weights_hash"] or info["name"]
-        return {**unstated_settings(info), **info["settings"], "weights": weights}
-
-    a, b = identity(a), identity(b)
-    return [key for key in {**a, **b} if a.get(key) != b.get(key)]
-
-
 def mean_by_sentence(words: Matrix, lengths: Sequence[int] | NDArray[np.int64]) -> Matrix:
     """Average the rows of each sentence, from (words, dim) to (sentences, dim)."""
     counts = np.asarray(lengths)

@@ -22,10 +22,10 @@ from torch import Tensor, nn
 from probekit.models.config import ModelConfig, NetworkConfig, SkipThoughtsConfig, parse_config
 from probekit.models.encoder import EncoderInfo, hash_weights
 from probekit.models.identity import NLIRecord
+from probekit.models.spec import SKIPTHOUGHTS
 from probekit.models.word_vectors import WordVectors
 from probekit.runtime.errors import InputError, check_version
 from probekit.runtime.outputs import check_output, publish, staging, warn_of_strays
-from probekit.runtime.paths import PathLike, as_path
 from probekit.text.trees.given import TreesRecord
 
 _log = logging.getLogger(__name__)
@@ -44,7 +44,6 @@ _TABLES = ("uni.npy", "bi.npy")
 _FILES = (CONFIG, _METRICS, _VOCABULARY, _WEIGHTS, _VECTORS, *_FIGURES, *_TABLES)
 _CHECKSUMMED = (_WEIGHTS, _VECTORS)  # the tables have hashes of their own
 
-NLI, SKIPTHOUGHTS = "nli", "skipthoughts"  # OLD
 _NLI_METRICS = {"encoder", "mode", "trees", "train_pairs", "test_accuracy"}
 _SKIPTHOUGHTS_METRICS = {"encoder", "vocabulary", "expansion"}
 _DAMAGE = EOFError, KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError
@@ -64,12 +63,6 @@ class ModelFolder:
         self.metrics = self._read_metrics()
         if (path / CHECKPOINT).exists():
             _log.warning(f"{path} also holds an unfinished run. This is the model from before it.")
-
-    # OLD {
-    config = property(lambda self: self.configuration.to_json())
-    kind = property(lambda self: self.config.get("kind", NLI))
-    frozen = property(lambda self: self.configuration.frozen)
-    # OLD }
 
     @property
     def trees(self) -> TreesRecord | None:
@@ -207,11 +200,6 @@ def check_model_folder(folder: Path, *, force: bool, inputs: Sequence[Path] = ()
     check_output(folder / CHECKPOINT, force=True, inputs=inputs)
 
 
-def vector_paths(vectors: PathLike | None) -> list[Path]:
-    """Return the file or folder that ``--vectors`` may name, so that no output replaces it."""
-    return [as_path(str(vectors).removeprefix("spacy:"))] if vectors else []
-
-
 def write_model_folder(
     folder: Path,
     *,
@@ -244,9 +232,6 @@ def write_model_folder(
         checksums = {name: _checksum(scratch / name) for name in files if name in _CHECKSUMMED}
         contents = {"stores_vectors": vectors is not None, "files": files, "checksums": checksums}
         marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        config = (
-            config if hasattr(config, "to_json") else parse_config({**config, **contents})
-        )  # OLD
         _write_json(scratch / CONFIG, {**marks, **config.to_json(), **contents})
         publish(scratch, folder, index=CONFIG, replacing=_written_files(folder))
     warn_of_strays(folder, [name for name in _FILES if name not in (CONFIG, *files)])

@@ -12,8 +12,12 @@ from probekit.runtime.errors import InputError, unknown_name
 from probekit.runtime.paths import PathLike, absolute_source, as_path
 
 ENCODER_GROUP = "probekit.encoders"  # of entry points
-HF, SKIPTHOUGHTS, VECTORS = "hf", "skipthoughts", "vectors"  # the built-in kinds
 _SPACY = "spacy:"
+
+# The built-in kinds of encoder.
+HF = "hf"
+SKIPTHOUGHTS = "skipthoughts"
+VECTORS = "vectors"
 
 
 def encoder_kinds() -> list[str]:

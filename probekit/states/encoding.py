@@ -193,9 +193,3 @@ def warn_of_unknown_words(states: States) -> None:
             f"{provenance.encoder.name}. Check that its vocabulary suits the language "
             "and the casing of the text."
         )
-
-
-def describe_info(info):  # OLD
-    from probekit.models.identity import EncoderRecord
-
-    return EncoderRecord.of(info).to_json()

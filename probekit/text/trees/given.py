@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from probekit.runtime.errors import InputError, argument
 from probekit.runtime.records import Record
@@ -97,15 +96,6 @@ class TreeTally:
         sources = sorted(self._sources)
         return TreesRecord(sources=sources, kinds=dict(self._kinds), lifted=self._lifted)
 
-    def record(self) -> dict[str, Any] | None:  # OLD
-        if not self._kinds:
-            return None
-        return {
-            "sources": sorted(self._sources),
-            "kinds": dict(self._kinds),
-            "lifted": self._lifted,
-        }
-
 
 def unfamiliar_kinds(given: Iterable[str], trained_on: Collection[str]) -> str | None:
     """Say so if a model gets another kind of tree than it learnt from."""
@@ -116,7 +106,6 @@ def unfamiliar_kinds(given: Iterable[str], trained_on: Collection[str]) -> str |
 
 def describe_trees(record: TreesRecord) -> str:
     """Say how many trees of each kind there were, and where they came from."""
-    record = TreesRecord.from_json(record)  # OLD
     kinds = " and ".join(f"{count:,} {kind}" for kind, count in record.kinds.items())
     lifted = f", {record.lifted:,} of them lifted to be projective" if record.lifted else ""
     return f"{kinds} trees from {' and '.join(record.sources)}{lifted}"
