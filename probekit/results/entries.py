@@ -151,5 +151,3 @@ def _tell_apart(entries: Sequence[Entry]) -> None:
     short = len({(e.name, e.origin.resolve().name) for e in namesakes}) == len(namesakes)
     for entry in namesakes:
         entry.label += f" ({entry.origin.resolve().name if short else entry.origin})"
-
-

@@ -114,6 +114,5 @@ def nli_scores(model: Path) -> list[NLIScores]:
     folder = ModelFolder(model)
     if not isinstance(folder.configuration, NLIConfig):
         return []
-    keys = "encoder", "train_accuracy", "dev_accuracy", "test_accuracy"
-    scores = {key: folder.metrics[key] for key in keys}
-    return [NLIScores.from_json({**scores, **folder.nli()["nli"]})]
+    with folder.reading("metrics.json"):
+        return [NLIScores.from_json({key: folder.metrics[key] for key in NLIScores.model_fields})]

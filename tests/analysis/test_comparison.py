@@ -5,6 +5,7 @@ from scipy.stats import permutation_test
 import probekit
 from probekit import InputError
 from probekit.results.statistics import holm, mean_interval, sign_flip_test
+from support import quick_probe
 
 
 def test_a_real_difference_is_found_and_none_between_equals(controlled):
@@ -31,7 +32,7 @@ def test_the_command_prints_and_saves(run, controlled, tmp_path):
 
 
 def test_another_test_set_is_refused(known, controlled):
-    other = probekit.probe(known, tasks=["pos"], features=["label"], seed=1)
+    other = quick_probe(known, tasks=["pos"], features=["label"], seed=1)
     with pytest.raises(InputError, match="tested on different words"):
         probekit.compare(controlled, other)
 

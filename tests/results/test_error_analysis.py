@@ -6,7 +6,7 @@ from sklearn.metrics import confusion_matrix
 
 import probekit
 from probekit import InputError, Results
-from support import PlantedEncoder, sentence, write_conllu
+from support import PlantedEncoder, quick_probe, sentence, write_conllu
 
 NOUN, VERB = ("DET", "NOUN", "PUNCT"), ("PRON", "VERB", "PUNCT")
 
@@ -25,7 +25,7 @@ def folder(tmp_path_factory):
         sentences = [sentence(text, pos=tags, dep=tags, id=text) for text, tags in texts]
         corpus = write_conllu(folder / f"{name}.conllu", sentences)
         files.append(probekit.extract(PlantedEncoder(), corpus, folder / f"{name}.h5"))
-    probekit.probe(*files, tasks=["pos"], features=["oracle"], output=folder / "out")
+    quick_probe(*files, tasks=["pos"], baselines=None, features=["oracle"], output=folder / "out")
     return folder / "out"
 
 

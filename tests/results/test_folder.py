@@ -45,7 +45,7 @@ def test_the_keys_of_format_1(results):
 def test_force_replaces_the_earlier_run_and_nothing_else(results, tmp_path):
     (tmp_path / "mine.png").write_text("the user's")
     results.save(tmp_path)
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force=True"):
         results.save(tmp_path)
     renamed(results, "pos", "../a:b").save(tmp_path, force=True)
     assert names(tmp_path) == {
