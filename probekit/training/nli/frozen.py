@@ -41,8 +41,8 @@ def prepare(pairs: Pairs, encoder: Encoder, parser: Parser) -> Prepared:
             finite = np.isfinite(encoded).all(1)
             if not finite.all():
                 raise InputError(
-                    f"{block.sentences[finite.argmin()].id}: the vector of a sentence holds NaN or "
-                    "infinity. Check the encoder's weights."
+                    f"{block.sentences[int(finite.argmin())].id}: the vector of a sentence holds "
+                    "NaN or infinity. Check the encoder's weights."
                 )
             if not done:
                 vectors = np.empty((len(sentences), encoded.shape[1]), dtype=np.float32)
