@@ -90,6 +90,3 @@ def _min_support(given: int | None, test_examples: int) -> int:
     if given is not None:
         return int(given)
     return min(_MOST_SUPPORT, max(_LEAST_SUPPORT, test_examples // 100))
-
-
-baselines = None  # OLD

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from probekit.analysis.analyses import CONTROLS
-from probekit.probes.settings import PRESETS, Grid, Schedule
+from probekit.probes.settings import PRESETS, PROBES, SOLVERS, Grid, Schedule
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.memory import MemoryLimit
 from probekit.runtime.paths import PathLike
@@ -45,8 +45,6 @@ class ProbeSettings(BaseModel):
 
     def check(self) -> None:
         """Refuse any value that is wrong whatever the states are."""
-        from probekit.probes.fitter import PROBES, SOLVERS
-
         check_choice("preset", self.preset, PRESETS)
         check_choice("probe", self.probe, PROBES)
         check_choice("solver", self.solver, SOLVERS)

@@ -295,7 +295,3 @@ def _test_record(setup: Setup, *, held_out: bool, matched_by_name: bool) -> Held
         matched_by_name=matched_by_name,
         vocabulary=compare_vocabularies(train, test, setup.seed),
     )
-
-
-def check_options(**options):  # type: ignore  # OLD
-    ProbeRequest.of(**options)

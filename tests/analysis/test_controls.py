@@ -91,16 +91,21 @@ def test_the_mlp_finds_what_is_there_and_nothing_in_noise(probes):
 
 
 def test_the_mlp_converges_on_the_shipped_schedule(tmp_path):
-    """Its label is whether two numbers have one sign, which no linear probe can tell."""
-    pairs = np.random.default_rng(0).normal(size=(100, 8, 2))
-    tags = np.where(pairs.prod(2) > 0, "same", "other").tolist()
+    """Its label is whether two numbers have one sign, which no linear probe can tell.
+
+    A tenth of the labels is flipped, or the loss would go on falling for thousands of steps.
+    """
+    random = np.random.default_rng(0)
+    pairs = random.choice([-1.0, 1.0], size=(100, 8, 2))
+    flipped = random.random((100, 8)) < 0.1
+    tags = np.where((pairs.prod(2) > 0) ^ flipped, "same", "other").tolist()
     sentences = [
         probekit.Sentence([f"w{n}"] * 8, pos=own, dep=["x"] * 8) for n, own in enumerate(tags)
     ]
     states = probekit.store_states(sentences, {"word": pairs}, tmp_path / "s.h5", name="signs")
     results = quick_probe(states, tasks="pos", features="word", controls="mlp", schedule=Schedule())
     probe = main_probes(results, "pos")["word"]
-    assert probe["accuracy"] < 0.7 < 0.9 < probe["metrics"]["mlp_accuracy"]
+    assert probe["accuracy"] < 0.8 < probe["metrics"]["mlp_accuracy"]
     assert probe["controls_converged"]
 
 

@@ -75,19 +75,23 @@ def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, ta
 
 
 def test_heads_are_found_on_the_shipped_schedule(tmp_path):
-    """Each word's vector holds its own place and its head's."""
+    """Each word's vector holds its own place and, in nine sentences of ten, its head's.
+
+    Without the tenth, the loss would go on falling for thousands of steps.
+    """
     random = Random(0)
     eye = np.eye(5)
-    heads = [random_heads(random, 4) for _ in range(60)]
+    heads = [random_heads(random, 4) for _ in range(300)]
     sentences = [
         Sentence([f"w{n}"] * 4, pos="XXXX", head=own, dep="xxxx") for n, own in enumerate(heads)
     ]
     arcs = [np.hstack([eye[1:], eye[list(own)]]) for own in heads]
+    arcs[::10] = arcs[1::10]
     states = store(tmp_path / "s.h5", sentences, word=arcs)
     results = quick_probe(states, tasks="head", features="word", schedule=Schedule())
     probe = main_probes(results, "head")["word"]
     assert probe["converged"]
-    assert probe["metrics"]["uas"] > 0.9
+    assert probe["metrics"]["uas"] > 0.8
 
 
 def test_an_arcs_label_is_read_from_its_two_words(forest):
