@@ -25,12 +25,11 @@ from sklearn.preprocessing import StandardScaler
 
 import probekit
 from probekit.analysis.features import feature_source
-from probekit.analysis.splits import Sample, Side
+from probekit.analysis.splits import Sample, Split
 from probekit.plugins import load_task
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fitter import Fitter
-from probekit.probes.search import DEFAULT_CS
-from probekit.probes.settings import FOLDS, Grid
+from probekit.probes.settings import DEFAULT_CS, FOLDS, Grid
 from probekit.probes.solver.problem import Problem
 from probekit.runtime.memory import MemoryLimit
 
@@ -70,8 +69,9 @@ class Outcome(NamedTuple):
 class Data:
     """A task's first training examples, and all of its held-out ones."""
 
-    def __init__(self, case, feature_set, sides):
-        train, test = (Sample.of(load_task(case.task), side) for side in sides)
+    def __init__(self, case, feature_set, splits):
+        task = load_task(case.task)
+        train, test = (Sample.of(task.name, task.examples(s.states), s) for s in splits)
         assert len(train.rows) >= case.rows, f"{case.task} has only {len(train.rows)} examples"
         first = {
             name: getattr(train, name)[: case.rows] for name in ("rows", "labels", "sentences")
@@ -80,7 +80,7 @@ class Data:
         self.classes, self.labels = np.unique(train.labels, return_inverse=True)
         self.folds = train.folds(FOLDS, SEED)
         self.train, self.test = (
-            feature_source(s.side.states, feature_set, s.unit, s.rows) for s in (train, test)
+            feature_source(s.split.states, feature_set, s.unit, s.rows) for s in (train, test)
         )
         self._gold = test.labels
 
@@ -148,7 +148,7 @@ def main():
     parser.add_argument("states", type=Path)
     parser.add_argument("layer")
     arguments = parser.parse_args()
-    sides = Side.whole(probekit.States(arguments.states)).hold_out(SEED)
+    splits = Split.whole(probekit.States(arguments.states)).hold_out(SEED)
 
     print("Each fit shows its cross-validation and test accuracy, and its C.")
     header = ["task", "features", "probe", "rows", "majority", "probekit", "scikit-learn"]
@@ -156,7 +156,7 @@ def main():
     differences = []
     for case in CASES:
         feature_set = case.features or arguments.layer
-        data = Data(case, feature_set, sides)
+        data = Data(case, feature_set, splits)
         free, Cs, passes = ours(data, case.probe, penalize_intercept=False)
         penalised, _, penalised_passes = ours(data, case.probe, penalize_intercept=True)
         theirs = pipeline(data, case.probe, Cs)

@@ -19,14 +19,15 @@ from setting import read_sentences, timed
 from transformers import AutoModel, AutoTokenizer
 
 import probekit
-from probekit.plugins import load_encoder
+from probekit.encoders.loading import load_encoder
+from probekit.models.spec import EncoderSpec
 from probekit.runtime.batching import batches_by_length
 
 TARGET, ROUNDS, BATCH_TOKENS = 1.2, 3, (512, 1024, 2048)
 
 
 def sorted_batches(tokenizer, sentences, size):
-    ids = tokenizer([list(s.words) for s in sentences], is_split_into_words=True)["input_ids"]
+    ids = tokenizer([s.written for s in sentences])["input_ids"]
     return [
         tokenizer.pad({"input_ids": [ids[index] for index in batch]}, return_tensors="pt")
         for batch in batches_by_length(list(map(len, ids)), max_tokens=size)
@@ -45,10 +46,11 @@ def main():
     parser.add_argument("--encoder", default="hf:sentence-transformers/all-MiniLM-L6-v2")
     arguments = parser.parse_args()
 
-    name = arguments.encoder.removeprefix("hf:")
+    spec = EncoderSpec.parse(arguments.encoder)
+    name = spec.source
     sentences = read_sentences(arguments.treebank)
     model, tokenizer = AutoModel.from_pretrained(name).eval(), AutoTokenizer.from_pretrained(name)
-    encoder = load_encoder(arguments.encoder, device=torch.device("cpu"), seed=0, options={})
+    encoder = load_encoder(spec, device=torch.device("cpu"), seed=0)
     with tempfile.TemporaryDirectory() as scratch:
         files = arguments.treebank, Path(scratch, "states.h5")
         extract = partial(probekit.extract, encoder, *files, force=True)

@@ -16,7 +16,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 import probekit
-from probekit.encoders.skipthoughts.encoder import SkipThoughts
+from probekit.encoders.skipthoughts.encoder import SkipThoughts, SkipThoughtsOptions
 from probekit.encoders.skipthoughts.model import random_model
 from probekit.plugins import load_task
 from probekit.probes.settings import FOLDS, PRESETS
@@ -84,7 +84,9 @@ def full_size_skip_thoughts(treebank):
     """Return an untrained combine-skip of the paper's sizes, which knows the treebank's words."""
     words = sorted({word for sentence in read_sentences(treebank) for word in sentence.words})
     model = random_model(words, 620, 2400, spread=0.1, seed=0)
-    return SkipThoughts("combine-skip", model, torch.device("cpu"), 0, untrained=True)
+    return SkipThoughts(
+        "combine-skip", model, torch.device("cpu"), 0, SkipThoughtsOptions(untrained=True)
+    )
 
 
 def in_new_process(function, *arguments):

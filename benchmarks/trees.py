@@ -19,14 +19,14 @@ from torch.nn.utils.rnn import pack_sequence, pad_sequence
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import Batch
 from probekit.encoders.engine.forest import _plan
-from probekit.encoders.inputs import Inputs
 from probekit.encoders.lstm import LSTM
-from probekit.encoders.network import Output
+from probekit.encoders.network import NetworkOutput
+from probekit.encoders.preprocessor import Preprocessor
 from probekit.models.word_vectors import WordVectors
 from probekit.text.trees.transitions import binarise
-from probekit.training.nli.classifier import Classifier
 from probekit.training.nli.data import Pairs
 from probekit.training.nli.end_to_end import EndToEnd, prepare
+from probekit.training.nli.model import Classifier
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import recursive
@@ -43,25 +43,25 @@ TREES = [
 class PaddedLSTM(LSTM):
     def encode(self, projected, batch):
         hidden = self.lstm(pad_sequence(projected.split(batch.lengths.tolist())))[0]
-        return Output(hidden[batch.lengths - 1, np.arange(len(batch.lengths))], dict)
+        return NetworkOutput(hidden[batch.lengths - 1, np.arange(len(batch.lengths))], dict)
 
 
 class PackedLSTM(LSTM):
     def encode(self, projected, batch):
         packed = pack_sequence(projected.split(batch.lengths.tolist()), enforce_sorted=False)
-        return Output(self.lstm(packed)[1][0][0], dict)
+        return NetworkOutput(self.lstm(packed)[1][0][0], dict)
 
 
 def random_vectors(pairs):
     """Give every word a vector. Their values have no bearing on the time."""
-    parser = Inputs(Architecture.choose("lstm", "en_core_web_sm"), None).parser
+    parser = Preprocessor(Architecture.choose("lstm", "en_core_web_sm"), None).parser
     words = sorted({word.lower() for s in pairs.sentences(parser) for word in s.words})
     table = np.random.default_rng(0).normal(size=(len(words), WORD_DIM)).astype(np.float32)
     return WordVectors({word: row for row, word in enumerate(words)}, table)
 
 
-def training(network, inputs, data):
-    model = EndToEnd(network, inputs, Classifier(network.sentence_dim, 1024, 0.2))
+def training(network, preprocessor, data):
+    model = EndToEnd(network, preprocessor, Classifier(network.sentence_dim, 1024, 0.2))
     optimizer = torch.optim.RMSprop(model.parameters(), 0.002, weight_decay=3e-5, foreach=True)
     random = np.random.default_rng(0)
 
@@ -75,17 +75,17 @@ def training(network, inputs, data):
     return steps
 
 
-def inference(network, inputs, data):
+def inference(network, preprocessor, data):
     chosen = np.random.default_rng(0).choice(len(data.items), SENTENCES, replace=False)
     items, heads = [data.items[i] for i in chosen], [data.trees[i].heads for i in chosen]
     nested = [recursive.nest(binarise(tree), 0, len(tree)) for tree in heads]
 
     def batched():
         _plan.cache_clear()  # as for sentences that were never seen
-        return network(Batch.of(items, inputs.vectors.table, CPU)).sentences
+        return network(Batch.of(items, preprocessor.vectors.table, CPU)).sentences
 
     def one(item, heads, tree):
-        vectors = torch.from_numpy(inputs.vectors.table[item.rows])
+        vectors = torch.from_numpy(preprocessor.vectors.table[item.rows])
         projected = network.norm(network.projection(vectors))
         if network.tree == "arcs":
             return recursive.depspinn(network, projected, vectors, heads)[0]
@@ -113,9 +113,15 @@ def race(contestants):
 def compare(pairs, vectors, dim):
     setups = {}
     for name, options in [("lstm", {}), *TREES, ("spinn-pi", {})]:
-        inputs = Inputs(Architecture.choose(name, "en_core_web_sm", dim=dim, **options), vectors)
-        data = prepare(pairs, inputs, training=True)
-        setups[inputs.architecture.title] = inputs.architecture.build(WORD_DIM), inputs, data
+        preprocessor = Preprocessor(
+            Architecture.choose(name, "en_core_web_sm", dim=dim, **options), vectors
+        )
+        data = prepare(pairs, preprocessor, training=True)
+        setups[preprocessor.architecture.title] = (
+            preprocessor.architecture.build(WORD_DIM),
+            preprocessor,
+            data,
+        )
     for name, network in ("lstm, padded", PaddedLSTM), ("lstm, packed", PackedLSTM):
         setups[name] = network(WORD_DIM, dim), *setups["lstm"][1:]
 

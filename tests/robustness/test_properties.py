@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from probekit import InputError, Sentence
 from probekit.models.word_vectors import load_vectors
-from probekit.report.sheets import read_csv, write_csv
+from probekit.results.sheets import read_csv, write_csv
 from probekit.runtime.memory import MemoryLimit
 from probekit.study.config import read_study
 from probekit.tasks.labels import Labels
