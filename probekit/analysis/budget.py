@@ -20,7 +20,7 @@ _READING_WORD = 250  # its form and a label, each as bytes and as text
 _TRAINING_EXAMPLE = 40  # its text, and its place in each fold
 _PREDICTION_CELL = 48  # a dictionary's entry; the strings are shared
 _FIXED_CELLS = 8  # of a prediction, beside the guesses
-_RECORD = 3000  # a tag's scores or reduction: as a dictionary, a CSV row and JSON
+_RECORD = 5000  # a tag's scores or reduction: as a record, two dictionaries, a CSV row and JSON
 _FIGURE = 60 * 10**6
 _FIGURE_ROW = 700_000  # a tag's strip of pixels, and its marks and label in each panel
 
