@@ -27,7 +27,8 @@ class Sentence:
     As in CoNLL-U, ``head`` counts words from 1, and 0 marks the root. ``tagger`` names the model
     that supplied the annotations listed in ``tagged``; the others came with the input.
     ``brackets`` holds the constituents of a given tree, each as a slice (start, stop) of the words.
-    ``label`` is the whole sentence's, and ``split`` is "train", "dev" or "test".
+    ``label`` is the whole sentence's, and ``split`` is "train", "dev" or "test". A word whose
+    ``misc`` has ``SpaceAfter=No`` is written with no space after it.
     """
 
     words: tuple[str, ...]
@@ -64,7 +65,7 @@ class Sentence:
         if self.brackets is not None:
             object.__setattr__(self, "brackets", tuple(map(tuple, self.brackets)))
             self._check_brackets()
-        self._drop_needless_writing()
+        self._settle_writing()
 
     def __len__(self) -> int:
         return len(self.words)
@@ -89,14 +90,20 @@ class Sentence:
         """The names of the annotations that it has."""
         return tuple(name for name in COLUMNS if getattr(self, name) is not None)
 
-    def _drop_needless_writing(self) -> None:
-        """A copy with other words, as ``dataclasses.replace`` makes, was never written anywhere."""
-        writing = self._writing
-        other_words = writing is not None and writing.words != self.words
-        if other_words or len(self._remainder.deps) not in (0, len(self.words)):
-            object.__setattr__(self, "_remainder", Remainder())
-        if writing and (other_words or writing.is_spaced):
-            object.__setattr__(self, "_writing", None)
+    def _settle_writing(self) -> None:
+        """Keep only what fits these words. A copy with other words was never written anywhere."""
+        # After ``dataclasses.asdict`` and JSON, both come back as plain lists.
+        writing = self._writing and Writing.from_lists(self._writing)
+        remainder = Remainder(*self._remainder)
+        if writing and writing.words != self.words:
+            writing = None
+            remainder = Remainder()
+        if len(remainder.deps) not in (0, len(self.words)):
+            remainder = Remainder()
+        if writing is None and self.misc:
+            writing = Writing.from_misc(self.words, self.misc)
+        object.__setattr__(self, "_writing", None if writing and writing.is_spaced else writing)
+        object.__setattr__(self, "_remainder", remainder)
 
     def _check_brackets(self) -> None:
         open_until = [len(self)]

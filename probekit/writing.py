@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+NO_SPACE = "SpaceAfter=No"  # in CoNLL-U's MISC
 
 Span = tuple[int, int]
 
@@ -17,8 +18,7 @@ class Token(NamedTuple):
     space_after: str
 
 
-@dataclass(frozen=True)
-class Writing:
+class Writing(NamedTuple):
     """A sentence's tokens. The last one has no space after it."""
 
     tokens: tuple[Token, ...]
@@ -31,6 +31,17 @@ class Writing:
     def spaced(cls, words: Sequence[str]) -> "Writing":
         """Join the words by single spaces, for input that has no spacing of its own."""
         return cls.of([Token(word, (word,), " ") for word in words])
+
+    @classmethod
+    def from_misc(cls, words: Sequence[str], misc: Sequence[str | None]) -> "Writing":
+        spaces = map(space_after, misc)
+        return cls.of([Token(w, (w,), space) for w, space in zip(words, spaces, strict=True)])
+
+    @classmethod
+    def from_lists(cls, lists: Sequence[Any]) -> "Writing":
+        if isinstance(lists, cls):
+            return lists
+        return cls(tuple(Token(form, tuple(words), space) for form, words, space in lists[0]))
 
     @classmethod
     def in_text(cls, words: Sequence[str], text: str) -> "Writing | None":
@@ -71,6 +82,11 @@ class Writing:
                 spans += [(start, stop)] * len(token.words)
             start = stop + len(token.space_after)
         return tuple(spans)
+
+
+def space_after(misc: str | None) -> str:
+    """Return the space that a MISC field puts after its token."""
+    return "" if misc and NO_SPACE in misc.split("|") else " "
 
 
 def spaces_after(forms: Sequence[str], text: str) -> list[str] | None:

@@ -18,3 +18,8 @@ def test_a_sentence_needs_words(words):
 def test_a_misaligned_annotation_is_refused():
     with pytest.raises(InputError, match="2 words but 1 values of pos"):
         Sentence(["Dogs", "bark"], pos=["NOUN"])
+
+
+def test_misc_gives_a_users_sentence_its_spacing():
+    given = Sentence(("Hi", ",", "you"), misc=("A=B|SpaceAfter=No", None, None))
+    assert (given.written, given.character_spans) == ("Hi, you", ((0, 2), (2, 3), (4, 7)))

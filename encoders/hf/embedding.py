@@ -218,4 +218,8 @@ class _Files:
             known_to_be_absent = try_to_load_from_cache(self._source, name) is not None
             if known_to_be_absent or name.endswith("Normalize/config.json"):
                 return None
-            raise _UnsupportedError(f"offline, its {name} cannot be looked for") from error
+            if name == "modules.json" and not self._source.startswith("sentence-transformers/"):
+                raise _UnsupportedError(f"offline, its {name} cannot be looked for") from error
+            raise FileNotFoundError(
+                f"{name} is not in the cache, and the hub is offline"
+            ) from error

@@ -20,6 +20,9 @@ from probekit.sentence import Sentence
 
 _log = logging.getLogger(__name__)
 
+_MANY_FORMS = 200
+_FEW_PIECES = 0.25  # for each distinct word
+
 Pooling = Literal["mean", "first", "last"]
 Spacing = Literal["written", "words"]
 SentenceVector = Literal["model", "mean", "first", "last"]
@@ -95,7 +98,8 @@ class Transformer:
         self._embedding = embedding
         self._vector = "mean" if sentence_vector == "model" and not embedding else sentence_vector
         self._warned_of_length = False
-        settings = {
+        self._warned_of_sameness = False
+        settings: dict[str, object] = {
             "pooling": pooling,
             "window": checkpoint.window,
             "untrained": checkpoint.untrained,
@@ -207,11 +211,23 @@ class Transformer:
             for piece, _, weight in self._piece_shares(pieces):
                 shares.append(len(ids) + piece, row, weight)
             ids += pieces.ids
+        self._check_variety(len(alone), len({ids[token] for token in shares.tokens}))
         embeddings = self._runner.embed(ids)
         table = torch.zeros(len(alone), embeddings.shape[1])
         shares.add_up(embeddings, table)
         rows = {word: row for row, word in enumerate(alone)}
         return table[np.array([rows[word] for word in words])]
+
+    def _check_variety(self, forms: int, pieces: int) -> None:
+        """Byte-level BPE starts most words of a script that it does not know with the same byte."""
+        alike = self._pooling != "mean" and forms >= _MANY_FORMS and pieces < _FEW_PIECES * forms
+        if alike and not self._warned_of_sameness:
+            self._warned_of_sameness = True
+            _log.warning(
+                f"{self.info.name}: {forms:,} distinct words have only {pieces:,} distinct "
+                f"{self._pooling} pieces, so the `word` baseline cannot tell them apart, and "
+                "reductions over it are inflated. Use --pooling mean."
+            )
 
     def _embedding_inputs(
         self, sentences: Sequence[Sentence], embedding: SentenceEmbedding

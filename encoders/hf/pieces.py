@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import dropwhile
 from typing import Any
 
 from probekit.errors import InputError
@@ -42,12 +43,16 @@ class Splitter:
         if not self._as_written:
             alone = self.split_alone([word for sentence in sentences for word in sentence.words])
             return [_join([alone[word] for word in sentence.words]) for sentence in sentences]
-        tokenised = self._tokenise([sentence.written for sentence in sentences])
-        found = zip(tokenised["input_ids"], tokenised["offset_mapping"], sentences, strict=True)
-        return [
-            self._complete(ids, self._overlapping(ids, offsets, sentence.character_spans))
-            for ids, offsets, sentence in found
-        ]
+        texts = [self._without_erased_start(sentence.written) for sentence in sentences]
+        tokenised = self._tokenise(texts)
+        pieces = []
+        for number, sentence in enumerate(sentences):
+            ids = tokenised["input_ids"][number]
+            skipped = len(sentence.written) - len(texts[number])
+            offsets = [(a + skipped, b + skipped) for a, b in tokenised["offset_mapping"][number]]
+            of_word = self._overlapping(ids, offsets, sentence.character_spans)
+            pieces.append(self._complete(ids, of_word))
+        return pieces
 
     def split_alone(self, words: Sequence[str]) -> dict[str, Pieces]:
         """Split each distinct word as if a space came before it, and no word round it."""
@@ -73,6 +78,13 @@ class Splitter:
     def whole_inputs(self, texts: Sequence[str]) -> list[list[int]]:
         """Return the ids of texts that need not be matched with words."""
         return [self._complete(ids, []).ids for ids in self._tokenise(texts)["input_ids"]]
+
+    def _without_erased_start(self, text: str) -> str:
+        """SentencePiece's offsets all slip if its normaliser erases a text's first character."""
+        normalizer = self._tokenizer.backend_tokenizer.normalizer
+        if normalizer is None:
+            return text
+        return "".join(dropwhile(lambda character: not normalizer.normalize_str(character), text))
 
     def _overlapping(
         self,

@@ -11,11 +11,10 @@ from probekit.errors import InputError
 from probekit.limits import check_words
 from probekit.sentence import Remainder, Sentence
 from probekit.textfiles import read_lines
-from probekit.writing import Token, Writing, spaces_after
+from probekit.writing import NO_SPACE, Token, Writing, space_after, spaces_after
 
 _log = logging.getLogger(__name__)
 
-NO_SPACE = "SpaceAfter=No"
 _FIELDS = 10
 _ID, _FORM, _LEMMA, _UPOS, _XPOS, _FEATS, _HEAD, _DEPREL, _DEPS, _MISC = range(_FIELDS)
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
@@ -142,8 +141,7 @@ def _tokens(path: Path, rows: Sequence[Row], ranges: Mapping[int, Row]) -> list[
 
 
 def _token(row: Row, words: Sequence[Row]) -> Token:
-    space = "" if NO_SPACE in row[_MISC].split("|") else " "
-    return Token(row[_FORM], tuple(word[_FORM] for word in words), space)
+    return Token(row[_FORM], tuple(word[_FORM] for word in words), space_after(row[_MISC]))
 
 
 def _writing(path: Path, tokens: Sequence[Token], text: str | None) -> Writing:
@@ -191,7 +189,10 @@ def _comments(sentence: Sentence) -> list[str]:
     lines = []
     for line in sentence._remainder.comments:
         key, _ = _key_and_value(line)
-        if key in unwritten:
+        if key == "text":  # which the tokens may not spell
+            unwritten.pop(key, None)
+            lines.append(line)
+        elif key in unwritten:
             lines.append(unwritten.pop(key))
         elif key not in own:
             lines.append(line)

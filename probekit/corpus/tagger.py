@@ -7,13 +7,12 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from probekit.corpus.conllu import NO_SPACE
 from probekit.corpus.language import LanguageCheck
 from probekit.corpus.plain import RawText
 from probekit.errors import InputError
 from probekit.sentence import Sentence
 from probekit.spacy_models import load_spacy, model_name
-from probekit.writing import Writing
+from probekit.writing import NO_SPACE, Writing
 
 
 class Tagger:

@@ -38,7 +38,7 @@ class Letters:
 
 def on_runs(runs: Sequence[Run]) -> list[str]:
     """Return the caveats on an encoder's seeds, each at its best feature set."""
-    caveats = []
+    caveats: list[str] = []
     for run in runs:
         caveats += _on_notes(run)
         caveats += on_fit(run.view.probes[run.view.features])

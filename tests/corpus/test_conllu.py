@@ -1,7 +1,10 @@
+import json
+from dataclasses import asdict
+
 import pytest
 
-from probekit import InputError
-from probekit.corpus.conllu import read_conllu
+from probekit import InputError, Sentence
+from probekit.corpus.conllu import format_conllu, read_conllu
 from support import row, sentence, write_conllu
 
 
@@ -42,6 +45,14 @@ def test_words_divide_a_token_that_they_spell_and_otherwise_share_it(tmp_path, c
     assert characters == ["zum", "zum", "Haus", ",", "do", "n't"]
 
 
+def test_a_sentence_survives_asdict_and_json(tmp_path):
+    rows = row("1-2", "zum") + row(1, "zu") + row(2, "dem") + unspaced(row(3, "Haus")) + row(4, ".")
+    (found,) = read(tmp_path, rows)
+    for fields in asdict(found), json.loads(json.dumps(asdict(found))):
+        assert Sentence(**fields).written == "zum Haus."
+        assert format_conllu(Sentence(**fields)) == format_conllu(found)
+
+
 def test_the_text_gives_the_spacing_where_misc_has_none(tmp_path):
     (found,) = read(tmp_path, "# text = Hi,  you\n" + row(1, "Hi") + row(2, ",") + row(3, "you"))
     assert found.written == "Hi,  you"
@@ -50,6 +61,7 @@ def test_the_text_gives_the_spacing_where_misc_has_none(tmp_path):
 def test_a_text_that_is_spelt_otherwise_is_named_and_not_used(tmp_path, caplog):
     (found,) = read(tmp_path, "# text = Hello!\n" + unspaced(row(1, "Hi")) + row(2, "!"))
     assert found.written == "Hi!"
+    assert "# text = Hello!\n" in format_conllu(found)
     assert "a.conllu: some sentences' `# text` is not spelt as their tokens are" in caplog.text
 
 

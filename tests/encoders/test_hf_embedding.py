@@ -4,12 +4,14 @@ import json
 
 import pytest
 import torch
+from huggingface_hub.errors import LocalEntryNotFoundError
 from numpy.testing import assert_allclose
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
 from probekit import InputError
 from probekit.encoders.hf import load
+from probekit.encoders.hf.embedding import load_embedding
 from support import sentence
 from tiny_models import save_tiny
 
@@ -74,3 +76,14 @@ def test_missing_weights_of_a_step_are_refused(tmp_path):
     (tmp_path / "model/2_Dense/model.safetensors").unlink()
     with pytest.raises(InputError, match="sentence-transformers files are missing or damaged"):
         open_model(tmp_path)
+
+
+def test_offline_a_model_that_is_known_to_have_steps_is_never_averaged(monkeypatch, caplog):
+    def offline(*_):
+        raise LocalEntryNotFoundError("offline")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    with pytest.raises(InputError, match=r"modules\.json is not in the cache"):
+        load_embedding("sentence-transformers/not-cached", untrained=False)
+    assert load_embedding("someone/not-cached", untrained=False) is None
+    assert "the sentence vector is the mean of the words" in caplog.text

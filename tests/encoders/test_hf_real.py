@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from sentence_transformers import SentenceTransformer
 
 import probekit
+from probekit import Sentence
 from probekit.corpus.conllu import read_conllu
 from probekit.encoders.hf import load
 from probekit.encoders.hf.pieces import Splitter
@@ -99,6 +100,25 @@ def test_a_bare_space_marker_is_no_words_first_piece(treebanks):
     for found in alone.values(), splitter.split(sentences):
         assert any(marker in pieces.ids for pieces in found)
         assert all(pieces.ids[own[0]] != marker for pieces in found for own in pieces.of_word)
+
+
+def test_an_erased_first_character_moves_no_words_pieces():
+    tokenizer = tf.AutoTokenizer.from_pretrained(T5)
+    misc = (None, "SpaceAfter=No", None, None)
+    words = [(first, "cat", ",", "dog") for first in ("A", "\x07A")]
+    clean, marked = Splitter(T5, tokenizer, "written").split(
+        [Sentence(w, misc=misc) for w in words]
+    )
+    assert marked == clean
+
+
+def test_first_pieces_that_are_all_alike_get_a_warning(treebanks, caplog):
+    encoder = load(GPT2, device=CPU, seed=0, pooling="first")
+    encoder.encode(treebanks[0][0][:25])
+    assert "distinct first pieces" not in caplog.text
+    words = sorted({word for sentence in treebanks[2][0] for word in sentence.words})[-400:]
+    encoder.encode([Sentence(words[start : start + 20]) for start in range(0, 400, 20)])
+    assert "400 distinct words have only" in caplog.text
 
 
 def test_minilms_sentence_vectors_are_those_of_sentence_transformers(data, tmp_path):

@@ -131,3 +131,17 @@ def test_the_tables_of_an_earlier_model_go(bow, tmp_path):
     folder = shutil.copytree(STORED / "skip", tmp_path / "skip")
     probekit.train_nli("bow", **bow, output=folder, force=True)
     assert not list(folder.glob("*.npy"))
+
+
+def test_a_spacy_folder_is_an_input_too(tmp_path, treebank, toy_nli):
+    (folder := tmp_path / "pipeline").mkdir()
+    (file := folder / "meta.json").write_text("{}")
+    vectors = f"vectors:{toy_nli['vectors']}"
+    for command in (
+        lambda: probekit.annotate(treebank, file, spacy=str(folder), force=True),
+        lambda: probekit.extract(vectors, treebank, file, spacy=str(folder), force=True),
+        lambda: probekit.extract(f"vectors:spacy:{folder}", treebank, file, force=True),
+    ):
+        with pytest.raises(probekit.InputError, match="is a file of the input"):
+            command()
+    assert file.read_text() == "{}"
