@@ -11,6 +11,7 @@ import probekit
 from probekit import InputError, States
 from probekit.probes import source
 from probekit.probes.batched import BatchedSolver
+from probekit.probes.settings import PRESETS, Grid
 from probekit.probes.solver import path as paths
 from probekit.probes.solver.problem import Problem
 from probekit.runtime.memory import MemoryLimit
@@ -128,7 +129,9 @@ def test_a_run_resumes_at_the_very_pass_where_it_stopped(planted, tmp_path, monk
 
 
 def test_the_reference_solver_resumes_after_its_last_setting(planted, tmp_path, monkeypatch):
-    fits, options = count(monkeypatch, OneVsRestClassifier, "fit"), {"solver": "sklearn", **ONE}
+    fits = count(monkeypatch, OneVsRestClassifier, "fit")
+    # With a penalised intercept, each setting is one fit of that class.
+    options = {"solver": "sklearn", "grid": Grid(penalize_intercept=True, widenings=0), **ONE}
     expected, total = quick_probe(planted, **options), fits.made
     stop(fits, 4, planted, output=tmp_path, **options)
     assert quick_probe(planted, output=tmp_path, **options).data == expected.data
@@ -154,7 +157,8 @@ def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fit
 
 
 @pytest.mark.usefixtures("one_baseline")
-def test_softmax_is_named_wherever_its_numbers_stand(planted, run, tmp_path):
+def test_softmax_is_named_wherever_its_numbers_stand(planted, run, tmp_path, monkeypatch):
+    monkeypatch.setitem(PRESETS, "standard", Grid(widenings=0))  # which no flag can ask for
     arguments = "--task", "pos", "--features", "oracle", "--probe", "softmax", "-o", "out"
     code, output, _ = run("probe", planted.path, *arguments)
     assert code == 0
