@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import probekit
-from probekit.analysis.features import feature_source
+from probekit.analysis.features import feature_matrix
 from probekit.analysis.splits import Sample, Split
 from probekit.plugins import load_task
 from probekit.probes.batched import BatchedSolver
@@ -80,7 +80,7 @@ class Data:
         self.classes, self.labels = np.unique(train.labels, return_inverse=True)
         self.folds = train.folds(FOLDS, SEED)
         self.train, self.test = (
-            feature_source(s.split.states, feature_set, s.unit, s.rows) for s in (train, test)
+            feature_matrix(s.split.states, feature_set, s.unit, s.rows) for s in (train, test)
         )
         self._gold = test.labels
 

@@ -22,7 +22,7 @@ from setting import (
 )
 
 import probekit
-from probekit.analysis.features import feature_source
+from probekit.analysis.features import feature_matrix
 from probekit.probes.fitter import Fitter
 from probekit.probes.settings import PRESETS
 from probekit.probes.solver.design import Dense
@@ -49,7 +49,7 @@ def fit(path, task):
         return sweep(design, w, respond)
 
     def read_and_fit():
-        return fitter.fit(feature_source(states, FEATURES, "word", rows), y, folds, task)
+        return fitter.fit(feature_matrix(states, FEATURES, "word", rows), y, folds, task)
 
     with patch.object(Dense, "sweep", sweep_and_count):
         return *timed(read_and_fit), sum(operations)

@@ -18,11 +18,11 @@ import torch
 from scipy.stats import rankdata
 
 import probekit
-from probekit.analysis.features import feature_source
+from probekit.analysis.features import feature_matrix
 from probekit.analysis.trees.fitting import TreeFitter
 from probekit.analysis.trees.gold import read_trees
+from probekit.probes.matrix import FeatureMatrix, Part
 from probekit.probes.settings import Schedule
-from probekit.probes.source import Part, Source
 from probekit.tasks.depth import Depth
 from probekit.tasks.distance import Distance
 
@@ -36,7 +36,7 @@ def load(path, layer):
     states = probekit.States(path)
     trees = read_trees(states)
     rows = np.concatenate([tree.rows for tree in trees])
-    return trees, feature_source(states, layer, "word", rows)
+    return trees, feature_matrix(states, layer, "word", rows)
 
 
 def stacked(first, second):
@@ -49,7 +49,7 @@ def stacked(first, second):
         values[~early] = second.take(rows[~early] - first.length).numpy()
         return values
 
-    return Source([Part(first.dim, read)], first.length + second.length)
+    return FeatureMatrix([Part(first.dim, read)], first.length + second.length)
 
 
 def accuracy(task, trees, outputs):

@@ -61,7 +61,8 @@ class TrackedSPINN(Network):
             if not stacks.retire():
                 break
             if stacks.active < len(h):
-                h, c = h[: stacks.active], c[: stacks.active]
+                h = h[: stacks.active]
+                c = c[: stacks.active]
             reducing, pairs = stacks.move(self.choose(h, stacks))
             if len(reducing):
                 children = nodes.read(pairs)

@@ -16,6 +16,7 @@ from support import (
     ANIMALS,
     FILLERS,
     PlantedEncoder,
+    quick_probe,
     toy_pairs,
     write_conllu,
     write_jsonl,
@@ -72,7 +73,7 @@ def planted(tmp_path_factory, treebank):
 
 @pytest.fixture(scope="session")
 def results(planted):
-    return probekit.probe(planted, tasks=["pos"], min_support=20)
+    return quick_probe(planted, tasks=["pos"], min_support=20, baselines=None)
 
 
 @pytest.fixture(scope="session")

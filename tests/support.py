@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from probekit import EncoderInfo, Encoding, Sentence
-from probekit.analysis.features import feature_source
+from probekit.analysis.features import feature_matrix
 from probekit.analysis.settings import DEFAULTS, ProbeRequest
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.scaling import Scaling
@@ -67,7 +67,7 @@ def vector(text, dim=24):
 
 def features(states, feature_set, unit="word", rows=None):
     rows = np.arange(states.offsets[-1]) if rows is None else np.array(rows)
-    return feature_source(states, feature_set, unit, rows).take(np.arange(len(rows))).numpy()
+    return feature_matrix(states, feature_set, unit, rows).take(np.arange(len(rows))).numpy()
 
 
 def batched_solver(source, labels, penalty, *, softmax):

@@ -63,7 +63,10 @@ class _Compose(Function):
         inner, dim = tanh_c.shape
         words = len(d_output) - inner
         gates = gates.view(inner, 5, dim)
-        i, o, f, u = gates[:, 0], gates[:, 1], gates[:, 2:4], gates[:, 4]
+        i = gates[:, 0]
+        o = gates[:, 1]
+        f = gates[:, 2:4]
+        u = gates[:, 4]
 
         # How each gate's input moves its node's c or, for o, its h; and how c moves h.
         d_gates = torch.addcmul(gates, gates, gates, value=-1)

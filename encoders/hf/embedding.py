@@ -205,7 +205,8 @@ class _Files:
     def _find(self, name: str) -> Path | None:
         from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
-        if (folder := as_path(self._source)).is_dir():
+        folder = as_path(self._source)
+        if folder.is_dir():
             return folder / name if (folder / name).is_file() else None
         try:
             return Path(hf_hub_download(self._source, name))

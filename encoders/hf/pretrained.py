@@ -112,7 +112,8 @@ def _has_words(tokenizer: Any) -> bool:
 def _window(model: Any, tokenizer: Any) -> int:
     positions = getattr(model.config, "max_position_embeddings", None) or 0
     table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
+    padding = getattr(table, "padding_idx", None)
+    if padding is not None:
         positions -= padding + 1  # RoBERTa and its kin number the positions from there
     limits = [n for n in (positions, tokenizer.model_max_length) if 0 < n < _NO_LIMIT]
     return int(min(limits, default=_DEFAULT_WINDOW))

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from probekit.analysis.probing_task import Need, Outcome, ProbingTask, Setup
+from probekit.analysis.probing_task import Need, ProbeOutcome, ProbingTask, Setup
 from probekit.analysis.splits import Sample, Split, for_stopping
 from probekit.analysis.task import Questions, Task
 from probekit.probes import footprint
@@ -48,7 +48,7 @@ class Classification(ProbingTask):
                 "Merge the rare ones, or check the labels."
             )
 
-    def fit_shared_baseline(self) -> Outcome:
+    def fit_shared_baseline(self) -> ProbeOutcome:
         words = np.array(self.train.texts, dtype=object)
         tags = self.train.labels
         scores = []
@@ -59,8 +59,10 @@ class Classification(ProbingTask):
         outcome = self.score(LOOKUP, "lookup", predicted)
         return outcome.with_details(cv_mean=float(np.mean(scores)), cv_std=float(np.std(scores)))
 
-    def score(self, feature_set: str, probe: str, output: Labels) -> Outcome:
-        return Outcome(score_labels(self, feature_set, probe, self.test.labels, output), output)
+    def score(self, feature_set: str, probe: str, output: Labels) -> ProbeOutcome:
+        return ProbeOutcome(
+            score_labels(self, feature_set, probe, self.test.labels, output), output
+        )
 
 
 class LinearClassification(Classification):
@@ -74,12 +76,12 @@ class LinearClassification(Classification):
         self.probe = setup.fitter.probe
 
     def memory(self, feature_set: str) -> Need:
-        train, _ = self.sources(feature_set)
+        train, _ = self.features(feature_set)
         size = self.fitter.least_memory(train, len(self.train.classes), FOLDS)
         return Need(size, f"{self.name} on {feature_set}")
 
-    def fit(self, feature_set: str) -> Outcome:
-        train, test = self.sources(feature_set)
+    def fit(self, feature_set: str) -> ProbeOutcome:
+        train, test = self.features(feature_set)
         title = f"{self.name} on {feature_set}"
         fitted = self.fitter.fit(train, self.train.class_numbers, self.folds, title)
         predicted = self.train.classes[fitted.model.predict(test)]
@@ -123,19 +125,19 @@ class QuestionAnswering(Classification):
         super().__init__(task.name, sample(setup.train), sample(setup.test), setup)
 
     def memory(self, feature_set: str) -> Need:
-        train, _ = self.sources(feature_set)
+        train, _ = self.features(feature_set)
         return Need(footprint.to_hold(train), f"{self.name} on {feature_set}")
 
-    def fit(self, feature_set: str) -> Outcome:
+    def fit(self, feature_set: str) -> ProbeOutcome:
         train = self.train
         return fit_mlp(self, feature_set, train.classes, train.class_numbers, self.test.labels)
 
 
 def fit_mlp(
     task: ProbingTask, feature_set: str, classes: Labels, numbers: Classes, gold: Labels
-) -> Outcome:
+) -> ProbeOutcome:
     """Fit an MLP on the training labels ``classes[numbers]``, and score it against ``gold``."""
-    train, test = task.sources(feature_set)
+    train, test = task.features(feature_set)
     mlp = Perceptron(
         train,
         numbers,
@@ -152,7 +154,7 @@ def fit_mlp(
         converged=mlp.stop.converged,
         dim=train.dim,
     )
-    return Outcome(record, predicted)
+    return ProbeOutcome(record, predicted)
 
 
 def score_labels(

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from probekit.analysis.classification import LinearClassification
 from probekit.analysis.features import check_feature_sets, default_feature_sets
-from probekit.analysis.probing_task import HasOwnProbe, Outcome, ProbingTask, Setup
+from probekit.analysis.probing_task import HasOwnProbe, ProbeOutcome, ProbingTask, Setup
 from probekit.analysis.settings import ProbeRequest
 from probekit.analysis.task import Task
 from probekit.results.records import ReductionRecord, TaskRecord
@@ -33,7 +33,7 @@ class Experiment:
         for split in setup.train, setup.test:
             check_feature_sets(split.states, unit, self.feature_sets)
         self.min_support = _min_support(request.min_support, len(self.task.test.labels))
-        self.outcomes: dict[str, Outcome] = {}  # by feature set
+        self.outcomes: dict[str, ProbeOutcome] = {}  # by feature set
 
     @property
     def is_linear(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from probekit.models.encoder import Matrix, mean_by_sentence
-from probekit.probes.source import Part, Rows, Source
+from probekit.probes.matrix import FeatureMatrix, Part, Rows
 from probekit.results.records import HEAD_BASELINE
 from probekit.runtime.errors import check_choice
 from probekit.states.file import (
@@ -45,9 +45,9 @@ def check_feature_sets(states: States, unit: str, feature_sets: Sequence[str]) -
             check_choice("layer", name, _available(states, unit), place=str(states.path))
 
 
-def feature_source(
+def feature_matrix(
     states: States, feature_set: str, unit: str, rows: Rows, asked: Rows | None = None
-) -> Source:
+) -> FeatureMatrix:
     """Return the examples' features. A pair is its two words side by side, a sentence their mean.
 
     The vectors of any ``asked`` words follow. The layers are checked now, and read again whenever
@@ -65,10 +65,10 @@ def feature_source(
         for numbers in places, states.offsets, rows:
             digest.update(numbers.tobytes())
     if asked is not None:
-        words = feature_source(states, "word", "pair", asked)
+        words = feature_matrix(states, "word", "pair", asked)
         parts += words.parts
         digest.update(words.fingerprint.encode())
-    return Source(parts, len(rows), fingerprint=digest.hexdigest())
+    return FeatureMatrix(parts, len(rows), fingerprint=digest.hexdigest())
 
 
 def _locate(states: States, name: str) -> tuple[StoredRows, Rows]:

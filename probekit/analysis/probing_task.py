@@ -13,8 +13,8 @@ from probekit.analysis import features
 from probekit.analysis.splits import Sample, Split
 from probekit.probes.fitter import Fitter
 from probekit.probes.linear import Linear
+from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.settings import FOLDS
-from probekit.probes.source import Source
 from probekit.probes.validation import Fold
 from probekit.results.error_analysis import AMBIGUITIES
 from probekit.results.records import Metrics, NoParams, ProbeRecord, TagScores, TaskRecord
@@ -42,14 +42,14 @@ class Need(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProbeOutcome:
     """How one probe did on the test examples."""
 
     record: ProbeRecord
     predicted: Labels
     model: Linear | None = None  # of a linear probe
 
-    def with_details(self, **details: Any) -> "Outcome":
+    def with_details(self, **details: Any) -> "ProbeOutcome":
         """Return a copy whose record also says how the probe was fitted."""
         return replace(self, record=self.record.replace(**details))
 
@@ -84,15 +84,15 @@ class ProbingTask(ABC):
         """Count what ``fit`` needs. This also checks the feature set's layers."""
 
     @abstractmethod
-    def fit(self, feature_set: str) -> Outcome:
+    def fit(self, feature_set: str) -> ProbeOutcome:
         """Fit the probe on the training examples, and score it."""
 
     @abstractmethod
-    def fit_shared_baseline(self) -> Outcome:
+    def fit_shared_baseline(self) -> ProbeOutcome:
         """Answer without any encoder, and score that."""
 
     @abstractmethod
-    def score(self, feature_set: str, probe: str, output: Any) -> Outcome:
+    def score(self, feature_set: str, probe: str, output: Any) -> ProbeOutcome:
         """Measure a probe's output for the test examples by the task's metrics."""
 
     @property
@@ -104,9 +104,9 @@ class ProbingTask(ABC):
     def folds(self) -> list[Fold]:
         return self.train.folds(FOLDS, self.seed)
 
-    def sources(self, feature_set: str) -> tuple[Source, Source]:
+    def features(self, feature_set: str) -> tuple[FeatureMatrix, FeatureMatrix]:
         """Return the training and the test features."""
-        return _source(self.train, feature_set), _source(self.test, feature_set)
+        return _matrix(self.train, feature_set), _matrix(self.test, feature_set)
 
     def probe_record(
         self,
@@ -188,6 +188,6 @@ class HasOwnProbe(Protocol):
     def as_probing_task(self, setup: Setup) -> ProbingTask: ...
 
 
-def _source(sample: Sample, feature_set: str) -> Source:
+def _matrix(sample: Sample, feature_set: str) -> FeatureMatrix:
     states = sample.split.states
-    return features.feature_source(states, feature_set, sample.unit, sample.rows, sample.asked)
+    return features.feature_matrix(states, feature_set, sample.unit, sample.rows, sample.asked)

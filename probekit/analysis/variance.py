@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
-from probekit.analysis.features import feature_source
+from probekit.analysis.features import feature_matrix
 from probekit.analysis.splits import Split
-from probekit.probes.source import Source
+from probekit.probes.matrix import FeatureMatrix
 from probekit.results.caveats import NEARLY_ALL
 from probekit.results.records import VarianceRecord
 from probekit.states.file import DERIVED
@@ -29,13 +29,13 @@ def _measure(split: Split, layer: str) -> VarianceRecord:
     unit = "sentence" if layer == "sentence" else "word"
     chosen = split.chosen if unit == "sentence" else np.repeat(split.chosen, np.diff(offsets))
     rows = np.flatnonzero(chosen)
-    source = feature_source(split.states, layer, unit, rows)
-    centre, usual_distance = _centre_and_usual_distance(source)
+    matrix = feature_matrix(split.states, layer, unit, rows)
+    centre, usual_distance = _centre_and_usual_distance(matrix)
 
     everything = StandardScaler()
     ordinary = StandardScaler()
     marks = []
-    for block in source.blocks():
+    for block in matrix.blocks():
         block -= centre
         far = np.linalg.norm(block, axis=1) > _FAR * usual_distance
         everything.partial_fit(block)
@@ -48,25 +48,25 @@ def _measure(split: Split, layer: str) -> VarianceRecord:
     total = by_dimension.sum()
     # A constant layer has no variance for anything to hold.
     remaining = _squared_deviations(ordinary).sum() / total if total else 1.0
-    shares = np.sort(by_dimension)[::-1].cumsum() / total if total else np.zeros(source.dim)
-    largest = min(source.dim, 1 + int(np.sum(shares < NEARLY_ALL)))
+    shares = np.sort(by_dimension)[::-1].cumsum() / total if total else np.zeros(matrix.dim)
+    largest = min(matrix.dim, 1 + int(np.sum(shares < NEARLY_ALL)))
     return VarianceRecord(
         layer=layer,
         rows=len(rows),
         outlier_rows=len(outliers),
         outlier_first_words=int(np.isin(outliers, offsets).sum()) if unit == "word" else 0,
         outlier_share=float(1 - remaining),
-        dimensions=source.dim,
+        dimensions=matrix.dim,
         largest_dimensions=largest,
         largest_share=float(shares[largest - 1]),
     )
 
 
-def _centre_and_usual_distance(source: Source) -> tuple[NDArray[np.float64], float]:
+def _centre_and_usual_distance(matrix: FeatureMatrix) -> tuple[NDArray[np.float64], float]:
     """Both are medians, as outliers would drag a mean along with them."""
-    size = min(source.length, _SAMPLE_ROWS)
-    drawn = np.random.default_rng(0).choice(source.length, size, replace=False)
-    sample = source.take(drawn).double().numpy()
+    size = min(matrix.length, _SAMPLE_ROWS)
+    drawn = np.random.default_rng(0).choice(matrix.length, size, replace=False)
+    sample = matrix.take(drawn).double().numpy()
     centre = np.median(sample, axis=0)
     return centre, float(np.median(np.linalg.norm(sample - centre, axis=1)))
 

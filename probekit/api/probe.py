@@ -10,7 +10,7 @@ import numpy as np
 from probekit.analysis import budget
 from probekit.analysis.analyses.chosen import ChosenAnalyses, probe_records
 from probekit.analysis.analyses.erasure import can_erase
-from probekit.analysis.analyses.protocol import Evidence, NLIModel
+from probekit.analysis.analyses.protocol import EditableModel, Evidence
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Setup
 from probekit.analysis.settings import DEFAULTS, ProbeRequest
@@ -201,7 +201,7 @@ def _other_inputs(request: ProbeRequest) -> Iterator[Path]:
         yield as_path(request.pairs)
 
 
-def _nli_model(request: ProbeRequest, experiments: Sequence[Experiment]) -> NLIModel | None:
+def _nli_model(request: ProbeRequest, experiments: Sequence[Experiment]) -> EditableModel | None:
     """Load the model that erasure is to score. All tasks on words have the same candidates."""
     experiment = next(filter(can_erase, experiments), None)
     if not (request.model and request.pairs and experiment):
@@ -286,7 +286,8 @@ def _settings_record(
 
 
 def _test_record(setup: Setup, *, held_out: bool, matched_by_name: bool) -> HeldOutRecord:
-    train, test = setup.train, setup.test
+    train = setup.train
+    test = setup.test
     return HeldOutRecord(
         **dict(test.record()),
         held_out=held_out,

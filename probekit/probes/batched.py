@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from probekit.probes.fits import Fits, Series, Weights, modelled
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver.design import load_design
 from probekit.probes.solver.losses import Loss, OneVsRest, Softmax
@@ -20,7 +21,6 @@ from probekit.probes.solver.penalties import PENALTIES
 from probekit.probes.solver.preconditioner import Preconditioner, sample_size, second_moments
 from probekit.probes.solver.problem import Group, Problem, group_rows
 from probekit.probes.solver.scaled_rows import ScaledRows
-from probekit.probes.source import Rows, Source
 from probekit.probes.tracker import Tracker
 from probekit.runtime.memory import MemoryLimit
 
@@ -33,7 +33,7 @@ Counts = NDArray[np.intp]  # a fold's rows of each class
 class BatchedSolver:
     def __init__(
         self,
-        source: Source,
+        matrix: FeatureMatrix,
         scaling: Scaling,
         labels: NDArray[np.intp],
         *,
@@ -45,7 +45,7 @@ class BatchedSolver:
         free_intercept: bool = False,
     ) -> None:
         """Rows are kept in what the memory has left beside ``reserved`` bytes."""
-        self._source = source
+        self._matrix = matrix
         self._scaling = scaling
         self._labels = labels
         self._penalties = penalties
@@ -55,7 +55,7 @@ class BatchedSolver:
         self._memory = memory
         self._reserved = reserved
         self._classes = int(labels.max()) + 1
-        self._dtype = source.dtype_on(device)
+        self._dtype = matrix.dtype_on(device)
         self._loaded: tuple[Sequence[Rows], list[Group], NDArray[np.bool_]] | None = None
 
     def fit(
@@ -106,10 +106,10 @@ class BatchedSolver:
     @cached_property
     def _preconditioners(self) -> dict[str, Preconditioner]:
         """All are made at once, before any rows take up memory."""
-        length = self._source.length
-        sample = np.random.default_rng(0).permutation(length)[: sample_size(self._source.dim)]
+        length = self._matrix.length
+        sample = np.random.default_rng(0).permutation(length)[: sample_size(self._matrix.dim)]
         moments = second_moments(
-            ScaledRows(self._source, self._scaling, np.sort(sample), self._device)
+            ScaledRows(self._matrix, self._scaling, np.sort(sample), self._device)
         )
         return {
             name: Preconditioner.of(moments, PENALTIES[name], free_intercept=self._free_intercept)
@@ -124,7 +124,7 @@ class BatchedSolver:
             room = self._room()
             groups = []
             for rows in parts:
-                design = load_design(self._source, self._scaling, rows, self._device, room)
+                design = load_design(self._matrix, self._scaling, rows, self._device, room)
                 labels = torch.as_tensor(self._labels[rows], device=self._device)
                 groups.append(Group(design, labels))
                 room -= design.nbytes

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.probes.source import Rows
+from probekit.probes.matrix import Rows
 from probekit.probes.tracker import Tracker
 
 Weights = NDArray[np.floating[Any]]  # the last axis has the coefficients, and then the intercept

@@ -15,11 +15,11 @@ from probekit.probes import footprint
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelled
 from probekit.probes.linear import Linear
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.reference import ReferenceSolver
 from probekit.probes.scaling import Scaling
 from probekit.probes.search import Trial, best_trial, search
-from probekit.probes.settings import PROBES, SOLVERS, Grid, Schedule  # noqa: F401
-from probekit.probes.source import Rows, Source
+from probekit.probes.settings import Grid, Schedule
 from probekit.probes.tracker import Tracker
 from probekit.probes.validation import CrossValidation, Fold
 from probekit.runtime.journal import Journal, digest
@@ -51,26 +51,30 @@ class Fitter:
         """Return a copy whose grid has these values."""
         return replace(self, grid=replace(self.grid, **changes))
 
-    def least_memory(self, source: Source, classes: int, folds: int) -> int:
+    def least_memory(self, matrix: FeatureMatrix, classes: int, folds: int) -> int:
         """Return the bytes that a fit needs if it keeps no rows."""
         if self.solver == "sklearn":
-            return footprint.for_scikit_learn(source, classes)
-        bases = len(self.grid.penalties) * source.dtype.itemsize * source.dim**2
-        searching = bases + self._search_memory(source, classes, folds)
-        return max(footprint.to_precondition(source), searching)
+            return footprint.for_scikit_learn(matrix, classes)
+        bases = len(self.grid.penalties) * matrix.dtype.itemsize * matrix.dim**2
+        searching = bases + self._search_memory(matrix, classes, folds)
+        return max(footprint.to_precondition(matrix), searching)
 
     def fit(
-        self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold], name: str = "Grid"
+        self,
+        matrix: FeatureMatrix,
+        labels: NDArray[np.intp],
+        folds: Sequence[Fold],
+        name: str = "Grid",
     ) -> Fitted:
         """The labels are numbered from 0, with none left out. ``name`` heads the progress bar."""
-        scaling = Scaling.fit(source, standardize=self.grid.standardize)
-        solver = self._solver(source, scaling, labels, len(folds))
-        subject = self._subject(source, labels, folds)
+        scaling = Scaling.fit(matrix, standardize=self.grid.standardize)
+        solver = self._solver(matrix, scaling, labels, len(folds))
+        subject = self._subject(matrix, labels, folds)
         refitted = len(modelled(np.unique(labels)))
         with progress_bar(name, unit="fits", total=refitted, show=self.verbose, even=False) as bar:
             tracker = Tracker(bar, self.journal, (subject,))
             solve = partial(_solve_once, solver, tracker)
-            validation = CrossValidation(source, scaling, labels, folds, solve)
+            validation = CrossValidation(matrix, scaling, labels, folds, solve)
 
             def evaluate(series: list[Series]) -> Mapping[Setting, Trial]:
                 tracker.extend(validation.outputs * sum(len(each.settings) for each in series))
@@ -83,7 +87,9 @@ class Fitter:
         model = Linear(np.unique(labels), *scaling.unscale(weights), len(labels), converged)
         return Fitted(trials, best, model)
 
-    def _subject(self, source: Source, labels: NDArray[np.intp], folds: Sequence[Fold]) -> str:
+    def _subject(
+        self, matrix: FeatureMatrix, labels: NDArray[np.intp], folds: Sequence[Fold]
+    ) -> str:
         objective = (
             self.grid.penalties,
             self.grid.standardize,
@@ -91,22 +97,22 @@ class Fitter:
             self.probe,
         )
         method = *objective, self.solver, self.device
-        return digest(_solver_code(), source.fingerprint, labels, *chain(*folds), *method)
+        return digest(_solver_code(), matrix.fingerprint, labels, *chain(*folds), *method)
 
-    def _search_memory(self, source: Source, classes: int, folds: int) -> int:
+    def _search_memory(self, matrix: FeatureMatrix, classes: int, folds: int) -> int:
         outputs = classes * len(self.grid.class_weights)
         softmax = self.probe == "softmax"
-        return footprint.to_search(source, outputs, folds, len(self.grid.first_Cs), softmax=softmax)
+        return footprint.to_search(matrix, outputs, folds, len(self.grid.first_Cs), softmax=softmax)
 
     def _solver(
-        self, source: Source, scaling: Scaling, labels: NDArray[np.intp], folds: int
+        self, matrix: FeatureMatrix, scaling: Scaling, labels: NDArray[np.intp], folds: int
     ) -> Solver:
         softmax = self.probe == "softmax"
         free = not self.grid.penalize_intercept
         if self.solver == "sklearn":
-            return ReferenceSolver(source, scaling, labels, softmax=softmax, free_intercept=free)
+            return ReferenceSolver(matrix, scaling, labels, softmax=softmax, free_intercept=free)
         return BatchedSolver(
-            source,
+            matrix,
             scaling,
             labels,
             penalties=self.grid.penalties,
@@ -114,7 +120,7 @@ class Fitter:
             free_intercept=free,
             device=self.device,
             memory=self.memory,
-            reserved=self._search_memory(source, int(labels.max()) + 1, folds),
+            reserved=self._search_memory(matrix, int(labels.max()) + 1, folds),
         )
 
 
@@ -122,15 +128,15 @@ class Refitter:
     """Fits given settings on given rows, with no search. Each fit starts from the one before."""
 
     def __init__(
-        self, fitter: Fitter, source: Source, labels: NDArray[np.intp], penalty: str
+        self, fitter: Fitter, matrix: FeatureMatrix, labels: NDArray[np.intp], penalty: str
     ) -> None:
         fitter = fitter.with_grid(penalties=[penalty], Cs=[1], class_weights=[None])
         self._labels = labels
-        self._scaling = Scaling.fit(source, standardize=fitter.grid.standardize)
-        self._solver = fitter._solver(source, self._scaling, labels, 1)
+        self._scaling = Scaling.fit(matrix, standardize=fitter.grid.standardize)
+        self._solver = fitter._solver(matrix, self._scaling, labels, 1)
         self._journal = fitter.journal
-        self._subject = fitter._subject(source, labels, [])
-        self._weights = np.zeros((labels.max() + 1, source.dim + 1))
+        self._subject = fitter._subject(matrix, labels, [])
+        self._weights = np.zeros((labels.max() + 1, matrix.dim + 1))
 
     def fit(self, setting: Setting, rows: Rows | None = None) -> Linear:
         rows = np.arange(len(self._labels)) if rows is None else np.sort(rows)

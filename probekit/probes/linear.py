@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from probekit.probes.fits import winners
-from probekit.probes.source import Source
+from probekit.probes.matrix import FeatureMatrix
 
 Classes = NDArray[np.intp]
 
@@ -22,13 +22,13 @@ class Linear:
     rows: int  # how many it was fitted on
     converged: bool
 
-    def predict(self, source: Source) -> Classes:
+    def predict(self, matrix: FeatureMatrix) -> Classes:
         if len(self.classes) == 1:
-            return np.repeat(self.classes, source.length)
-        scores = linear_scores(source, self.coef, self.intercept)
+            return np.repeat(self.classes, matrix.length)
+        scores = linear_scores(matrix, self.coef, self.intercept)
         return np.asarray(self.classes[np.concatenate(list(map(winners, scores)))])
 
-    def bits(self, source: Source, labels: Classes, count: int) -> NDArray[np.float64]:
+    def bits(self, matrix: FeatureMatrix, labels: Classes, count: int) -> NDArray[np.float64]:
         """Return each row's cross-entropy under the softmax, when there are ``count`` classes.
 
         A class that it never saw gets the probability of Laplace's rule, 1 / (rows + count).
@@ -37,8 +37,8 @@ class Linear:
         known = np.isin(labels, self.classes)
         places = np.searchsorted(self.classes, labels) * known
         nats = np.zeros(len(labels))
-        blocks = linear_scores(source, self.coef, self.intercept)
-        for rows, scores in zip(source.slices(source.length), blocks, strict=True):
+        blocks = linear_scores(matrix, self.coef, self.intercept)
+        for rows, scores in zip(matrix.slices(matrix.length), blocks, strict=True):
             if scores.shape[1] < len(self.classes):
                 scores = np.pad(scores, [(0, 0), (1, 0)])
             nats[rows] = -log_softmax(scores, axis=1)[np.arange(len(scores)), places[rows]]
@@ -47,7 +47,7 @@ class Linear:
 
 
 def linear_scores(
-    source: Source, coef: NDArray[Any], intercept: NDArray[Any]
+    matrix: FeatureMatrix, coef: NDArray[Any], intercept: NDArray[Any]
 ) -> Iterator[NDArray[np.float64]]:
     """Yield blocks (rows, outputs), in float64."""
-    return (block @ coef.T + intercept for block in source.blocks())
+    return (block @ coef.T + intercept for block in matrix.blocks())

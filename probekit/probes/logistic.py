@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from probekit.probes.fits import winners
 from probekit.probes.fitter import Fitter
 from probekit.probes.linear import linear_scores
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.search import as_cv_results
 from probekit.probes.settings import DEFAULT_CS, PROBES, SOLVERS, Grid
-from probekit.probes.source import Rows, Source
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.memory import MemoryLimit
@@ -127,7 +127,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             verbose=self.verbose,
         )
         folds = self._split(features, targets, groups)
-        fitted = fitter.fit(Source.of_array(features), labels, folds)
+        fitted = fitter.fit(FeatureMatrix.of_array(features), labels, folds)
         self.coef_ = fitted.model.coef
         self.intercept_ = fitted.model.intercept
         self.cv_results_ = as_cv_results(fitted.trials)
@@ -162,7 +162,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self)
         features = validate_data(self, X, dtype=_FLOATS, reset=False)
-        blocks = linear_scores(Source.of_array(features), self.coef_, self.intercept_)
+        blocks = linear_scores(FeatureMatrix.of_array(features), self.coef_, self.intercept_)
         return np.concatenate(list(blocks))
 
     def _split(

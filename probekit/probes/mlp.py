@@ -8,9 +8,9 @@ from torch.nn.functional import cross_entropy
 
 from probekit.probes.descent import descend
 from probekit.probes.linear import Classes
+from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.scaling import Scaling
 from probekit.probes.settings import Schedule
-from probekit.probes.source import Source
 from probekit.runtime.seeds import seeded
 
 HIDDEN = 256
@@ -22,7 +22,7 @@ class Perceptron:
 
     def __init__(
         self,
-        source: Source,
+        matrix: FeatureMatrix,
         labels: Classes,
         held: NDArray[np.bool_],
         *,
@@ -31,9 +31,9 @@ class Perceptron:
         name: str,
         schedule: Schedule,
     ) -> None:
-        self._scaling = Scaling.fit(source, standardize=True)
+        self._scaling = Scaling.fit(matrix, standardize=True)
         self._device = device
-        features = self._scaling.load(source, device)
+        features = self._scaling.load(matrix, device)
         gold = torch.as_tensor(labels, device=device)
         fitted, stopping = (torch.as_tensor(np.flatnonzero(mask)) for mask in (~held, held))
 
@@ -44,16 +44,16 @@ class Perceptron:
             return torch.split(fitted[torch.randperm(len(fitted))], _BATCH)
 
         with seeded(seed, device):
-            layers = nn.Linear(source.dim, HIDDEN), nn.Linear(HIDDEN, int(labels.max()) + 1)
+            layers = nn.Linear(matrix.dim, HIDDEN), nn.Linear(HIDDEN, int(labels.max()) + 1)
             self._network = nn.Sequential(layers[0], nn.ReLU(), layers[1]).to(device)
             self.stop = descend(
                 self._network, loss, epoch, torch.split(stopping, 4096), name, schedule
             )
-        guesses = self.predict(source.subset(stopping.numpy()))
+        guesses = self.predict(matrix.subset(stopping.numpy()))
         self.held_out_accuracy = float(np.mean(guesses == labels[held]))
 
     @torch.no_grad()
-    def predict(self, source: Source) -> Classes:
-        blocks = (source.take(np.arange(s.start, s.stop)) for s in source.slices(source.length))
+    def predict(self, matrix: FeatureMatrix) -> Classes:
+        blocks = (matrix.take(np.arange(s.start, s.stop)) for s in matrix.slices(matrix.length))
         scores = (self._network(self._scaling.apply_(x).to(self._device)) for x in blocks)
         return np.concatenate([block.argmax(1).cpu().numpy() for block in scores])

@@ -13,8 +13,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from probekit.probes.fits import Fits, Series, Setting, Weights, modelled
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.scaling import Scaling
-from probekit.probes.source import Rows, Source
 from probekit.probes.tracker import Tracker
 
 _MAX_ITERATIONS = {"liblinear": 1000, "lbfgs": 10_000, "saga": 10_000}
@@ -25,14 +25,14 @@ class ReferenceSolver:
 
     def __init__(
         self,
-        source: Source,
+        matrix: FeatureMatrix,
         scaling: Scaling,
         labels: NDArray[np.intp],
         *,
         softmax: bool,
         free_intercept: bool,
     ) -> None:
-        self._source = source
+        self._matrix = matrix
         self._scaling = scaling
         self._labels = labels
         self._softmax = softmax
@@ -44,7 +44,7 @@ class ReferenceSolver:
         return [self._fit(rows, series, tracker.within(n)) for n, rows in enumerate(subsets)]
 
     def _fit(self, rows: Rows, series: Series, tracker: Tracker) -> Fits:
-        features = self._scaling.apply_(self._source.take(rows)).numpy()
+        features = self._scaling.apply_(self._matrix.take(rows)).numpy()
         labels = self._labels[rows]
         found = []
         for setting in series.settings:

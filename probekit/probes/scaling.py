@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
-from probekit.probes.source import Source
+from probekit.probes.matrix import FeatureMatrix
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,16 @@ class Scaling:
     needed: bool
 
     @classmethod
-    def fit(cls, source: Source, *, standardize: bool) -> "Scaling":
-        mean = np.zeros(source.dim)
-        scale = np.ones(source.dim)
+    def fit(cls, matrix: FeatureMatrix, *, standardize: bool) -> "Scaling":
+        mean = np.zeros(matrix.dim)
+        scale = np.ones(matrix.dim)
         if standardize:
             scaler = StandardScaler()
-            for block in source.blocks():
+            for block in matrix.blocks():
                 scaler.partial_fit(block)
             mean = scaler.mean_
             scale = scaler.scale_
-        rounded = [torch.from_numpy(values).to(source.dtype) for values in (mean, scale)]
+        rounded = [torch.from_numpy(values).to(matrix.dtype) for values in (mean, scale)]
         return cls(rounded[0], rounded[1], standardize)
 
     def select(self, columns: slice) -> "Scaling":
@@ -40,12 +40,12 @@ class Scaling:
         """Scale the features in place."""
         return features.sub_(self.mean).div_(self.scale) if self.needed else features
 
-    def load(self, source: Source, device: torch.device) -> Tensor:
+    def load(self, matrix: FeatureMatrix, device: torch.device) -> Tensor:
         """Return all rows, scaled."""
-        matrix = torch.empty(source.length, source.dim, dtype=source.dtype, device=device)
-        for rows in source.slices(source.length):
-            matrix[rows] = self.apply_(source.take(np.arange(rows.start, rows.stop)))
-        return matrix
+        scaled = torch.empty(matrix.length, matrix.dim, dtype=matrix.dtype, device=device)
+        for rows in matrix.slices(matrix.length):
+            scaled[rows] = self.apply_(matrix.take(np.arange(rows.start, rows.stop)))
+        return scaled
 
     def unscale(
         self, weights: NDArray[np.floating[Any]]

@@ -9,10 +9,10 @@ import torch
 from numpy.typing import NDArray
 
 from probekit.probes.fits import Fits, Series, Setting, Weights, modelled, winners
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.scaling import Scaling
 from probekit.probes.search import Trial
 from probekit.probes.solver.product import inner_products
-from probekit.probes.source import Rows, Source
 
 Fold = tuple[Rows, Rows]  # the rows to fit, and the rows to score
 
@@ -28,13 +28,13 @@ class CrossValidation:
 
     def __init__(
         self,
-        source: Source,
+        matrix: FeatureMatrix,
         scaling: Scaling,
         labels: NDArray[np.intp],
         folds: Sequence[Fold],
         solve: Callable[[Sequence[Rows], Series, Sequence[Weights]], list[Fits]],
     ) -> None:
-        self._source = source
+        self._matrix = matrix
         self._scaling = scaling
         self._labels = labels
         self._folds = folds
@@ -65,7 +65,7 @@ class CrossValidation:
 
     def refit(self, setting: Setting) -> Fits:
         """Fit all rows, starting from the mean of the folds' solutions."""
-        start = np.zeros((self._labels.max() + 1, self._source.dim + 1))
+        start = np.zeros((self._labels.max() + 1, self._matrix.dim + 1))
         for classes, models in zip(self._classes, self._models, strict=True):
             start[modelled(classes)] += models[setting].weights / len(self._folds)
         series = Series(setting.penalty, (setting.C,), (setting.class_weight,))
@@ -79,13 +79,13 @@ class CrossValidation:
         starts = [self._start(fold, series) for fold in folds]
         fits = dict(zip(folds, self._solve(subsets, series, starts) if folds else [], strict=True))
         count = len(series.settings)
-        nothing = Fits(np.empty((count, 0, self._source.dim + 1)), np.ones(count, dtype=bool))
+        nothing = Fits(np.empty((count, 0, self._matrix.dim + 1)), np.ones(count, dtype=bool))
         return [fits.get(fold, nothing) for fold in range(len(self._folds))]
 
     def _start(self, fold: int, series: Series) -> Weights:
         models = self._models[fold]
         outputs = len(modelled(self._classes[fold]))
-        start = np.zeros((len(series.class_weights), outputs, self._source.dim + 1))
+        start = np.zeros((len(series.class_weights), outputs, self._matrix.dim + 1))
         for place, weight in enumerate(series.class_weights):
             alike = [s for s in models if (s.penalty, s.class_weight) == (series.penalty, weight)]
             if alike:
@@ -99,13 +99,13 @@ class CrossValidation:
         held_out = self._folds[fold][1]
         if len(classes) == 1:
             return np.full(len(weights), np.mean(self._labels[held_out] == classes[0]))
-        flat = torch.from_numpy(weights).flatten(0, 1).to(self._source.dtype)
+        flat = torch.from_numpy(weights).flatten(0, 1).to(self._matrix.dtype)
         coef = flat[:, :-1].contiguous()
         intercept = flat[:, -1]
         right = np.zeros(len(weights))
-        for block in self._source.slices(len(held_out)):
+        for block in self._matrix.slices(len(held_out)):
             rows = held_out[block]
-            features = self._scaling.apply_(self._source.take(rows))
+            features = self._scaling.apply_(self._matrix.take(rows))
             scores = inner_products(features, coef).add_(intercept).numpy()
             predicted = classes[winners(scores.reshape(-1, *weights.shape[:2]))]
             right += (predicted == self._labels[rows, None]).sum(0)

@@ -114,7 +114,8 @@ def against_nli(board: Board) -> Picture | None:
     def draw(axes: Axes) -> None:
         for number, point in enumerate(points):
             line = point.line
-            x, y = point.accuracy, point.reduction
+            x = point.accuracy
+            y = point.reduction
             style: dict[str, Any] = series(number)
             bar: dict[str, Any] = {"color": style["color"], "linewidth": 1.2}
             if line.reduction.low is not None and line.reduction.high is not None:

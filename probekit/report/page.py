@@ -32,11 +32,11 @@ class Section:
     """A part of the page. One within another opens on a click, unless it is ``open`` already."""
 
     title: str
-    items: Sequence["Item"]
+    items: Sequence["PageItem"]
     open: bool = False
 
 
-Item = Block | figures.Picture | Excerpts | Section
+PageItem = Block | figures.Picture | Excerpts | Section
 
 
 def summary(gathered: Gathered, tests: Sequence[PairedTests]) -> list[Block]:
@@ -87,13 +87,13 @@ def sections(gathered: Gathered, tests: Sequence[PairedTests]) -> list[Section]:
     return [section for section in found if section.items]
 
 
-def flatten(items: Iterable[Item]) -> Iterator[Item]:
+def flatten(items: Iterable[PageItem]) -> Iterator[PageItem]:
     """Yield the items, with each section's own in its place."""
     for item in items:
         yield from flatten(item.items) if isinstance(item, Section) else [item]
 
 
-def _section(title: str, introduction: str, items: Iterable[Item | None]) -> Section:
+def _section(title: str, introduction: str, items: Iterable[PageItem | None]) -> Section:
     shown = [item for item in items if item is not None]
     return Section(title, [Paragraph([introduction]), *shown] if shown else [])
 
@@ -109,13 +109,13 @@ def _side_by_side(gathered: Gathered, boards: Sequence[Board]) -> list[Block]:
     return blocks
 
 
-def _by_tag(board: Board) -> Iterator[Item]:
+def _by_tag(board: Board) -> Iterator[PageItem]:
     yield heat_table(board)
     if board.view.guesses_tags:  # or else that table is Broere's already
         yield Section("Broere's reduction, of misses only", [heat_table(board, broere=True)])
 
 
-def _nli_table(entries: Sequence[Entry]) -> Iterator[Item]:
+def _nli_table(entries: Sequence[Entry]) -> Iterator[PageItem]:
     scored = [entry for entry in entries if entry.nli]
     if scored and all(entry.runs for entry in scored):  # or else it is in the summary
         yield nli_table(entries)
@@ -143,14 +143,14 @@ def _analyses(boards: Sequence[Board]) -> Iterator[Section]:
         yield _section(topic.title, topic.introduction, items)
 
 
-def _errors(board: Board) -> Iterator[Item]:
+def _errors(board: Board) -> Iterator[PageItem]:
     yield Paragraph([board.title], "title")
     trained = [line for line in board.lines if not line.entry.untrained]
     for number, line in enumerate(trained or board.lines):
         yield Section(line.entry.name, list(_errors_of(board, line)), open=number == 0)
 
 
-def _errors_of(board: Board, line: Line) -> Iterator[Item]:
+def _errors_of(board: Board, line: Line) -> Iterator[PageItem]:
     analysis = ErrorAnalysis(line.runs[0].load(), board.task)
     yield figures.confusion(board, line, analysis.confusion())
     baseline = analysis.choose_baseline(None)

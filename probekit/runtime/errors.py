@@ -53,11 +53,6 @@ def on_command_line() -> Iterator[None]:
         _ON_COMMAND_LINE.reset(token)
 
 
-def flag(option: str) -> str:
-    """Spell a Python argument as the command line does."""
-    return f"--{option.replace('_', '-')}"
-
-
 def check_version(path: object, found: int, supported: int) -> None:
     if found > supported:
         raise InputError(

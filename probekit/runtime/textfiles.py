@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import dropwhile, islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -73,9 +72,11 @@ def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, s
 def _encoding(path: Path) -> str:
     """Judge by the first blocks that are not ASCII, since a corpus may not fit in memory."""
     with open_bytes(path) as stream:
-        blocks: Iterator[bytes] = iter(partial(stream.read, _BLOCK), b"")
-        sample = b"".join(islice(dropwhile(lambda block: block.isascii(), blocks), 2))
-    if len(sample) == 2 * _BLOCK and (end := sample.rfind(b"\n")) > _BLOCK:
+        blocks = iter(partial(stream.read, _BLOCK), b"")
+        first = next((block for block in blocks if not block.isascii()), b"")
+        sample = first + stream.read(_BLOCK)
+    end = sample.rfind(b"\n")
+    if len(sample) == 2 * _BLOCK and end > _BLOCK:
         sample = sample[: end + end % 2]  # so that no character is cut, in UTF-16 either
     fitting = (name for name in _ENCODINGS if from_bytes(sample, cp_isolation=[name]))
     return next(fitting, "utf_8")  # reading it then names the line at fault

@@ -31,7 +31,8 @@ def check_structure(file: h5py.File) -> None:
     file.visit(names.append)
     extents: list[_Extent] = []
     for name in names:
-        if isinstance(dataset := file[name], h5py.Dataset):
+        dataset = file[name]
+        if isinstance(dataset, h5py.Dataset):
             extents += _extents(dataset)
             _check_references(dataset)
     for gap in _between(file.filename, extents):

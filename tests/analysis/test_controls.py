@@ -8,8 +8,8 @@ import probekit
 from probekit.analysis.analyses.selectivity import control_labels
 from probekit.analysis.splits import Split
 from probekit.probes.linear import Linear
+from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.settings import Schedule
-from probekit.probes.source import Source
 from support import main_probes, quick_probe
 
 GIVEN_THE_WORD = entropy([5, 1, 1, 1], base=2)  # bits; without the word, a label has 2
@@ -71,7 +71,7 @@ def test_a_code_is_complete_whichever_classes_were_seen(classes):
     outputs = len(classes) - (len(classes) < 3)
     coef = np.random.default_rng(0).normal(size=(outputs, 3))
     probe = Linear(np.array(classes), coef, np.zeros(outputs), 5, True)
-    bits = probe.bits(Source.of_array(np.ones((4, 3))), np.arange(4), 4)
+    bits = probe.bits(FeatureMatrix.of_array(np.ones((4, 3))), np.arange(4), 4)
     assert (2.0**-bits).sum() == pytest.approx(1)
 
 

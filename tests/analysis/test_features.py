@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from probekit.analysis.features import feature_source
+from probekit.analysis.features import feature_matrix
 from support import features, vector
 
 
@@ -40,7 +40,7 @@ def test_many_sentences_in_any_order_get_their_own_means(planted, sentences):
 
 def test_examples_share_a_kind_just_when_their_vectors_are_equal(planted):
     rows = np.arange(planted.offsets[-1])
-    *repeated, other = feature_source(planted, "word+prev+next+oracle", "word", rows).parts
+    *repeated, other = feature_matrix(planted, "word+prev+next+oracle", "word", rows).parts
     assert other.kinds is None
     for part in repeated:
         vectors = np.unique(part.read(rows), axis=0, return_inverse=True)[1]

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import probekit
-from probekit.analysis.features import feature_source
+from probekit.analysis.features import feature_matrix
 from probekit.analysis.splits import Sample, Split
 from probekit.plugins import load_task
 from probekit.probes.batched import BatchedSolver
@@ -57,7 +57,7 @@ def test_a_small_skewed_task_scores_as_in_a_scikit_learn_pipeline(data, tmp_path
 
     train, test = (Sample.of(load_task(task), split) for split in Split.whole(states).hold_out(0))
     x_train, x_test = (
-        np.concatenate(list(feature_source(states, features, "word", sample.rows).blocks()))
+        np.concatenate(list(feature_matrix(states, features, "word", sample.rows).blocks()))
         for sample in (train, test)
     )
     theirs = GridSearchCV(

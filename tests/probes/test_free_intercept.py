@@ -16,11 +16,11 @@ from probekit import InputError, LogisticProbeCV
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Series, Setting
 from probekit.probes.fitter import Fitter, Refitter
+from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.scaling import Scaling
 from probekit.probes.settings import PRESETS
 from probekit.probes.solver import owlqn, stopping
 from probekit.probes.solver.owlqn import Search
-from probekit.probes.source import Source
 from probekit.probes.tracker import Tracker
 from probekit.runtime.journal import Journal
 from probekit.runtime.memory import MemoryLimit
@@ -86,7 +86,7 @@ def models_of(weights, labels, *, softmax):
 
 
 def free_solver(x, labels, penalty, *, softmax):
-    source = Source.of_array(x)
+    source = FeatureMatrix.of_array(x)
     return BatchedSolver(
         source,
         Scaling.fit(source, standardize=False),
@@ -285,7 +285,7 @@ def test_a_journal_keeps_the_two_objectives_apart(tmp_path):
     )
 
     def intercept(fitter):
-        refitter = Refitter(fitter, Source.of_array(x), labels, "l2")
+        refitter = Refitter(fitter, FeatureMatrix.of_array(x), labels, "l2")
         return refitter.fit(Setting("l2", 1e-6, None)).intercept[0]
 
     assert intercept(free) == pytest.approx(np.log(3 / 297), abs=0.01)

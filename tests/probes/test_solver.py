@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from probekit.probes import batched
 from probekit.probes.fits import Series, Setting
+from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.solver import owlqn, stopping
-from probekit.probes.source import Source
 from probekit.probes.tracker import Tracker
 from support import batched_solver
 
@@ -74,7 +74,9 @@ def liblinear(x, positive, setting):
 
 def solve_folds(x, labels, series, folds, *, softmax=False, bar=None):
     """Return each fold's weights for each setting, having checked that all converged."""
-    solver = batched_solver(Source.of_array(x[:, :-1]), labels, series.penalty, softmax=softmax)
+    solver = batched_solver(
+        FeatureMatrix.of_array(x[:, :-1]), labels, series.penalty, softmax=softmax
+    )
     starts = [np.zeros((len(series.class_weights), len(set(labels[f])), x.shape[1])) for f in folds]
     fits = solver.fit(folds, series, starts, Tracker(bar or Mock(total=0)))
     assert all(fit.converged.all() for fit in fits)
@@ -214,7 +216,7 @@ def test_a_start_where_the_loss_is_straight_comes_back_in_few_passes(monkeypatch
     x, labels = problem("tiny")
     positive, series, start = labels == 5, Series("l1", (0.8,), (None,)), np.zeros((1, 1, 31))
     start[..., -1] = -5000
-    solver = batched_solver(Source.of_array(x[:, :-1]), positive * 1, "l1", softmax=False)
+    solver = batched_solver(FeatureMatrix.of_array(x[:, :-1]), positive * 1, "l1", softmax=False)
     ((weights, converged),) = solver.fit([np.arange(900)], series, [start], Tracker(Mock(total=0)))
     case = x, positive, series.settings[0]
     assert converged.all()

@@ -8,8 +8,9 @@ import torch
 from sklearn.linear_model import Lasso
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
-from probekit.probes import source as sources
+from probekit.probes import matrix as matrices
 from probekit.probes.fits import Series
+from probekit.probes.matrix import FeatureMatrix, Part
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver import design as designs
 from probekit.probes.solver import hessians, product
@@ -18,7 +19,6 @@ from probekit.probes.solver.losses import OneVsRest, Softmax
 from probekit.probes.solver.penalties import PENALTIES
 from probekit.probes.solver.problem import Group, Problem, group_rows
 from probekit.probes.solver.tangent import tangent
-from probekit.probes.source import Part, Source
 from probekit.probes.tracker import Tracker
 from support import batched_solver
 
@@ -29,7 +29,7 @@ LABELS = torch.from_numpy(ROWS % 3)
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
     torch.manual_seed(0)
-    for module in sources, designs:
+    for module in matrices, designs:
         monkeypatch.setattr(module, "BLOCK_ROWS", 64)
 
 
@@ -44,7 +44,7 @@ def word_vectors(*, with_kinds):
         Part(4, table[kinds].__getitem__, kinds if with_kinds else None)
         for kinds in random.integers(100, size=(2, len(ROWS)))
     ]
-    return Source(parts, len(ROWS), torch.float64)
+    return FeatureMatrix(parts, len(ROWS), torch.float64)
 
 
 def load(source, rows=ROWS, room=10**9):

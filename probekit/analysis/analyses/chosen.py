@@ -7,8 +7,8 @@ from probekit.analysis.analyses import ANALYSES
 from probekit.analysis.analyses.protocol import (
     Analysis,
     ControlResult,
+    EditableModel,
     Evidence,
-    NLIModel,
     controlled_sets,
 )
 from probekit.analysis.experiment import Experiment
@@ -19,7 +19,7 @@ from probekit.results.records import ProbeRecord
 class ChosenAnalyses:
     """An analysis that answers to two names runs once."""
 
-    def __init__(self, settings: ProbeSettings, nli_model: NLIModel | None) -> None:
+    def __init__(self, settings: ProbeSettings, nli_model: EditableModel | None) -> None:
         self._names = settings.chosen_analyses
         paths = dict.fromkeys(path for name, path in ANALYSES.items() if name in self._names)
         self._by_path: dict[str, Analysis] = {

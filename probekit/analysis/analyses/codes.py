@@ -16,7 +16,7 @@ from probekit.analysis.probing_task import ProbingTask
 from probekit.probes.fits import Setting
 from probekit.probes.fitter import Refitter
 from probekit.probes.linear import Linear
-from probekit.probes.source import Rows
+from probekit.probes.matrix import Rows
 from probekit.results.records import CurvePoint, Metrics
 
 _PERCENTAGES = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.25, 12.5, 25, 50, 100)
@@ -45,7 +45,7 @@ class CodingProbes:
     """One feature set's softmax probes. The C that is best for accuracy would not suit a code."""
 
     def __init__(self, task: ProbingTask, feature_set: str) -> None:
-        self.train, self.test = task.sources(feature_set)
+        self.train, self.test = task.features(feature_set)
         self.converged = True  # while every fit has
         self._labels = task.train.class_numbers
         self._class_count = len(task.train.classes)

@@ -17,8 +17,8 @@ from probekit.probes import footprint
 from probekit.probes.fits import Setting
 from probekit.probes.fitter import Refitter
 from probekit.probes.linear import Classes, Linear
+from probekit.probes.matrix import FeatureMatrix, Part, Rows
 from probekit.probes.scaling import Scaling
-from probekit.probes.source import Part, Rows, Source
 from probekit.results.records import ErasurePairs, ErasureRecord, IntactScore, RemovalScore, Residue
 
 with warnings.catch_warnings(action="ignore"):  # parts that we never call use torch.jit
@@ -36,7 +36,7 @@ class Erasure(Analysis):
     def memory(self, experiment: Experiment) -> Iterator[Need]:
         task = experiment.task
         for name in experiment.candidates:
-            train, _ = task.sources(name)
+            train, _ = task.features(name)
             probing = task.fitter.least_memory(train, len(task.train.classes), 1)
             yield Need(probing + footprint.to_erase(train), f"erasing {task.name} from {name}")
 
@@ -79,7 +79,7 @@ class _Removals:
     def __init__(self, task: ProbingTask, feature_set: str, setting: Setting) -> None:
         self._task = task
         self._setting = setting
-        self._train, self._test = task.sources(feature_set)
+        self._train, self._test = task.features(feature_set)
         # Standardising afterwards would blow up the rounding errors in a column that is gone.
         self._scaling = Scaling.fit(self._train, standardize=task.fitter.grid.standardize)
         leace = _fit_leace(self._train, task.train.class_numbers, len(task.train.classes))
@@ -118,23 +118,23 @@ class _Removals:
             converged=probe.converged,
         )
 
-    def _erased(self, source: Source, eraser: LeaceEraser) -> Source:
+    def _erased(self, matrix: FeatureMatrix, eraser: LeaceEraser) -> FeatureMatrix:
         def read(rows: Rows) -> np.ndarray:
-            return self._scaling.apply_(eraser(source.take(rows).double()).float()).numpy()
+            return self._scaling.apply_(eraser(matrix.take(rows).double()).float()).numpy()
 
-        return Source([Part(source.dim, read)], source.length)
+        return FeatureMatrix([Part(matrix.dim, read)], matrix.length)
 
-    def _fit(self, source: Source, labels: Classes, rows: Rows | None) -> Linear:
-        # The source is scaled already. The intercept stays of the kind that the intact probe had.
+    def _fit(self, matrix: FeatureMatrix, labels: Classes, rows: Rows | None) -> Linear:
+        # The matrix is scaled already. The intercept stays of the kind that the intact probe had.
         fitter = replace(self._task.fitter.with_grid(standardize=False), journal=None)
-        refitter = Refitter(fitter, source, labels, self._setting.penalty)
+        refitter = Refitter(fitter, matrix, labels, self._setting.penalty)
         return refitter.fit(replace(self._setting, class_weight=None), rows)
 
 
-def _fit_leace(source: Source, labels: Classes, class_count: int) -> LeaceFitter:
+def _fit_leace(matrix: FeatureMatrix, labels: Classes, class_count: int) -> LeaceFitter:
     # The library's defaults would leave a trace of weak or rare tags.
     exact = {"shrinkage": False, "constrain_cov_trace": False, "svd_tol": 1e-7}
-    leace = LeaceFitter(source.dim, class_count, dtype=torch.float64, **exact)
-    for rows, block in zip(source.slices(source.length), source.blocks(), strict=True):
+    leace = LeaceFitter(matrix.dim, class_count, dtype=torch.float64, **exact)
+    for rows, block in zip(matrix.slices(matrix.length), matrix.blocks(), strict=True):
         leace.update(torch.from_numpy(block), one_hot(torch.from_numpy(labels[rows]), class_count))
     return leace

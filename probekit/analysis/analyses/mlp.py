@@ -20,7 +20,7 @@ class MLP(Control):
     def memory(self, experiment: Experiment) -> Iterator[Need]:
         for feature_set in controlled_sets(experiment):
             refitting = memory_to_refit(experiment, feature_set)
-            train, _ = experiment.task.sources(feature_set)
+            train, _ = experiment.task.features(feature_set)
             yield Need(max(refitting.size, footprint.to_hold(train)), refitting.purpose)
 
     def measure(self, experiment: Experiment, feature_set: str) -> ControlResult:

@@ -41,7 +41,7 @@ class Evidence:
     erasure: Sequence[ErasureRecord] = ()
 
 
-class NLIModel(Protocol):
+class EditableModel(Protocol):
     """An inference model over the probed states, which can be scored while they are edited."""
 
     @property
@@ -60,7 +60,7 @@ class NLIModel(Protocol):
 class Analysis(ABC):
     """A question that is asked of a task once its probes are fitted. ``ANALYSES`` lists them."""
 
-    def __init__(self, settings: ProbeSettings, nli_model: NLIModel | None) -> None:
+    def __init__(self, settings: ProbeSettings, nli_model: EditableModel | None) -> None:
         self.settings = settings
         self.nli_model = nli_model
 
@@ -108,7 +108,7 @@ def controlled_sets(experiment: Experiment) -> list[str]:
 def memory_to_refit(experiment: Experiment, feature_set: str, *, fitted_on: str = "") -> Need:
     """Count what a control's fit of one setting needs. It is most for a softmax probe."""
     task = experiment.task
-    train, _ = task.sources(fitted_on or feature_set)
+    train, _ = task.features(fitted_on or feature_set)
     size = replace(task.fitter, probe="softmax").least_memory(train, len(task.train.classes), 1)
     return Need(size, f"a control for {task.name} on {feature_set}")
 

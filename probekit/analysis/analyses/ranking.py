@@ -12,8 +12,8 @@ from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Need, ProbingTask
 from probekit.probes import footprint
 from probekit.probes.linear import Linear
+from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.settings import PRESETS
-from probekit.probes.source import Source
 from probekit.results.records import RankingRecord, TopDimensions
 from probekit.results.statistics import Labels, per_tag_scores
 from probekit.runtime.progress import progress_bar
@@ -28,7 +28,7 @@ class Ranking(Analysis):
     def memory(self, experiment: Experiment) -> Iterator[Need]:
         task = experiment.task
         for name in experiment.candidates:
-            train, _ = task.sources(name)
+            train, _ = task.features(name)
             probing = task.fitter.least_memory(train, len(task.train.classes), 1)
             yield Need(probing + footprint.to_hold(train), f"ranking {name} for {task.name}")
 
@@ -37,7 +37,7 @@ class Ranking(Analysis):
         name = experiment.headline
         model = experiment.outcomes[name].model
         assert model is not None
-        train, test = task.sources(name)
+        train, test = task.features(name)
         sizes = sorted({min(size, train.dim) for size in self.settings.top_k})
         orders = _orders(model, train)[:, : sizes[-1]]
         columns = np.unique(orders)
@@ -61,7 +61,7 @@ class Ranking(Analysis):
         return Evidence(ranking=records)
 
 
-def _orders(model: Linear, train: Source) -> NDArray[np.intp]:
+def _orders(model: Linear, train: FeatureMatrix) -> NDArray[np.intp]:
     """Sort the dimensions by their weight: a row for all tags together, and then one for each."""
     weights = np.abs(model.coef) * _deviations(train)
     shares = weights**2 / np.maximum((weights**2).sum(1, keepdims=True), np.finfo(float).tiny)
@@ -80,9 +80,9 @@ def _refit(
     classes, labels = np.unique(merged(task.train.labels), return_inverse=True)
     grid = replace(PRESETS["standard"], widenings=task.fitter.grid.widenings)
     fitter = replace(task.fitter, grid=grid, verbose=False, journal=None)
-    probe = fitter.fit(Source.of_array(train), labels, task.folds).model
+    probe = fitter.fit(FeatureMatrix.of_array(train), labels, task.folds).model
     gold = merged(task.test.labels)
-    predicted = classes[probe.predict(Source.of_array(test))]
+    predicted = classes[probe.predict(FeatureMatrix.of_array(test))]
     return TopDimensions(
         k=train.shape[1],
         accuracy=float(np.mean(gold == predicted)),
@@ -91,12 +91,12 @@ def _refit(
     )
 
 
-def _deviations(source: Source) -> NDArray[np.float64]:
+def _deviations(matrix: FeatureMatrix) -> NDArray[np.float64]:
     scaler = StandardScaler()
-    for block in source.blocks():
+    for block in matrix.blocks():
         scaler.partial_fit(block)
     return np.asarray(np.sqrt(scaler.var_))
 
 
-def _columns(source: Source, columns: NDArray[np.intp]) -> NDArray[np.float32]:
-    return np.concatenate([block[:, columns].astype(np.float32) for block in source.blocks()])
+def _columns(matrix: FeatureMatrix, columns: NDArray[np.intp]) -> NDArray[np.float32]:
+    return np.concatenate([block[:, columns].astype(np.float32) for block in matrix.blocks()])

@@ -49,7 +49,7 @@ class ControlTask:
 
     def fit_linear(self, feature_set: str, setting: Setting) -> ProbeRecord:
         task = self._task
-        train, test = task.sources(feature_set)
+        train, test = task.features(feature_set)
         probe = Refitter(task.fitter, train, self._numbers, setting.penalty).fit(setting)
         predicted = self._classes[probe.predict(test)]
         record = score_labels(task, feature_set, task.probe, self._gold, predicted)

@@ -12,9 +12,9 @@ from probekit.analysis.trees.gold import Array, Tree
 from probekit.analysis.trees.probes import TreeProbe, padded
 from probekit.probes import footprint
 from probekit.probes.descent import descend
+from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.scaling import Scaling
 from probekit.probes.settings import Schedule
-from probekit.probes.source import Source
 from probekit.runtime.batching import batches_by_length
 from probekit.runtime.seeds import seeded
 
@@ -35,7 +35,7 @@ class _Batch(NamedTuple):
 
 
 class TreeFitter:
-    """A ``Source`` here has a row for each word of the trees that come with it, in their order."""
+    """Each matrix here has a row for each word of the trees that come with it, in their order."""
 
     def __init__(
         self, task: "TreeTask", schedule: Schedule, *, device: torch.device, seed: int
@@ -45,29 +45,31 @@ class TreeFitter:
         self._device = device
         self._seed = seed
 
-    def memory(self, sources: Sequence[Source], splits: Sequence[Sequence[Tree]]) -> int:
+    def memory(self, matrices: Sequence[FeatureMatrix], splits: Sequence[Sequence[Tree]]) -> int:
         """Count, generously, the bytes needed to fit on the first split and predict the second."""
-        dim = sources[0].dim
+        dim = matrices[0].dim
         with torch.device("meta"):  # which allocates nothing
             probe = self._task.probe(dim, splits[0])
         weights = sum(parameter.numel() for parameter in probe.parameters())
         lengths = [len(tree) for trees in splits for tree in trees]
         batch_words = max(_BATCH_WORDS, *lengths)
         return (
-            max(map(footprint.to_hold, sources))
+            max(map(footprint.to_hold, matrices))
             + _WEIGHT_BYTES * weights
             + _BATCH_VALUE_BYTES * batch_words * max(dim, weights // dim)
             + self._task.working_pair_bytes * batch_words * max(lengths)
             + self._task.kept_pair_bytes * sum(length**2 for length in lengths)
         )
 
-    def fit(self, source: Source, trees: Sequence[Tree], held: Array, name: str) -> list[Array]:
+    def fit(
+        self, features: FeatureMatrix, trees: Sequence[Tree], held: Array, name: str
+    ) -> list[Array]:
         """Fit the probe. The trees at the places ``held`` only say when to stop.
 
         Return the outputs for those trees.
         """
-        self._scaling = self._fit_scaling(source)
-        matrix = self._scaling.load(source, self._device)
+        self._scaling = self._fit_scaling(features)
+        matrix = self._scaling.load(features, self._device)
 
         def with_targets(places: Array) -> list[tuple[_Batch, Tensor]]:
             return [
@@ -83,7 +85,7 @@ class TreeFitter:
             return [batches[n] for n in torch.randperm(len(batches)).tolist()]
 
         with seeded(self._seed, self._device):
-            self._probe = self._task.probe(source.dim, trees).to(self._device)
+            self._probe = self._task.probe(features.dim, trees).to(self._device)
             batches = with_targets(np.delete(np.arange(len(trees)), held))
             held_out = with_targets(held)
             self.stop = descend(
@@ -91,13 +93,13 @@ class TreeFitter:
             )
         return self._outputs(matrix, trees, held)
 
-    def predict(self, source: Source, trees: Sequence[Tree]) -> list[Array]:
+    def predict(self, features: FeatureMatrix, trees: Sequence[Tree]) -> list[Array]:
         """Return each tree's output."""
-        matrix = self._scaling.load(source, self._device)
+        matrix = self._scaling.load(features, self._device)
         return self._outputs(matrix, trees, np.arange(len(trees)))
 
-    def _fit_scaling(self, source: Source) -> Scaling:
-        scaling = Scaling.fit(source, standardize=True)
+    def _fit_scaling(self, features: FeatureMatrix) -> Scaling:
+        scaling = Scaling.fit(features, standardize=True)
         if self._task.centred:
             return scaling
         return replace(scaling, mean=0 * scaling.mean, scale=scaling.scale.hypot(scaling.mean))

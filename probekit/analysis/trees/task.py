@@ -7,14 +7,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from probekit.analysis.features import feature_source
-from probekit.analysis.probing_task import Need, Outcome, ProbingTask, Setup
+from probekit.analysis.features import feature_matrix
+from probekit.analysis.probing_task import Need, ProbeOutcome, ProbingTask, Setup
 from probekit.analysis.splits import Sample, Split, for_stopping
 from probekit.analysis.task import Examples
 from probekit.analysis.trees.fitting import TreeFitter
 from probekit.analysis.trees.gold import Array, Tree, read_trees
 from probekit.analysis.trees.probes import TreeProbe
-from probekit.probes.source import Source
+from probekit.probes.matrix import FeatureMatrix
 from probekit.results.records import DescentParams, Metrics, TagScores, TaskRecord
 from probekit.results.statistics import Labels
 from probekit.states.file import NO_HEAD, States
@@ -82,23 +82,23 @@ class Parsing(ProbingTask):
     def tags(self) -> Labels:
         return np.concatenate([tree.relations[self._task.asked(tree)] for tree in self._test_trees])
 
-    def sources(self, feature_set: str) -> tuple[Source, Source]:
+    def features(self, feature_set: str) -> tuple[FeatureMatrix, FeatureMatrix]:
         """Return the features of all the trees' words, and not only of those that count."""
         return (
-            _source(self.train.split, self._train_trees, feature_set),
-            _source(self.test.split, self._test_trees, feature_set),
+            _matrix(self.train.split, self._train_trees, feature_set),
+            _matrix(self.test.split, self._test_trees, feature_set),
         )
 
     def memory(self, feature_set: str) -> Need:
         splits = self._train_trees, self._test_trees
         longest = max(len(tree) for trees in splits for tree in trees)
         return Need(
-            self._new_fitter().memory(self.sources(feature_set), splits),
+            self._new_fitter().memory(self.features(feature_set), splits),
             f"{self.name} on {feature_set}, with sentences of up to {longest:,} words,",
         )
 
-    def fit(self, feature_set: str) -> Outcome:
-        train, test = self.sources(feature_set)
+    def fit(self, feature_set: str) -> ProbeOutcome:
+        train, test = self.features(feature_set)
         trees = self._train_trees
         groups = self.train.split.groups[[tree.sentence for tree in trees]]
         held = np.flatnonzero(for_stopping(groups, self.seed))
@@ -113,11 +113,11 @@ class Parsing(ProbingTask):
             dim=train.dim,
         )
 
-    def fit_shared_baseline(self) -> Outcome:
+    def fit_shared_baseline(self) -> ProbeOutcome:
         guess = self._task.baseline(self._train_trees)
         return self.score(self.shared_baseline, "lookup", guess(self._test_trees))
 
-    def score(self, feature_set: str, probe: str, output: Sequence[Array]) -> Outcome:
+    def score(self, feature_set: str, probe: str, output: Sequence[Array]) -> ProbeOutcome:
         found, gold = self._answers(self._test_trees, output)
         wrong = found != gold
         accuracy = float(np.mean(~wrong))
@@ -125,7 +125,7 @@ class Parsing(ProbingTask):
         metrics = metrics.replace(errors=int(wrong.sum()))
         per_tag = {tag: _recall(wrong[self.tags == tag]) for tag in np.unique(self.tags).tolist()}
         record = self.probe_record(feature_set, probe, accuracy, metrics, per_tag)
-        return Outcome(record, np.where(found == NO_HEAD, "none", found.astype(str)))
+        return ProbeOutcome(record, np.where(found == NO_HEAD, "none", found.astype(str)))
 
     def record(self, baselines: list[str], headline: str) -> TaskRecord:
         """Results count a tree's words as the examples. Those outside any tree are unlabelled."""
@@ -159,9 +159,9 @@ def _trees_of(split: Split) -> list[Tree]:
     return [tree for tree in read_trees(split.states) if split.chosen[tree.sentence]]
 
 
-def _source(split: Split, trees: Sequence[Tree], feature_set: str) -> Source:
+def _matrix(split: Split, trees: Sequence[Tree], feature_set: str) -> FeatureMatrix:
     rows = np.concatenate([tree.rows for tree in trees])
-    return feature_source(split.states, feature_set, "word", rows)
+    return feature_matrix(split.states, feature_set, "word", rows)
 
 
 def _recall(wrong: Array) -> TagScores:

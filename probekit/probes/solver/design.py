@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from probekit.probes.matrix import BLOCK_ROWS, FeatureMatrix, Rows
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver.product import inner_products
 from probekit.probes.solver.scaled_rows import ScaledRows
-from probekit.probes.source import BLOCK_ROWS, Rows, Source
 
 Respond = Callable[[Tensor, slice], Tensor]
 
@@ -34,13 +34,13 @@ class Design(Protocol):
 
 
 def load_design(
-    source: Source, scaling: Scaling, rows: Rows, device: torch.device, room: int
+    matrix: FeatureMatrix, scaling: Scaling, rows: Rows, device: torch.device, room: int
 ) -> Design:
     """Take the rows, and keep at most ``room`` bytes of them."""
-    kinds = [part.kinds[rows] for part in source.parts if part.kinds is not None]
-    if len(kinds) == len(source.parts) and all(2 * len(np.unique(k)) <= len(rows) for k in kinds):
-        return Repeated(source, scaling, rows, kinds, device, room)
-    return Dense(ScaledRows(source, scaling, rows, device, room))
+    kinds = [part.kinds[rows] for part in matrix.parts if part.kinds is not None]
+    if len(kinds) == len(matrix.parts) and all(2 * len(np.unique(k)) <= len(rows) for k in kinds):
+        return Repeated(matrix, scaling, rows, kinds, device, room)
+    return Dense(ScaledRows(matrix, scaling, rows, device, room))
 
 
 class Dense:
@@ -75,18 +75,18 @@ class Repeated:
 
     def __init__(
         self,
-        source: Source,
+        matrix: FeatureMatrix,
         scaling: Scaling,
         rows: Rows,
         kinds: list[Rows],
         device: torch.device,
         room: int,
     ) -> None:
-        self.dim = source.dim + 1
+        self.dim = matrix.dim + 1
         self._tables: list[tuple[slice, int, ScaledRows]] = []  # its columns, and its first kind
         numbers = []
         self._kinds = 0
-        for (columns, part), kind in zip(source.split(), kinds, strict=True):
+        for (columns, part), kind in zip(matrix.split(), kinds, strict=True):
             _, first, number = np.unique(kind, return_index=True, return_inverse=True)
             order = np.argsort(first)  # so that a table is read in the order of the file
             table = ScaledRows(part, scaling.select(columns), rows[first[order]], device, room)

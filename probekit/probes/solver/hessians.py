@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from probekit.probes.solver.snapshot import Snapshot
+from probekit.probes.solver.snapshot import SearchState
 
 ROWS_PER_DIM = 12  # the size of the sample
 NARROW_EVERY = 8  # passes
@@ -112,14 +112,14 @@ class Hessians:
         outside = slope.scatter(1, self._columns, 0.0) if self._columns.numel() else slope[:, :0]
         return outside.any(1, keepdim=True)
 
-    def state(self) -> Snapshot:
+    def state(self) -> SearchState:
         return {
             "inverses": self._inverses,
             "ridges": self._ridges,
             "columns": self._columns,
         }
 
-    def restore(self, state: Snapshot) -> None:
+    def restore(self, state: SearchState) -> None:
         self._inverses = state["inverses"]
         self._ridges = state["ridges"]
         self._columns = state["columns"]

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import threshold
 
 from probekit.probes.solver.product import dot
-from probekit.probes.solver.snapshot import Snapshot
+from probekit.probes.solver.snapshot import SearchState
 
 
 def steps_kept(rows: int) -> int:
@@ -53,7 +53,7 @@ class StepMemory:
         self._inverse[:, place, place] = rho[:, 0]
         return curvature
 
-    def state(self) -> Snapshot:
+    def state(self) -> SearchState:
         return {
             "steps": self._steps,
             "secants": self._secants,
@@ -62,7 +62,7 @@ class StepMemory:
             "oldest": self._oldest,
         }
 
-    def restore(self, state: Snapshot) -> None:
+    def restore(self, state: SearchState) -> None:
         self._steps = state["steps"]
         self._secants = state["secants"]
         self._curvatures = state["curvatures"]

@@ -20,7 +20,7 @@ from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import Preconditioner
 from probekit.probes.solver.problem import Evaluation, Problem
 from probekit.probes.solver.product import dot
-from probekit.probes.solver.snapshot import Snapshot
+from probekit.probes.solver.snapshot import SearchState
 from probekit.probes.solver.tangent import levelled, tangent
 
 _WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
@@ -123,7 +123,7 @@ class Search:
         self._scale = self._scale[chains]
         self._straight = self._straight[chains]
 
-    def state(self) -> Snapshot:
+    def state(self) -> SearchState:
         """Return all that the next ``aim`` and ``step`` depend on, but for the problem."""
         return {
             "w": self.w,
@@ -137,7 +137,7 @@ class Search:
             "hessians": self.hessians.state(),
         }
 
-    def restore(self, state: Snapshot) -> None:
+    def restore(self, state: SearchState) -> None:
         self.w = state["w"]
         self.at = Evaluation(*state["at"].values())
         self._size = state["size"]

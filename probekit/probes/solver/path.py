@@ -88,7 +88,7 @@ class _Paths:
                 due = time.monotonic() + SAVE_EVERY
         return self._solutions, self._converged
 
-    def _state(self) -> snapshot.Snapshot:
+    def _state(self) -> snapshot.SearchState:
         return {
             "solutions": self._solutions,
             "converged": self._converged,
@@ -99,7 +99,7 @@ class _Paths:
             "stopping": self._stopping.state(),
         }
 
-    def _restore(self, state: snapshot.Snapshot) -> None:
+    def _restore(self, state: snapshot.SearchState) -> None:
         self._solutions = state["solutions"]
         self._converged = state["converged"]
         self._chains = state["chains"]

@@ -14,10 +14,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from probekit.probes.matrix import Rows
 from probekit.probes.solver.design import Design
 from probekit.probes.solver.hessians import ROWS_PER_DIM, add_sample
 from probekit.probes.solver.losses import Loss, OneVsRest
-from probekit.probes.source import Rows
 
 
 class Group(NamedTuple):

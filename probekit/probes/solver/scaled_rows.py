@@ -6,23 +6,28 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.scaling import Scaling
-from probekit.probes.source import Rows, Source
 
 
 class ScaledRows:
     """The blocks are the same whatever the room, and so is every number computed from them."""
 
     def __init__(
-        self, source: Source, scaling: Scaling, rows: Rows, device: torch.device, room: int = 0
+        self,
+        matrix: FeatureMatrix,
+        scaling: Scaling,
+        rows: Rows,
+        device: torch.device,
+        room: int = 0,
     ) -> None:
-        self._source = source
+        self._matrix = matrix
         self._scaling = scaling
         self._rows = rows
-        self.dim = source.dim
+        self.dim = matrix.dim
         self.device = device
-        self.dtype = source.dtype_on(device)
-        self._slices = source.slices(len(rows))
+        self.dtype = matrix.dtype_on(device)
+        self._slices = matrix.slices(len(rows))
         size = self.dim * self.dtype.itemsize
         kept = [block for block in self._slices if block.stop * size <= room]
         # One allocation, unlike many small ones, goes back to the system when it is freed.
@@ -49,5 +54,5 @@ class ScaledRows:
             yield block, values.to(dtype)
 
     def _read(self, block: slice) -> Tensor:
-        values = self._scaling.apply_(self._source.take(self._rows[block]))
+        values = self._scaling.apply_(self._matrix.take(self._rows[block]))
         return values.to(self.dtype).to(self.device)

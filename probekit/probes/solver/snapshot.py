@@ -8,10 +8,10 @@ from torch import Tensor
 
 from probekit.runtime.journal import Arrays
 
-Snapshot = dict[str, Any]  # tensors, arrays, counts, and the states of an object's parts
+SearchState = dict[str, Any]  # tensors, arrays, counts, and the states of an object's parts
 
 
-def to_arrays(state: Snapshot, prefix: str = "") -> Arrays:
+def to_arrays(state: SearchState, prefix: str = "") -> Arrays:
     arrays: Arrays = {}
     for name, value in state.items():
         if isinstance(value, dict):
@@ -23,8 +23,8 @@ def to_arrays(state: Snapshot, prefix: str = "") -> Arrays:
     return arrays
 
 
-def from_arrays(arrays: Arrays, device: torch.device) -> Snapshot:
-    state: Snapshot = {}
+def from_arrays(arrays: Arrays, device: torch.device) -> SearchState:
+    state: SearchState = {}
     for key, array in arrays.items():
         kind, path = key.split()
         *parts, name = path.split(".")

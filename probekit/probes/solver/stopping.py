@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from probekit.probes.solver.owlqn import Outlook
 from probekit.probes.solver.penalties import Penalty
-from probekit.probes.solver.snapshot import Snapshot
+from probekit.probes.solver.snapshot import SearchState
 
 MAX_ITERATIONS = 3000
 TOLERANCE = 1e-5  # relative to the objective, like the next
@@ -46,13 +46,13 @@ class Stopping:
         self._age = np.where(over, -1, age)
         return solved, over
 
-    def state(self) -> Snapshot:
+    def state(self) -> SearchState:
         return {
             "objectives": self._objectives,
             "age": self._age,
         }
 
-    def restore(self, state: Snapshot) -> None:
+    def restore(self, state: SearchState) -> None:
         self._objectives = state["objectives"]
         self._age = state["age"]
 

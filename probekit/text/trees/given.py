@@ -99,7 +99,8 @@ class TreeTally:
 
 def unfamiliar_kinds(given: Iterable[str], trained_on: Collection[str]) -> str | None:
     """Say so if a model gets another kind of tree than it learnt from."""
-    if not (new := sorted(set(given) - set(trained_on))):
+    new = sorted(set(given) - set(trained_on))
+    if not new:
         return None
     return f"trained on {' and '.join(trained_on)} trees, but is given {' and '.join(new)} ones"
 

@@ -24,14 +24,14 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Source:
+class FeatureMatrix:
     parts: Sequence[Part]
     length: int
     dtype: torch.dtype = torch.float32
     fingerprint: str = ""  # of the content, where fits on it are to be resumed
 
     @classmethod
-    def of_array(cls, array: NDArray[np.floating[Any]]) -> "Source":
+    def of_array(cls, array: NDArray[np.floating[Any]]) -> "FeatureMatrix":
         dtype = torch.float32 if array.dtype == np.float32 else torch.float64
         return cls([Part(array.shape[1], array.__getitem__)], len(array), dtype)
 
@@ -47,10 +47,10 @@ class Source:
         parts = [torch.from_numpy(part.read(rows)).to(self.dtype) for part in self.parts]
         return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0].contiguous()
 
-    def subset(self, rows: Rows) -> "Source":
+    def subset(self, rows: Rows) -> "FeatureMatrix":
         """Return these rows alone, to be read and not to be fitted."""
         part = Part(self.dim, lambda chosen: self.take(rows[chosen]).numpy())
-        return Source([part], len(rows), self.dtype)
+        return FeatureMatrix([part], len(rows), self.dtype)
 
     def slices(self, length: int) -> list[slice]:
         """Cut so many rows into blocks of equal size, to suit these features."""
@@ -63,7 +63,7 @@ class Source:
         for rows in self.slices(self.length):
             yield self.take(np.arange(rows.start, rows.stop)).double().numpy()
 
-    def split(self) -> Iterator[tuple[slice, "Source"]]:
+    def split(self) -> Iterator[tuple[slice, "FeatureMatrix"]]:
         """Yield each part's columns, and the part alone."""
         start = 0
         for part in self.parts:
