@@ -25,7 +25,7 @@ import probekit
 from probekit.analysis.features import feature_matrix
 from probekit.probes.fitter import Fitter
 from probekit.probes.settings import PRESETS
-from probekit.probes.solver.design import Dense
+from probekit.probes.solver.design import DenseDesign
 from probekit.runtime.memory import MemoryLimit
 
 WORDS, DIM, FEATURES = 131_200, 4800, "uni+bi"
@@ -39,7 +39,7 @@ def extract_untrained(treebank, path):
 
 def fit(path, task):
     """Return the time, the fit, and the operations in the solver's passes over the rows."""
-    states, operations, sweep = probekit.States(path), [], Dense.sweep
+    states, operations, sweep = probekit.States(path), [], DenseDesign.sweep
     rows, y, folds = load_labels(states, task, WORDS)
     how = {"probe": "ovr", "solver": "batched", "device": torch.device("cpu"), "verbose": True}
     fitter = Fitter(grid=PRESETS["broere2018"], **how, memory=MemoryLimit.of(None))
@@ -51,7 +51,7 @@ def fit(path, task):
     def read_and_fit():
         return fitter.fit(feature_matrix(states, FEATURES, "word", rows), y, folds, task)
 
-    with patch.object(Dense, "sweep", sweep_and_count):
+    with patch.object(DenseDesign, "sweep", sweep_and_count):
         return *timed(read_and_fit), sum(operations)
 
 

@@ -47,4 +47,5 @@ def _blank(*_):
 
 @pytest.fixture
 def one_baseline(monkeypatch):
+    """For the command line and the docs' examples, which have no option to choose baselines."""
     monkeypatch.setattr("probekit.analysis.features.word_baselines", lambda *_: ["word"])

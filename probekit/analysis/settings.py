@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from probekit.analysis.analyses import CONTROLS
 from probekit.probes.settings import PRESETS, PROBES, SOLVERS, Grid, Schedule
+from probekit.runtime import defaults
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.memory import MemoryLimit
 from probekit.runtime.paths import PathLike
@@ -88,7 +89,7 @@ class ProbeRequest(ProbeSettings):
     model: PathLike | None = None
     pairs: PathLike | None = None
     cache: PathLike | None = None
-    device: str = "auto"
+    device: str = defaults.DEVICE
     seed: int = 0
 
     # ``probe`` has no argument for these. Tests and benchmarks set them.

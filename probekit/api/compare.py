@@ -135,7 +135,7 @@ def _from_results(given: Results | PathLike) -> _EncoderRuns:
         findings = findings_of(given)
     else:
         path = as_path(given)
-        hint = "To compare a study's encoders, give their names, as in `compare A B --study DIR`."
+        hint = f"To compare a study's encoders, give their names and {argument('study', 'DIR')}."
         if (path / STUDY_INDEX).is_file():
             raise InputError(f"{path} is a study, and not one encoder's results. {hint}")
         if not path.exists():

@@ -9,6 +9,7 @@ from probekit.encoders.trained import restore
 from probekit.models.config import FrozenConfig
 from probekit.models.encoder import Encoder, needs_file_trees
 from probekit.models.folder import ModelFolder
+from probekit.runtime import defaults
 from probekit.runtime.archives import choose_split
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError
@@ -30,7 +31,7 @@ def evaluate(
     *,
     encoder: Encoder | None = None,
     labels: Sequence[str] = (),
-    device: str = "auto",
+    device: str = defaults.DEVICE,
 ) -> dict[str, Any]:
     """Return a model folder's ``accuracy`` and ``confusion`` on a file, with the pairs' counts.
 

@@ -7,6 +7,7 @@ from probekit.encoders.loading import load_encoder, source_paths
 from probekit.models.encoder import Encoder, needs_file_trees
 from probekit.models.identity import EncoderRecord
 from probekit.models.spec import parse_encoder
+from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.outputs import check_output, workspace
@@ -33,11 +34,11 @@ def extract(
     output: PathLike,
     *,
     layers: Sequence[str | int] | None = None,
-    dtype: str = "float32",
+    dtype: str = defaults.DTYPE,
     format: str | None = None,
     spacy: str = DEFAULT_MODEL,
-    batch_size: int = 128,
-    device: str = "auto",
+    batch_size: int = defaults.BATCH_SIZE,
+    device: str = defaults.DEVICE,
     seed: int = 0,
     force: bool = False,
     **options: Any,

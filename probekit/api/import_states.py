@@ -8,6 +8,7 @@ import h5py
 from probekit.encoders import vectors
 from probekit.models.encoder import Encoder, EncoderInfo
 from probekit.models.spec import VECTORS, EncoderSpec
+from probekit.runtime import defaults
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.outputs import check_output
 from probekit.runtime.paths import PathLike, as_path
@@ -31,7 +32,7 @@ def import_states(
     *,
     name: str,
     word: str | int,
-    dtype: str = "float32",
+    dtype: str = defaults.DTYPE,
     format: str | None = None,
     spacy: str = DEFAULT_MODEL,
     force: bool = False,

@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from probekit.models.encoder import EncoderInfo
+from probekit.runtime import defaults
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.outputs import check_output
 from probekit.runtime.paths import PathLike, as_path
@@ -26,7 +27,7 @@ def store_states(
     output: PathLike,
     *,
     name: str,
-    dtype: str = "float32",
+    dtype: str = defaults.DTYPE,
     format: str | None = None,
     spacy: str = DEFAULT_MODEL,
     force: bool = False,

@@ -8,6 +8,7 @@ from probekit.encoders.loading import source_paths
 from probekit.models.encoder import Encoder
 from probekit.models.folder import check_model_folder
 from probekit.models.spec import VectorsSpec, parse_encoder
+from probekit.runtime import defaults
 from probekit.runtime.archives import choose_split
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError, argument, unknown_name
@@ -42,7 +43,7 @@ def train_nli(
     keep: str = NLISettings.keep,
     labels: Sequence[str] = NLISettings.labels,
     spacy: str = NLISettings.spacy,
-    device: str = "auto",
+    device: str = defaults.DEVICE,
     seed: int = 0,
     force: bool = False,
     **options: Any,

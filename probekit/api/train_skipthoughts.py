@@ -14,6 +14,7 @@ from probekit.encoders.skipthoughts.model import VARIANTS, SkipThoughtsModel
 from probekit.models.folder import CHECKPOINT, check_model_folder
 from probekit.models.spec import VectorsSpec
 from probekit.models.word_vectors import load_vectors
+from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
 from probekit.runtime.outputs import owns_output
 from probekit.runtime.paths import PathLike, as_path
@@ -51,7 +52,7 @@ def train_skipthoughts(
     vectors: PathLike | None = None,
     format: str = SkipThoughtsSettings.format,
     spacy: str = SkipThoughtsSettings.spacy,
-    device: str = "auto",
+    device: str = defaults.DEVICE,
     seed: int = 0,
     force: bool = False,
 ) -> dict[str, Any]:

@@ -33,6 +33,7 @@ from probekit.cli.options import (
     split,
     whole_numbers,
 )
+from probekit.runtime import defaults
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 _TASKS = (
@@ -99,7 +100,7 @@ def extract(
     layers: Annotated[
         list[str] | None, Option(help="Store only these, as in 3,6, and word. By default, all.")
     ] = None,
-    dtype: Dtype = "float32",
+    dtype: Dtype = defaults.DTYPE,
     untrained: Untrained = False,
     pooling: Pooling = None,
     spacing: Spacing = None,
@@ -116,8 +117,10 @@ def extract(
     ] = None,
     format: Format = None,
     spacy: Spacy = DEFAULT_MODEL,
-    batch_size: Annotated[int, Option(help="The most sentences to encode at once.")] = 128,
-    device: Device = "auto",
+    batch_size: Annotated[
+        int, Option(help="The most sentences to encode at once.")
+    ] = defaults.BATCH_SIZE,
+    device: Device = defaults.DEVICE,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
@@ -193,7 +196,7 @@ def probe(
             "By default a hundredth of them, from 10 to 100.",
         ),
     ] = None,
-    device: Device = "auto",
+    device: Device = defaults.DEVICE,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:

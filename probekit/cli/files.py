@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli.options import Dtype, Force, Format, InputPaths, Spacy, split
+from probekit.runtime import defaults
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 
@@ -42,7 +43,7 @@ def import_(
     word: Annotated[
         str, Option(help="What the baselines see: a layer with no context, or vectors:V.")
     ],
-    dtype: Dtype = "float32",
+    dtype: Dtype = defaults.DTYPE,
     format: Format = None,
     spacy: Spacy = DEFAULT_MODEL,
     force: Force = False,

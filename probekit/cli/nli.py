@@ -25,6 +25,7 @@ from probekit.cli.options import (
     hf_options,
     split,
 )
+from probekit.runtime import defaults
 from probekit.training.nli.settings import NLISettings, ParsingSettings
 
 train = typer.Typer(help="Train an encoder.", no_args_is_help=True, rich_markup_mode=None)
@@ -105,7 +106,7 @@ def nli(
     ] = NLISettings.keep,
     labels: Labels = None,
     spacy: Annotated[str, Option(help="The model that tokenises and parses.")] = NLISettings.spacy,
-    device: Device = "auto",
+    device: Device = defaults.DEVICE,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
@@ -162,7 +163,7 @@ def evaluate(
     model: Annotated[Path, Argument(metavar="DIR", help="A model folder.")],
     file: Annotated[Path, Argument(metavar="FILE", help="Labelled pairs.")],
     labels: Labels = None,
-    device: Device = "auto",
+    device: Device = defaults.DEVICE,
     seed: Annotated[int, Option(help="Has no effect, as scoring draws nothing at random.")] = 0,
 ) -> None:
     """Score a model folder on a file of labelled pairs."""

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli.options import Device, Force, ModelOutput, Seed
+from probekit.runtime import defaults
 from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
 Vectors = Annotated[
@@ -45,7 +46,7 @@ def skipthoughts(
     spacy: Annotated[
         str, Option(help="The model that tokenises and splits.")
     ] = SkipThoughtsSettings.spacy,
-    device: Device = "auto",
+    device: Device = defaults.DEVICE,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 import probekit
 from probekit.cli.options import Device, Force, Seed
+from probekit.runtime import defaults
 from probekit.runtime.outputs import check_output
 
 
@@ -22,7 +23,7 @@ def run(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Take the steps on this Dask cluster.")
     ] = None,
-    device: Device = "auto",
+    device: Device = defaults.DEVICE,
     force: Annotated[bool, Option("--force", help="Replace a report that is no study's.")] = False,
 ) -> None:
     """Train, extract, probe and report, as far as that is not done yet."""
@@ -62,7 +63,7 @@ def report(
 
 def demo(
     output: Annotated[Path, Option("--output", "-o", help="The folder to work in.")] = Path("demo"),
-    device: Device = "auto",
+    device: Device = defaults.DEVICE,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:

@@ -5,9 +5,7 @@ from typing import Any, Literal
 
 from probekit.models.identity import EncoderRecord
 from probekit.models.spec import SKIPTHOUGHTS, EncoderSpec
-from probekit.runtime.records import Record
-
-Number = int | float  # unlike float, this writes 0 back as 0
+from probekit.runtime.records import Number, Record
 
 
 class ArchitectureRecord(Record):
@@ -47,9 +45,9 @@ class NLITrainingRecord(Record):
     lr: Number
     lr_decay: Number
     weight_decay: Number
-    eval_every: int
+    eval_every: Number
     keep: str
-    seed: int
+    seed: Number
     clip: Number | None = None
     hidden: int
     dropout: Number

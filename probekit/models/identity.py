@@ -13,15 +13,15 @@ from probekit.runtime.records import Record
 
 
 class NLIRecord(Record):
-    """How an encoder's NLI accuracy was measured."""
+    """How an encoder's NLI accuracy was measured. A plug-in need give only the mode."""
 
     mode: str
-    train_pairs: int
-    test_file: str | None
-    test_pairs: int | None
-    diverged_at_step: int | None
-    test_pairs_also_in_training: int | None
-    test_pairs_also_in_dev: int | None
+    train_pairs: int | None = None
+    test_file: str | None = None
+    test_pairs: int | None = None
+    diverged_at_step: int | None = None
+    test_pairs_also_in_training: int | None = None
+    test_pairs_also_in_dev: int | None = None
 
 
 class EncoderRecord(Record):
@@ -48,7 +48,7 @@ class EncoderRecord(Record):
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"The info of {info.name} cannot be stored ({error}). "
-                "Keep to strings, numbers, lists and dictionaries."
+                "Keep to strings, numbers, lists and dictionaries, as docs/formats.md has them."
             ) from error
 
     def unstated_settings(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from probekit.probes.linear import linear_scores
 from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.search import as_cv_results
 from probekit.probes.settings import DEFAULT_CS, PROBES, SOLVERS, Grid
+from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.memory import MemoryLimit
@@ -84,7 +85,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         penalize_intercept: bool | None = None,
         probe: str = "ovr",
         solver: str = "batched",
-        device: str = "auto",
+        device: str = defaults.DEVICE,
         verbose: bool = False,
     ) -> None:
         self.penalties = penalties

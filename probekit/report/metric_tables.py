@@ -13,7 +13,7 @@ _Probes = tuple[Cell, Sequence[ProbeRecord]]  # a row's label, and its probe for
 
 
 @dataclass(frozen=True)
-class Column:
+class MetricColumn:
     """How one key of a probe's ``metrics`` is shown. By default it is a share, in %."""
 
     title: str
@@ -28,7 +28,7 @@ class Column:
 class MetricTable:
     """A table that is shown if a probe has any of its metrics, other than the accuracy."""
 
-    columns: Mapping[str, Column]
+    columns: Mapping[str, MetricColumn]
     with_shared_baseline: bool = False  # as the first row of a report's table
 
     def of_run(self, view: TaskView) -> Table | None:
@@ -75,7 +75,7 @@ class MetricTable:
         )
 
 
-def _cell(means: Mapping[str, float], key: str, column: Column) -> Cell:
+def _cell(means: Mapping[str, float], key: str, column: MetricColumn) -> Cell:
     def written(name: str) -> str:
         return f"{means[name] * column.factor:,.{column.digits}f}"
 
@@ -89,11 +89,13 @@ def _cell(means: Mapping[str, float], key: str, column: Column) -> Cell:
 
 TREE_SCORES = MetricTable(
     {
-        "uas": Column("UAS", legend="UAS and LAS: the % of words with the right head, and label."),
-        "las": Column("LAS"),
-        "uuas": Column("UUAS", legend="UUAS: the % of arcs found, without punctuation."),
-        "root_accuracy": Column("root accuracy", legend="Root accuracy is in %."),
-        "spearman": Column(
+        "uas": MetricColumn(
+            "UAS", legend="UAS and LAS: the % of words with the right head, and label."
+        ),
+        "las": MetricColumn("LAS"),
+        "uuas": MetricColumn("UUAS", legend="UUAS: the % of arcs found, without punctuation."),
+        "root_accuracy": MetricColumn("root accuracy", legend="Root accuracy is in %."),
+        "spearman": MetricColumn(
             "Spearman", factor=1, digits=3, legend="Spearman is averaged over the lengths 5 to 50."
         ),
     },
@@ -101,23 +103,23 @@ TREE_SCORES = MetricTable(
 )
 CONTROL_SCORES = MetricTable(
     {
-        "accuracy": Column("accuracy"),
-        "control_accuracy": Column("accuracy", "control task"),
-        "selectivity": Column(
+        "accuracy": MetricColumn("accuracy"),
+        "control_accuracy": MetricColumn("accuracy", "control task"),
+        "selectivity": MetricColumn(
             "selectivity",
             "control task",
             legend="Selectivity: the accuracy, less that on random labels that go with the word's "
             "type.",
         ),
-        "description_length": Column("kbits", "online code", factor=1e-3),
-        "compression": Column(
+        "description_length": MetricColumn("kbits", "online code", factor=1e-3),
+        "compression": MetricColumn(
             "compression",
             "online code",
             factor=1,
             digits=2,
             legend="Compression: a uniform code's length over the online code's.",
         ),
-        "conditional_bits": Column(
+        "conditional_bits": MetricColumn(
             "beyond word",
             "bits",
             factor=1,
@@ -126,7 +128,7 @@ CONTROL_SCORES = MetricTable(
             "features to word, with a 95% interval.",
             interval=("conditional_low", "conditional_high"),
         ),
-        "mlp_accuracy": Column("accuracy", "MLP"),
-        "mlp_selectivity": Column("selectivity", "MLP"),
+        "mlp_accuracy": MetricColumn("accuracy", "MLP"),
+        "mlp_selectivity": MetricColumn("selectivity", "MLP"),
     }
 )

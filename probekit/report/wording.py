@@ -20,10 +20,10 @@ def describe_accuracy(encoder: EncoderRecord) -> tuple[str, str]:
     nli = encoder.nli
     if nli is None:
         return "SNLI accuracy", text
-    text += (
-        f", {nli.mode}, trained on {nli.train_pairs:,} pairs and tested on "
-        f"{nli.test_pairs:,} from {nli.test_file}"
-    )
+    text += f", {nli.mode}"
+    if nli.train_pairs is not None and nli.test_pairs is not None:
+        text += f", trained on {nli.train_pairs:,} pairs"
+        text += f" and tested on {nli.test_pairs:,} from {nli.test_file}"
     if nli.test_pairs_also_in_training:
         text += f", {nli.test_pairs_also_in_training:,} of them also in training"
     if nli.test_pairs_also_in_dev:

@@ -1,10 +1,11 @@
 """How much memory a run may take."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import psutil
-from pydantic import ByteSize, TypeAdapter, ValidationError
+from pydantic import ByteSize, TypeAdapter
 
 from probekit.runtime.errors import InputError, argument
 
@@ -50,16 +51,14 @@ def resident() -> int:
 
 
 def _parse_size(text: str) -> int:
-    refusal = InputError(
-        f"{argument('memory', text)} is not a size with a unit. Write it as 8GB or 500MB."
-    )
-    try:
-        size = TypeAdapter(ByteSize).validate_python(text.strip().lower().removesuffix("b") + "b")
-    except ValidationError as error:
-        raise refusal from error
-    if size < 1000 or text.strip().isdigit():  # pydantic reads "1,5GB" as one byte
-        raise refusal
-    return int(size)
+    # By itself, pydantic would take a number without a unit, and ignore what follows the size.
+    match = re.fullmatch(r"\s*(\d{1,15}(?:\.\d*)?|\.\d+)\s*([mgt]i?)b?\s*", text.lower())
+    if not match:
+        raise InputError(
+            f"{argument('memory', text)} is not a size with a unit. Write it as 8GB or 500MB."
+        )
+    number, unit = match.groups()
+    return int(TypeAdapter(ByteSize).validate_python(f"{number.rstrip('.')}{unit}b"))
 
 
 def _group_limits() -> list[int]:

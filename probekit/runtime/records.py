@@ -4,6 +4,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+# What a caller gave, which is written back as it was: 0 as 0, and 1e3 as 1000.0.
+Number = bool | int | float
+
 
 class Record(BaseModel):
     """A validated JSON object, which never changes.

@@ -1,7 +1,7 @@
 """Where a states file comes from. docs/formats.md says what the keys mean."""
 
 from probekit.models.identity import EncoderRecord
-from probekit.runtime.records import Record
+from probekit.runtime.records import Number, Record
 from probekit.text.trees.given import TreesRecord
 
 
@@ -22,7 +22,7 @@ class CorpusRecord(Record):
 class Provenance(Record):
     encoder: EncoderRecord
     corpus: CorpusRecord
-    seed: int | None = None  # of an extraction
+    seed: Number | None = None  # of an extraction
     versions: dict[str, str]
     dtype: str
     labels: dict[str, list[str]]

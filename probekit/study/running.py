@@ -20,6 +20,7 @@ from probekit.results.study_index import (
     is_study,
     nli_scores,
 )
+from probekit.runtime import defaults
 from probekit.runtime.devices import check_device_name
 from probekit.runtime.outputs import atomic_file, check_output, exclusive
 from probekit.runtime.paths import PathLike, as_path
@@ -37,7 +38,7 @@ def run_study(
     output: PathLike,
     *,
     scheduler: str | None = None,
-    device: str = "auto",
+    device: str = defaults.DEVICE,
     force: bool = False,
 ) -> Report:
     """Train, extract, probe and report, as far as that is not yet done in the folder ``output``.

@@ -60,7 +60,7 @@ def test_a_sweep_is_two_products_and_the_same_whatever_is_kept(with_kinds):
     found = []
     for room in 10**9, 5000, 0:
         design, x = load(word_vectors(with_kinds=with_kinds), rows, room)
-        assert isinstance(design, designs.Repeated) == with_kinds
+        assert isinstance(design, designs.RepeatedDesign) == with_kinds
         found.append(design.sweep(w, lambda scores, block: scores.tanh() * factors[:, block]))
         assert torch.equal(found[0], found[-1])
     torch.testing.assert_close(found[0], ((w @ x.T).tanh() * factors) @ x)

@@ -146,5 +146,5 @@ def test_a_wrong_name_is_refused(study, names, options, message):
 
 
 def test_a_study_given_as_one_side_points_to_the_option(study):
-    with pytest.raises(InputError, match=r"is a study.*--study"):
+    with pytest.raises(InputError, match=r"is a study.*study="):
         probekit.compare(study, study / "base")

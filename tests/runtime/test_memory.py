@@ -6,13 +6,14 @@ from probekit.runtime.memory import MemoryLimit
 
 
 @pytest.mark.parametrize(
-    ("text", "size"), [("8GB", 8e9), ("1.5 g", 1.5e9), ("500M", 5e8), ("2GiB", 2**31)]
+    ("text", "size"),
+    [("8GB", 8e9), ("1.5 g", 1.5e9), ("500M", 5e8), ("8.GB", 8e9), ("2GiB", 2**31)],
 )
 def test_sizes(text, size):
     assert MemoryLimit.of(text).size == size
 
 
-@pytest.mark.parametrize("text", ["8", 8, "", "-1GB", "lots", "1,5GB"])
+@pytest.mark.parametrize("text", ["8", 8, "", "-1GB", "lots", "1,5GB", "2000,5GB", "8GB 500MB"])
 def test_a_size_is_never_guessed(text):
     with pytest.raises(InputError, match=r"--memory .* as 8GB"):
         MemoryLimit.of(text)

@@ -39,11 +39,11 @@ def load_design(
     """Take the rows, and keep at most ``room`` bytes of them."""
     kinds = [part.kinds[rows] for part in matrix.parts if part.kinds is not None]
     if len(kinds) == len(matrix.parts) and all(2 * len(np.unique(k)) <= len(rows) for k in kinds):
-        return Repeated(matrix, scaling, rows, kinds, device, room)
-    return Dense(ScaledRows(matrix, scaling, rows, device, room))
+        return RepeatedDesign(matrix, scaling, rows, kinds, device, room)
+    return DenseDesign(ScaledRows(matrix, scaling, rows, device, room))
 
 
-class Dense:
+class DenseDesign:
     def __init__(self, table: ScaledRows) -> None:
         self._table = table
         self.dim = table.dim + 1
@@ -70,7 +70,7 @@ class Dense:
         return torch.cat([gradient, total], dim=1)
 
 
-class Repeated:
+class RepeatedDesign:
     """Features whose parts repeat, as word vectors do. Each distinct one is multiplied once."""
 
     def __init__(

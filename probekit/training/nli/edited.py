@@ -14,6 +14,7 @@ from probekit.models.identity import EncoderRecord
 from probekit.models.spec import EncoderSpec
 from probekit.results.statistics import mean_interval
 from probekit.runtime.archives import choose_split
+from probekit.runtime.defaults import BATCH_SIZE
 from probekit.runtime.errors import InputError, argument
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.progress import progress_bar
@@ -21,7 +22,6 @@ from probekit.states.encoding import encode_blocks
 from probekit.states.file import States, layer_rows, read_provenance, sentence_rows
 from probekit.text.parser import Parser
 from probekit.training.nli.data import Pairs
-from probekit.training.nli.frozen import BATCH_SIZE
 from probekit.training.nli.model import load_classifier, nli_config
 
 Edit = Callable[[Tensor], Tensor]

@@ -14,6 +14,7 @@ from probekit.models.config import FrozenConfig, FrozenEncoderRecord, NLITrainin
 from probekit.models.encoder import Encoder, needs_file_trees
 from probekit.models.identity import EncoderRecord
 from probekit.models.spec import EncoderSpec
+from probekit.runtime.defaults import BATCH_SIZE
 from probekit.runtime.errors import InputError
 from probekit.runtime.paths import absolute_source
 from probekit.runtime.progress import progress_bar
@@ -24,8 +25,6 @@ from probekit.text.trees.given import InputTree
 from probekit.training.nli.data import Pairs
 from probekit.training.nli.model import Classifier, NLIModel, Prepared
 from probekit.training.nli.settings import NLISettings
-
-BATCH_SIZE = 128  # sentences that are encoded at once
 
 
 def prepare(pairs: Pairs, encoder: Encoder, parser: Parser) -> Prepared:

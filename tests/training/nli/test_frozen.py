@@ -5,6 +5,7 @@ import pytest
 import probekit
 from probekit import InputError
 from probekit.encoders import vectors
+from support import PlantedEncoder
 
 
 @pytest.fixture
@@ -68,3 +69,14 @@ def test_a_frozen_folder_refuses_an_encoder_that_changed(tmp_path, toy_nli, file
     shutil.rmtree(base)
     with pytest.raises(InputError, match="needs the encoder that it froze"):
         probekit.evaluate(tmp_path / "m", files["test"])
+
+
+def test_a_plug_in_may_say_little_of_its_nli_score_and_a_count_may_be_a_float(tmp_path, toy_nli):
+    files = {key: toy_nli[key] for key in ("train", "dev", "test")}
+    encoder = PlantedEncoder(nli_accuracy=0.5, nli={"mode": "end-to-end"})
+    metrics = probekit.train_nli(
+        encoder, freeze=True, **files, epochs=1, eval_every=1e3, dropout=False, output=tmp_path
+    )
+    assert metrics["mode"] == "end-to-end, then frozen"
+    scores = probekit.evaluate(tmp_path, files["test"], encoder=encoder)
+    assert scores["confusion"] == metrics["test_confusion"]
