@@ -15,7 +15,7 @@ def test_sizes(text, size):
 
 @pytest.mark.parametrize("text", ["8", 8, "", "-1GB", "lots", "1,5GB", "2000,5GB", "8GB 500MB"])
 def test_a_size_is_never_guessed(text):
-    with pytest.raises(InputError, match=r"--memory .* as 8GB"):
+    with pytest.raises(InputError, match=r"memory=.* as 8GB"):
         MemoryLimit.of(text)
 
 

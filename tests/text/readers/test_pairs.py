@@ -69,7 +69,7 @@ def test_heads_and_brackets_are_both_kept_and_foreign_words_are_reported(tmp_pat
 
 def test_numbers_need_their_coding(tmp_path):
     text = "premise\thypothesis\tlabel\na\tb\t0\na\tb\t-1\n"
-    with pytest.raises(InputError, match=r"a:2: unknown label '0'.*--labels"):
+    with pytest.raises(InputError, match=r"a:2: unknown label '0'.*labels="):
         read(tmp_path / "a", text)
     assert [pair[2] for pair in read(tmp_path / "a", coding=LABELS[::-1])] == [2, None]
 
