@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 import tomllib
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from support import (
     ANIMALS,
     FILLERS,
     PlantedEncoder,
+    mislabelled,
     quick_probe,
     toy_pairs,
     write_conllu,
@@ -67,6 +69,13 @@ def treebank(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def noisy_treebank(tmp_path_factory):
+    """The start of ``treebank``, for tests that probe with the users' settings."""
+    sentences = mislabelled(islice(generate(150, seed=1), 50))
+    return write_conllu(tmp_path_factory.mktemp("noisy") / "toy.conllu", sentences)
+
+
+@pytest.fixture(scope="session")
 def planted(tmp_path_factory, treebank):
     return probekit.extract(PlantedEncoder(), treebank, tmp_path_factory.mktemp("h5") / "toy.h5")
 
@@ -95,10 +104,10 @@ def depspinn_folder(tmp_path_factory, toy_nli):
 
 
 @pytest.fixture
-def manual_package(tmp_path, monkeypatch, treebank, planted):
+def manual_package(tmp_path, monkeypatch, noisy_treebank, planted):
     """The examples of docs/python.md, run, and installed as a package with its entry points."""
     manual = (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8")
-    (tmp_path / "corpus.conllu").write_bytes(treebank.read_bytes())
+    (tmp_path / "corpus.conllu").write_bytes(noisy_treebank.read_bytes())
     write_vectors(tmp_path / "glove.txt", planted.column("form"))
     code = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.S))
     (tmp_path / "my_package.py").write_text(code)

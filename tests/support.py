@@ -57,6 +57,17 @@ def write_conllu(path, sentences):
     return path
 
 
+def mislabelled(sentences):
+    """Give every sixth word another's labels. On spotless toy data, C rises until fits are slow."""
+    sentences = list(sentences)
+    labels = [pair for s in sentences for pair in zip(s.pos, s.dep, strict=True)]
+    random = Random(0)
+    for each in sentences:
+        own = zip(each.pos, each.dep, strict=True)
+        drawn = [random.choice(labels) if random.random() < 1 / 6 else pair for pair in own]
+        yield replace(each, pos=[pos for pos, _ in drawn], dep=[dep for _, dep in drawn])
+
+
 def row(id, form, pos="_", head="_", dep="_", tag="_"):
     return f"{id}\t{form}\t_\t{pos}\t{tag}\t_\t{head}\t{dep}\t_\t_\n"
 

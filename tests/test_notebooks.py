@@ -16,7 +16,7 @@ NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_it_runs_and_shows_a_table_and_a_figure(path, tmp_path, treebank, toy_nli):
+def test_it_runs_and_shows_a_table_and_a_figure(path, tmp_path, noisy_treebank, toy_nli):
     text = " ".join(f"{s.text.capitalize()}\n" for s in generate(400, 0))
     (tmp_path / "book.txt").write_text(text)
     nli = {key: str(value) if isinstance(value, Path) else value for key, value in toy_nli.items()}
@@ -25,9 +25,9 @@ def test_it_runs_and_shows_a_table_and_a_figure(path, tmp_path, treebank, toy_nl
         "SIZES": {"dim": 16, "word_dim": 8, "epochs": 1},
         "WORDS": 400,
         "NLI": {**nli, "epochs": 1, "trees": "file"},
-        "TREEBANK": {"train": str(treebank), "words": 300},
+        "TREEBANK": {"train": str(noisy_treebank), "words": 300},
         "SEEDS": [0],
-        **dict.fromkeys(["TRAIN", "TEST"], str(treebank)),
+        **dict.fromkeys(["TRAIN", "TEST"], str(noisy_treebank)),
         "MODEL": save_tiny("bert", tmp_path / "bert"),
     }
     notebook = nbformat.read(path, as_version=4)

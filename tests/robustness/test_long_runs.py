@@ -9,7 +9,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 import probekit
 from probekit import InputError, States
-from probekit.probes import source
+from probekit.probes import matrix
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.settings import PRESETS, Grid
 from probekit.probes.solver import path as paths
@@ -52,7 +52,7 @@ def stop(fits, after, *arguments, **options):
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_streamed_states_give_the_very_same_results(treebank, tmp_path, monkeypatch, dtype):
     states = probekit.extract(PlantedEncoder(), treebank, tmp_path / "s.h5", dtype=dtype)
-    monkeypatch.setattr(source, "BLOCK_ROWS", 400)
+    monkeypatch.setattr(matrix, "BLOCK_ROWS", 400)
     monkeypatch.setattr(rows, "_SLAB_VALUES", 24 * 300)
     reads, read = [], rows.StoredRows.read
     monkeypatch.setattr(rows.StoredRows, "read", lambda *a: reads.append(len(a[1])) or read(*a))

@@ -4,7 +4,7 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def toy_study(toy_nli, treebank):
+def toy_study(toy_nli, noisy_treebank):
     """Make the content of a study on the toy files."""
     nli = {key: str(value) if isinstance(value, Path) else value for key, value in toy_nli.items()}
 
@@ -12,7 +12,7 @@ def toy_study(toy_nli, treebank):
         return {
             "tasks": ["pos"],
             "nli": {**nli, "epochs": 1, "trees": "file", "spacy": "blank:en"},
-            "corpora": {"toy": {"train": str(treebank), "words": 500}},
+            "corpora": {"toy": {"train": str(noisy_treebank), "words": 300}},
             "encoders": encoders,
             **more,
         }

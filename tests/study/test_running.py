@@ -102,8 +102,9 @@ def test_a_mistake_is_named_before_any_work(run, files, tmp_path, old, new, mess
     assert not (tmp_path / "s-study").exists()
 
 
-def test_two_corpora_are_never_taken_for_two_seeds(files, tmp_path):
-    text = (tmp_path / "toy.conllu").read_text()
+def test_two_corpora_are_never_taken_for_two_seeds(files, tmp_path, noisy_treebank):
+    text = noisy_treebank.read_text()
+    (tmp_path / "toy.conllu").write_text(text)
     (tmp_path / "labels.conllu").write_text(text.replace("\tVERB\t", "\tNOUN\t"))
     (tmp_path / "others.conllu").write_text(text.replace("\tnsubj\t", "\tobj\t"))
     names = ["toy", "labels", "others"]

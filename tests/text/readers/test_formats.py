@@ -51,7 +51,7 @@ def test_other_plain_text_gets_a_warning_unless_the_format_is_given(tmp_path, ca
     ],
 )
 def test_a_table_is_not_read_as_sentences(tmp_path, text, format, given):
-    with pytest.raises(InputError, match=f"--format {format}"):
+    with pytest.raises(InputError, match=f"format={format!r}"):
         assume(tmp_path, "a.txt", text, given)
 
 
