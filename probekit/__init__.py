@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from probekit.api.train_skipthoughts import train_skipthoughts
     from probekit.models.encoder import Encoder, EncoderInfo, Encoding
     from probekit.probes.logistic import LogisticProbeCV
+    from probekit.runtime.datasets import download
     from probekit.runtime.errors import InputError
     from probekit.states.file import States
-    from probekit.study.datasets import download
     from probekit.study.running import run_study
     from probekit.text.sentence import Sentence
 
@@ -76,7 +76,7 @@ _MODULES = {
     "annotate": "api.annotate",
     "compare": "api.compare",
     "convert_skipthoughts": "api.convert_skipthoughts",
-    "download": "study.datasets",
+    "download": "runtime.datasets",
     "evaluate": "api.evaluate",
     "export_states": "api.export_states",
     "extract": "api.extract",

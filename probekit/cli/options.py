@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+from rich.console import Console
 from typer import Argument, Option
 
 from probekit.runtime.errors import InputError
@@ -12,7 +13,18 @@ InputPaths = Annotated[
 ]
 Format = Annotated[
     str | None,
-    Option(help="conllu, penn, lines, tokens, prose, snli or senteval. By default, by the name."),
+    Option(
+        help="conllu, columns, table, penn, lines, tokens, prose, snli or senteval. "
+        "By default, by the file's name and shape."
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(help="The names of a file's columns, as in form,tag,_,ner. An underscore skips one."),
+]
+TextColumn = Annotated[str | None, Option(help="The column of a table that has the sentences.")]
+Words = Annotated[
+    int | None, Option(help="Use a fixed random sample of sentences, with about so many words.")
 ]
 Spacy = Annotated[str, Option(help="The spaCy model, or its folder, for input without tags.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
@@ -46,6 +58,10 @@ Norm = Annotated[
     str | None, Option(help="For skip-thoughts, the length of a state: unit (default) or none.")
 ]
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The model folder to write.")]
+
+
+def show(results: object) -> None:
+    Console(soft_wrap=True).print(results)
 
 
 def split(values: list[str] | None) -> list[str]:

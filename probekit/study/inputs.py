@@ -12,9 +12,9 @@ from probekit.models.config import SkipThoughtsConfig
 from probekit.models.folder import ModelFolder
 from probekit.models.spec import HF, SKIPTHOUGHTS, VECTORS, EncoderSpec, VectorsSpec
 from probekit.plugins import encoder_entry, is_built_in, task_entry
+from probekit.runtime.datasets import locate
 from probekit.runtime.errors import InputError
 from probekit.runtime.paths import as_path
-from probekit.study.datasets import locate
 from probekit.study.snapshots import Snapshot, hash_files, hash_json
 
 _DATA = "data:"

@@ -10,8 +10,8 @@ from unittest.mock import Mock
 import pytest
 
 from probekit import InputError
+from probekit.runtime import datasets
 from probekit.runtime.textfiles import read_lines
-from probekit.study import datasets
 
 with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
     for split in "train", "dev", "test":

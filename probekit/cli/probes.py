@@ -1,0 +1,106 @@
+"""The command ``probe``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import probekit
+from probekit.analysis.analyses import CONTROLS
+from probekit.analysis.settings import DEFAULTS
+from probekit.cli.options import (
+    Device,
+    Force,
+    Seed,
+    show,
+    split,
+    whole_numbers,
+)
+from probekit.runtime import defaults
+
+_TASKS = (
+    "pos, tag, dep, dep:subtypes, feats:KEY, misc:KEY, column:NAME, labels:FILE, arc, head, "
+    "distance, depth, length, content, order or senteval"
+)
+
+
+def probe(
+    train: Annotated[Path, Argument(metavar="TRAIN.h5", help="The states to fit the probes on.")],
+    test: Annotated[
+        Path | None, Option(help="The states to score. By default, a held-out fifth of TRAIN.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The folder to write. By default, TRAIN-results."),
+    ] = None,
+    task: Annotated[
+        list[str] | None, Option(help=f"{_TASKS}. By default, {' and '.join(DEFAULTS.tasks)}.")
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        Option(help="Feature sets, as in 3,6 or uni+bi. The baselines always run."),
+    ] = None,
+    preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = DEFAULTS.preset,
+    probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = DEFAULTS.probe,
+    controls: Annotated[bool, Option("--controls", help="Run every control.")] = False,
+    control: Annotated[
+        list[str] | None, Option(help=f"Run some of: {', '.join(CONTROLS)}.")
+    ] = None,
+    top_k: Annotated[
+        list[str] | None, Option(help="Rank the dimensions, and refit on so many, as in 1,10.")
+    ] = None,
+    erase: Annotated[
+        bool, Option("--erase", help="Remove the tags' linear trace, and probe again.")
+    ] = False,
+    model: Annotated[
+        Path | None, Option(help="With --erase, the model folder whose NLI accuracy to follow.")
+    ] = None,
+    pairs: Annotated[Path | None, Option(help="With --model, the pairs to score.")] = None,
+    solver: Annotated[
+        str, Option(help="batched, or sklearn as a slow reference.")
+    ] = DEFAULTS.solver,
+    memory: Annotated[
+        str | None,
+        Option(help="The most memory to use, as in 8GB. By default, 60% of what is free."),
+    ] = None,
+    cache: Annotated[
+        Path | None, Option(help="A folder that keeps every fit, for later runs to reuse.")
+    ] = None,
+    min_support: Annotated[
+        int | None,
+        Option(
+            min=0,
+            help="Hide tags with fewer test words from tables and figures. "
+            "By default a hundredth of them, from 10 to 100.",
+        ),
+    ] = None,
+    device: Device = defaults.DEVICE,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Fit probes, and show each tag's error reduction over word baselines."""
+    output = output or Path(f"{train.stem}-results")
+    results = probekit.probe(
+        train,
+        test,
+        output=output,
+        tasks=split(task) or DEFAULTS.tasks,
+        features=split(features),
+        preset=preset,
+        probe=probe,
+        controls=controls or split(control),
+        top_k=whole_numbers("--top-k", split(top_k)),
+        erase=erase,
+        model=model,
+        pairs=pairs,
+        solver=solver,
+        memory=memory,
+        cache=cache,
+        min_support=min_support,
+        device=device,
+        seed=seed,
+        force=force,
+    )
+    show(results)
+    print(f"\nThe results, predictions and figures are in {output}", file=sys.stderr)
