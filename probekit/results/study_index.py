@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from pydantic import Field
+
 from probekit.runtime.errors import InputError, check_version
 from probekit.runtime.records import Record
 
@@ -40,13 +42,30 @@ class ListedResults(Record):
     folder: str  # within the study's
 
 
+class ListedTransfer(Record):
+    """The results of probes that were fitted on one corpus, and scored on a further test set."""
+
+    corpus: str  # that they were fitted on
+    test: str  # another corpus of the study, or one of this corpus's further test sets
+    folder: str  # within the study's
+
+
+class CheckpointRecord(Record):
+    """A place along one model's training."""
+
+    series: str  # the name that the study gives to all the checkpoints of that model
+    step: int  # of training
+
+
 class StudyEncoder(Record):
-    """An encoder of a study, or its twin."""
+    """An encoder of a study, or its twin. Each checkpoint is an encoder of its own."""
 
     label: str
     untrained: bool
     nli: list[NLIScores]  # for each seed
     results: list[ListedResults]  # for each corpus, task and seed
+    transfers: list[ListedTransfer] = Field(default_factory=list)  # and for each further test set
+    checkpoint: CheckpointRecord | None = None
 
     @property
     def name(self) -> str:
@@ -65,6 +84,8 @@ class StudyIndex(Record):
     title: str
     baseline: str | None
     corpora: dict[str, dict[str, list[str]]]  # the names of each corpus's files, by split
+    matrix: list[str] = Field(default_factory=list)  # corpora, each tested on all the others
+    parallel: list[str] = Field(default_factory=list)  # corpora that hold out the same sentences
     encoders: list[StudyEncoder]
     failures: list[Failure]
 
