@@ -16,7 +16,6 @@ from probekit.text.sentence import Sentence
 from probekit.text.spacy_models import load_spacy, model_name
 from probekit.text.tagger import make_doc
 from probekit.text.trees.dependencies import Heads
-from probekit.text.writing import Writing
 
 _UNUSED = ["tagger", "morphologizer", "attribute_ruler", "lemmatizer", "senter", "ner"]
 
@@ -53,10 +52,7 @@ class Parser:
 
         with progress_bar("Tokenising", unit="sentences", total=len(texts)) as bar:
             found = self._cache.answers("words", [item.text for item in texts], ask, bar.update)
-        return [
-            Sentence(tuple(words), id=item.id, _writing=Writing.in_text(words, item.text))
-            for words, item in zip(found, texts, strict=True)
-        ]
+        return [item.as_sentence(words) for words, item in zip(found, texts, strict=True)]
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Heads]:
         """Parse the words alone, so that a tree does not depend on the file that they came in."""

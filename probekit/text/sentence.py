@@ -1,14 +1,18 @@
 """The one type that carries words and what is known of them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple
 
 from probekit.runtime.errors import InputError
 from probekit.runtime.limits import check_words
+from probekit.text.column_names import STORED_FOR_SENTENCES, STORED_FOR_WORDS, check_column_name
 from probekit.text.writing import Writing
 
 COLUMNS = ("lemma", "pos", "tag", "feats", "head", "dep", "misc")
+
+Constituent = tuple[int, int, str]  # a slice (start, stop) of the words, and its label
 
 
 class Remainder(NamedTuple):
@@ -26,9 +30,13 @@ class Sentence:
     Each annotation has one value per word, with None where a word lacks it, or is None as a whole.
     As in CoNLL-U, ``head`` counts words from 1, and 0 marks the root. ``tagger`` names the model
     that supplied the annotations listed in ``tagged``; the others came with the input.
-    ``brackets`` holds the constituents of a given tree, each as a slice (start, stop) of the words.
+    ``brackets`` holds the shape of a given tree: each slice (start, stop) of two or more words that
+    is a phrase. ``constituents`` holds its labelled phrases of any length, as (start, stop, label).
     ``label`` is the whole sentence's, and ``split`` is "train", "dev" or "test". A word whose
     ``misc`` has ``SpaceAfter=No`` is written with no space after it.
+
+    ``word_columns`` and ``sentence_columns`` hold any other annotations as text, by name, as in
+    ``word_columns={"ner": ["B-PER", "O"]}`` and ``sentence_columns={"genre": "news"}``.
     """
 
     words: tuple[str, ...]
@@ -41,6 +49,9 @@ class Sentence:
     dep: tuple[str | None, ...] | None = None
     misc: tuple[str | None, ...] | None = None
     brackets: tuple[tuple[int, int], ...] | None = None
+    constituents: tuple[Constituent, ...] | None = None
+    word_columns: Mapping[str, tuple[str | None, ...]] = field(default_factory=dict, hash=False)
+    sentence_columns: Mapping[str, str] = field(default_factory=dict, hash=False)
     label: str | None = None
     split: str | None = None
     id: str = ""
@@ -55,16 +66,17 @@ class Sentence:
         check_words(len(self.words), self.id or f"{self.words[0]} ...")
         for name in ("words", *COLUMNS):
             values = getattr(self, name)
-            if values is not None and len(values) != len(self.words):
-                raise InputError(
-                    f"The sentence {self.text!r} has {len(self.words)} words but {len(values)} "
-                    f"values of {name}. Give one for each word, and None where it is unknown."
-                )
+            if values is not None:
+                self._check_length(name, values)
             known = values is not None and any(value is not None for value in values)
             object.__setattr__(self, name, tuple(values) if known else None)
         if self.brackets is not None:
             object.__setattr__(self, "brackets", tuple(map(tuple, self.brackets)))
-            self._check_brackets()
+            self._check_nesting(self.brackets)
+        if self.constituents is not None:
+            self._settle_constituents(self.constituents)
+        self._settle_word_columns()
+        self._settle_sentence_columns()
         self._settle_writing()
 
     def __len__(self) -> int:
@@ -87,8 +99,45 @@ class Sentence:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The names of the annotations that it has."""
+        """The names of the annotations that it has, other than its ``word_columns``."""
         return tuple(name for name in COLUMNS if getattr(self, name) is not None)
+
+    def _check_length(self, name: str, values: Sequence[object]) -> None:
+        if len(values) != len(self.words):
+            raise InputError(
+                f"The sentence {self.text!r} has {len(self.words)} words but {len(values)} "
+                f"values of {name}. Give one for each word, and None where it is unknown."
+            )
+
+    def _settle_constituents(self, given: Sequence[Constituent]) -> None:
+        if not all(len(each) == 3 and isinstance(each[2], str) and each[2] for each in given):
+            raise InputError(
+                f"The sentence {self.text!r} has the constituents {given!r:.80}. "
+                "Give each as (start, stop, label), as in (0, 2, 'NP')."
+            )
+        self._check_nesting([(start, stop) for start, stop, _ in given])
+        object.__setattr__(self, "constituents", tuple(map(tuple, given)))
+
+    def _settle_word_columns(self) -> None:
+        """Make the values text. A column in which no word has one is as good as absent."""
+        _check_mapping("word_columns", self.word_columns)
+        columns = {}
+        for name, values in self.word_columns.items():
+            check_column_name(name, STORED_FOR_WORDS)
+            self._check_length(name, values)
+            texts = tuple(map(_as_text, values))
+            if any(texts):
+                columns[name] = texts
+        object.__setattr__(self, "word_columns", columns)
+
+    def _settle_sentence_columns(self) -> None:
+        _check_mapping("sentence_columns", self.sentence_columns)
+        columns = {}
+        for name, value in self.sentence_columns.items():
+            check_column_name(name, STORED_FOR_SENTENCES)
+            if text := _as_text(value):
+                columns[name] = text
+        object.__setattr__(self, "sentence_columns", columns)
 
     def _settle_writing(self) -> None:
         """Keep only what fits these words. A copy with other words was never written anywhere."""
@@ -105,9 +154,9 @@ class Sentence:
         object.__setattr__(self, "_writing", None if writing and writing.is_spaced else writing)
         object.__setattr__(self, "_remainder", remainder)
 
-    def _check_brackets(self) -> None:
+    def _check_nesting(self, spans: Sequence[tuple[int, int]]) -> None:
         open_until = [len(self)]
-        for start, stop in sorted(self.brackets or (), key=lambda span: (span[0], -span[1])):
+        for start, stop in sorted(spans, key=lambda span: (span[0], -span[1])):
             while len(open_until) > 1 and open_until[-1] <= start:
                 open_until.pop()
             if not 0 <= start < stop <= open_until[-1]:
@@ -116,3 +165,15 @@ class Sentence:
                     "crosses another or leaves the sentence. Give nested slices of its words."
                 )
             open_until.append(stop)
+
+
+def _check_mapping(name: str, given: object) -> None:
+    if not isinstance(given, Mapping):
+        raise InputError(f"A sentence's {name} must be a dictionary by name, not {given!r:.80}.")
+
+
+def _as_text(value: object) -> str | None:
+    """None, NaN and the empty string all mean that there is no value."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return str(value) or None

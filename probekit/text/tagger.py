@@ -12,7 +12,7 @@ from probekit.text.language import LanguageCheck
 from probekit.text.readers.plain import RawText
 from probekit.text.sentence import Sentence
 from probekit.text.spacy_models import load_spacy, model_name
-from probekit.text.writing import NO_SPACE, Writing
+from probekit.text.writing import NO_SPACE
 
 
 class Tagger:
@@ -38,10 +38,10 @@ class Tagger:
                 yield self._fill(item, doc[:], columns)
             elif item.prose:
                 for number, span in enumerate(self._sentences(doc), start=1):
-                    sentence = _bare(span, span.text, f"{item.id}/{number}")
+                    sentence = _bare(span, RawText(span.text, f"{item.id}/{number}"))
                     yield self._fill(sentence, span, columns)
             else:
-                yield self._fill(_bare(doc[:], item.text, item.id), doc[:], columns)
+                yield self._fill(_bare(doc[:], item), doc[:], columns)
         language.judge()
 
     def _sentences(self, doc: Doc) -> Iterable[Span]:
@@ -86,8 +86,7 @@ def make_doc(nlp: Language, item: Sentence | RawText) -> Doc:
     return doc
 
 
-def _bare(span: Span, text: str, id: str) -> Sentence:
+def _bare(span: Span, raw: RawText) -> Sentence:
     """Return the words with their spacing, which MISC records as it would in a treebank."""
-    words = tuple(token.text for token in span)
     misc = (*(None if token.whitespace_ else NO_SPACE for token in span[:-1]), None)
-    return Sentence(words, misc=misc, id=id, _writing=Writing.in_text(words, text))
+    return replace(raw.as_sentence([token.text for token in span]), misc=misc)

@@ -22,6 +22,7 @@ from probekit.text.readers.senteval import is_senteval_row, read_senteval
 from probekit.text.readers.snli import is_header, read_snli
 from probekit.text.readers.tables import TITLE_LINES
 from probekit.text.sentence import Sentence
+from probekit.text.settings import InputSettings
 
 _log = logging.getLogger(__name__)
 
@@ -54,6 +55,11 @@ _PENN_START = re.compile(r"\s*\(\s*\([A-Z]+\b|\s*\([A-Z]+\s+\([A-Z]|\(ROOT\s*$")
 _CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
 _SPACED_END = re.compile(r" [.!?]\s*$")
 _INNER_END = re.compile(r"[a-z]{3}[.!?] +[A-Z]")
+
+
+def read_file(path: Path, format: str, settings: InputSettings) -> Iterator[Sentence | RawText]:
+    """Read a file in the given format, with those of the settings that it takes."""
+    return read_snli(path, trees=settings.trees) if format == "snli" else READERS[format](path)
 
 
 def choose_format(path: Path, given: str | None) -> tuple[str, str | None]:

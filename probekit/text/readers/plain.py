@@ -1,13 +1,14 @@
 """Readers for plain text: one sentence a line, tokenised lines, and running prose."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
 from probekit.runtime.limits import LINE_CHARACTERS, too_long
 from probekit.runtime.textfiles import read_lines
 from probekit.text.sentence import Sentence
+from probekit.text.writing import Writing
 
 _LONG_PARAGRAPH = 20_000  # characters; the parser's memory grows with the length of its input
 _SENTENCE_END = re.compile(r"""[.!?]["'\u2019\u201d)\]]*\s*$""")
@@ -15,11 +16,29 @@ _SENTENCE_END = re.compile(r"""[.!?]["'\u2019\u201d)\]]*\s*$""")
 
 @dataclass(frozen=True)
 class RawText:
-    """Text that is yet to be tokenised: one sentence or, if ``prose``, any number of them."""
+    """Text that is yet to be tokenised: one sentence or, if ``prose``, any number of them.
+
+    Its ``label``, ``split`` and ``sentence_columns`` pass to the sentence.
+    """
 
     text: str
     id: str
     prose: bool = False
+    _: KW_ONLY
+    label: str | None = None
+    split: str | None = None
+    sentence_columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def as_sentence(self, words: Sequence[str]) -> Sentence:
+        """Return the sentence that it is, once it has been split into these words."""
+        return Sentence(
+            tuple(words),
+            sentence_columns=self.sentence_columns,
+            label=self.label,
+            split=self.split,
+            id=self.id,
+            _writing=Writing.in_text(words, self.text),
+        )
 
 
 def read_sentence_lines(path: Path) -> Iterator[RawText]:
