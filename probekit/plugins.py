@@ -37,8 +37,24 @@ def is_built_in(entry: EntryPoint) -> bool:
     return entry.module.partition(".")[0] == "probekit"
 
 
+def split_task_name(spec: str) -> tuple[str | None, str]:
+    """Split ``NAME=TASK`` into the name for the tables, or None, and the task.
+
+    An ``=`` after a colon belongs to the task's argument, as in ``labels:a=b.txt``.
+    """
+    name, equals, task = spec.partition("=")
+    if not equals or ":" in name:
+        return None, spec
+    if not name.strip() or not name.isprintable() or not task:
+        raise InputError(
+            f"The task {spec!r} has the wrong form. To name a task, write NAME=TASK, as in "
+            "number=feats:Number."
+        )
+    return name, task
+
+
 def load_task(spec: str) -> Task:
-    """Load ``NAME`` or ``NAME:ARGUMENT``."""
+    """Load ``TASK`` or ``TASK:ARGUMENT``. Either may have ``NAME=`` in front."""
     name, _, given = spec.partition(":")
     factory = task_entry(name).load()
     arguments = [given] if given else []

@@ -11,6 +11,7 @@ from probekit.text.trees.given import TreesRecord
 
 FORMAT_VERSION = 1
 LOOKUP = "most-frequent-tag"  # the baseline that needs no encoder
+MEAN_LOOKUP = "mean-value"  # likewise, for labels that are numbers
 HEAD_BASELINE = "word+head"  # the word's vector, and that of its head in a given tree
 
 
@@ -87,8 +88,15 @@ class ExamplesRecord(Record):
 
 
 class TaskRecord(Record):
+    """``headline`` names the feature set that is best in validation, and ``metric`` its score."""
+
     task: str
+    spec: str | None = None  # what ``load_task`` makes it from; None for a Python object
     unit: str
+    span_pooling: str | None = None  # for spans and span pairs
+    sameness: bool = False  # as in ``Examples``
+    metric: str = "accuracy"  # or a key of ``Metrics``
+    cv_metric: str = "accuracy"  # what its probes' ``cv_mean`` measures
     column: str | None
     baselines: list[str]
     shared_baseline: str = LOOKUP
@@ -99,6 +107,11 @@ class TaskRecord(Record):
     on_trees: bool = False
     skipped: list[str] = Field(default_factory=list)
     min_support: int = 0
+
+    @property
+    def numeric(self) -> bool:
+        """Whether the labels are numbers, so that there are no tags and no accuracy."""
+        return self.metric == "r2"
 
 
 class TagScores(Record):
@@ -114,6 +127,17 @@ class Metrics(Record):
 
     errors: int | None = None
     macro_f1: float | None = None
+    auroc: float | None = None
+    auroc_low: float | None = None
+    auroc_high: float | None = None
+    span_precision: float | None = None
+    span_recall: float | None = None
+    span_f1: float | None = None
+    span_f1_low: float | None = None
+    span_f1_high: float | None = None
+    r2: float | None = None
+    r2_low: float | None = None
+    r2_high: float | None = None
     uas: float | None = None
     las: float | None = None
     uuas: float | None = None
@@ -132,13 +156,14 @@ class Metrics(Record):
 
     @model_validator(mode="after")
     def _has_whole_intervals(self) -> Self:
-        if self.conditional_low is not None and self.conditional_high is None:
-            raise ValueError("lacks conditional_high")
+        for name in ("auroc", "span_f1", "r2", "conditional"):
+            if getattr(self, f"{name}_low") is not None and getattr(self, f"{name}_high") is None:
+                raise ValueError(f"lacks {name}_high")
         return self
 
 
 class GridParams(Record):
-    """The setting of a logistic probe."""
+    """The setting of a logistic probe, or of a ridge regression, whose alpha is 1 / C."""
 
     penalty: str
     C: float
@@ -188,7 +213,7 @@ class ProbeRecord(Record):
     probe: str
     control: str | None
     seed: int
-    accuracy: float
+    accuracy: float | None  # None if the labels are numbers
     cv_mean: float | None
     cv_std: float | None
     best_params: Params
@@ -205,6 +230,18 @@ class ProbeRecord(Record):
         if self.grid and not self.on_grid:
             raise ValueError("lacks best_params.C")
         return self
+
+    def score(self, metric: str) -> float:
+        """Return the accuracy or one of the ``metrics``, which the probe must have."""
+        value = self.accuracy if metric == "accuracy" else getattr(self.metrics, metric, None)
+        if value is None:
+            raise ValueError(f"the probe of {self.task} on {self.features} lacks its {metric}")
+        return value
+
+    def interval(self, metric: str) -> tuple[float, float] | None:
+        """Return the ends of a metric's 95% interval, if one is stored."""
+        low = getattr(self.metrics, f"{metric}_low", None)
+        return None if low is None else (low, getattr(self.metrics, f"{metric}_high"))
 
     @property
     def on_grid(self) -> bool:
@@ -223,7 +260,10 @@ class ProbeRecord(Record):
 
 
 class ReductionRecord(Record):
-    """One feature set's relative error reduction over one baseline, on one tag or on all."""
+    """One feature set's relative error reduction over one baseline, on one tag or on all.
+
+    The errors are counts or, if the labels are numbers, sums of ``squared_errors``.
+    """
 
     task: str
     features: str
@@ -232,8 +272,8 @@ class ReductionRecord(Record):
     rer: float | None
     low: float | None
     high: float | None
-    baseline_errors: int
-    errors: int
+    baseline_errors: int | float
+    errors: int | float
 
 
 class TopDimensions(Record):

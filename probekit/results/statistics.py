@@ -1,6 +1,6 @@
 """Scores, their bootstrap intervals, and tests of differences."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Self
@@ -15,10 +15,11 @@ SIGN_FLIPS = 20_000
 MANY_TESTS = 500  # more than this, corrected together, need a finer p than the flips can give
 FEW_ERRORS = 20  # a reduction from fewer baseline errors is weak evidence
 _ROUNDING = 1e-9  # by which two sums may differ, and still be equal
-_MOST_UNDEFINED = 0.01  # the share of draws that may leave the baseline without an error
+_MOST_UNDEFINED = 0.01  # the share of draws in which a score may be undefined
 
 Labels = NDArray[np.str_]
 Wrong = NDArray[np.bool_]  # for each example, whether it was got wrong
+Errors = Wrong | NDArray[np.float64]  # likewise, or its squared error
 Counts = NDArray[np.float64]  # (groups, 1 + tags): for all tags, and then for each in sorted order
 Interval = tuple[float, float] | tuple[None, None]
 
@@ -76,7 +77,16 @@ def per_tag_scores(gold: Labels, predicted: Labels) -> dict[str, dict[str, Any]]
     return scores
 
 
-def count_errors(tags: Labels, wrong: Wrong, groups: NDArray[np.intp]) -> Counts:
+def squared_errors(gold: Labels, predicted: Labels) -> NDArray[np.float64]:
+    """Return each example's squared error, for numbers that are written as text.
+
+    The unit is the variance of the gold numbers. So the mean is 1 - R², whatever their scale.
+    """
+    values = gold.astype(np.float64)
+    return np.asarray((predicted.astype(np.float64) - values) ** 2 / values.var())
+
+
+def count_errors(tags: Labels, wrong: Errors, groups: NDArray[np.intp]) -> Counts:
     """Count each group's errors under their gold tags. These are the tags' misses."""
     tag_of, group_of = (np.unique(values, return_inverse=True)[1] for values in (tags, groups))
     errors = np.zeros((1 + group_of.max(), 2 + tag_of.max()))
@@ -104,9 +114,10 @@ def count_false_alarms(
 
 
 def mean_total(runs: Sequence[Counts]) -> list[float]:
-    """Sum the counts over the groups, and average over runs. One run's stay whole numbers."""
+    """Sum the counts over the groups, and average over runs. One run's whole numbers stay so."""
     totals = np.sum([counts.sum(0) for counts in runs], axis=0)
-    return list((totals.astype(int) if len(runs) == 1 else totals / len(runs)).tolist())
+    whole = len(runs) == 1 and (totals == totals.round()).all()
+    return list((totals.astype(int) if whole else totals / len(runs)).tolist())
 
 
 @dataclass(frozen=True)
@@ -163,7 +174,7 @@ class PairedBootstrap(CountBootstrap):
     """Broere's (2018) reduction, in which a tag's errors are its missed examples."""
 
     def __init__(
-        self, tags: Labels, mistakes: Mapping[str, Wrong], groups: NDArray[np.intp], seed: int
+        self, tags: Labels, mistakes: Mapping[str, Errors], groups: NDArray[np.intp], seed: int
     ) -> None:
         runs = {name: [count_errors(tags, wrong, groups)] for name, wrong in mistakes.items()}
         super().__init__(tags, runs, seed)
@@ -185,6 +196,25 @@ def mean_interval(values: NDArray[Any], groups: NDArray[np.intp], seed: int) -> 
     """Return a 95% bootstrap interval for the mean over examples, resampling whole groups."""
     numbers = np.unique(groups, return_inverse=True)[1]
     return mean_intervals(np.bincount(numbers, values)[:, None], np.bincount(numbers), seed)[0]
+
+
+def bootstrap_interval(
+    score: Callable[[NDArray[np.intp]], NDArray[np.float64]], groups: int, seed: int
+) -> Interval:
+    """Return a 95% interval for any score, from resampling whole groups of examples.
+
+    ``score`` is given how often each group is drawn (draws, groups), and returns a value for each
+    draw, or NaN where it has none.
+    """
+    if groups < 2:
+        return None, None
+    with np.errstate(divide="ignore", invalid="ignore"):
+        drawn = np.concatenate([score(times) for times in _draws(groups, seed)])
+    defined = np.isfinite(drawn)
+    if np.mean(~defined) > _MOST_UNDEFINED:
+        return None, None
+    low, high = np.percentile(drawn[defined], [2.5, 97.5])
+    return float(low), float(high)
 
 
 def sign_flip_test(differences: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
