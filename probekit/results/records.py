@@ -26,6 +26,7 @@ class SettingsRecord(Record):
     min_support: int
     device: str
     seed: int
+    words: int | None = None  # asked for, of a sample of the training sentences
 
     @property
     def objective(self) -> tuple[str, str, bool]:
@@ -61,12 +62,20 @@ class HeldOutRecord(SplitRecord):
     unused_sentences: int = 0
     sentences_also_in_training: int
     matched_by_name: bool = False
+    parallel: bool = False
     vocabulary: VocabularyRecord | None = None
 
     @property
     def unseen_share(self) -> float | None:
         """The share of its words that no training sentence has, if that was measured."""
         return self.vocabulary.unseen_share if self.vocabulary else None
+
+
+class TransferRecord(Record):
+    """The two encoders of probes that were fitted on one's states, and scored on the other's."""
+
+    fitted_on: EncoderRecord
+    applied_to: EncoderRecord
 
 
 class VarianceRecord(Record):
@@ -362,6 +371,9 @@ class ResultsRecord(Record):
     ranking: list[RankingRecord] = Field(default_factory=list)
     erasure: list[ErasureRecord] = Field(default_factory=list)
     notes: list[Note]
+    transfer: TransferRecord | None = None
+    other_tests: list[str] = Field(default_factory=list)
+    keeps_probes: bool = False
 
     @property
     def untrained(self) -> bool:
