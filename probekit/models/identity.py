@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import field_validator
 
 from probekit.models.encoder import EncoderInfo
-from probekit.models.spec import HF, EncoderSpec
+from probekit.models.spec import HF
 from probekit.runtime.errors import InputError
 from probekit.runtime.records import Record
 
@@ -53,17 +53,36 @@ class EncoderRecord(Record):
 
     def unstated_settings(self) -> dict[str, Any]:
         """Return the options that were in force for a record that is too old to name them."""
-        as_first_released = set(self.settings) == {"pooling", "untrained", "window"}
-        if as_first_released and EncoderSpec.parse(self.name, kinds=[HF]).kind == HF:
-            return {"spacing": "words", "bos": False, "sentence_vector": "mean"}
-        return {}
+        unstated: dict[str, Any] = {}
+        if not self._is_transformer():
+            return unstated
+        if set(self.settings) == {"pooling", "untrained", "window"}:  # as first released
+            unstated.update(spacing="words", bos=False, sentence_vector="mean")
+        if "precision" not in self.settings:
+            unstated["precision"] = "float32"
+        return unstated
+
+    @property
+    def commit(self) -> str | None:
+        """The commit on the Hugging Face hub that a transformer was loaded from, if it is known."""
+        return self.settings.get("commit") if self._is_transformer() else None
 
     def differences(self, other: Self) -> list[str]:
         """Name what sets two encoders apart, as far as it bears on their states."""
         ours = self._identity()
         theirs = other._identity()
-        return [key for key in {**ours, **theirs} if ours.get(key) != theirs.get(key)]
+        changed = [key for key in {**ours, **theirs} if ours.get(key) != theirs.get(key)]
+        if self._is_transformer() and other._is_transformer() and "precision" in changed:
+            # The hash is of the rounded weights, so it cannot tell whether the models differ.
+            return [key for key in changed if key != "weights"]
+        return changed
 
     def _identity(self) -> dict[str, Any]:
         weights = self.weights_hash or self.name
-        return {**self.unstated_settings(), **self.settings, "weights": weights}
+        identity = {**self.unstated_settings(), **self.settings, "weights": weights}
+        if self._is_transformer():
+            identity.pop("commit", None)  # many commits, and any copy, can hold the same weights
+        return identity
+
+    def _is_transformer(self) -> bool:
+        return self.name.startswith(f"{HF}:")
