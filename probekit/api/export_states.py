@@ -7,9 +7,9 @@ from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.outputs import check_output
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.progress import progress_bar
-from probekit.states.encoding import layer_names
 from probekit.states.file import States
 from probekit.states.interchange import write_by_sentence
+from probekit.states.settings import layer_names
 
 
 def export_states(

@@ -4,38 +4,31 @@ from collections.abc import Sequence
 from typing import Any
 
 from probekit.encoders.loading import load_encoder, source_paths
-from probekit.models.encoder import Encoder, needs_file_trees
-from probekit.models.identity import EncoderRecord
-from probekit.models.spec import parse_encoder
+from probekit.models.encoder import needs_file_trees
+from probekit.models.spec import EncoderSpec, GivenEncoder, parse_encoder
 from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
-from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.outputs import check_output, workspace
 from probekit.runtime.paths import PathLike, as_path
-from probekit.runtime.progress import progress_bar
-from probekit.runtime.seeds import check_seed
-from probekit.states.encoding import (
-    BlockEncoder,
-    blocks,
-    choose_layers,
-    layer_names,
-    warn_of_unknown_words,
-)
+from probekit.states.extraction import encode_corpus
 from probekit.states.file import States
-from probekit.states.resuming import ResumingEncoder
-from probekit.states.writer import DTYPES, write_states
-from probekit.text.corpus import Corpus
+from probekit.states.settings import ExtractSettings
+from probekit.text.corpus import Corpus, Inputs
+from probekit.text.settings import InputSettings
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def extract(
-    encoder: PathLike | Encoder,
-    inputs: PathLike | Sequence[PathLike],
+    encoder: GivenEncoder,
+    inputs: Inputs,
     output: PathLike,
     *,
     layers: Sequence[str | int] | None = None,
     dtype: str = defaults.DTYPE,
     format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    text_column: str | None = None,
+    words: int | None = None,
     spacy: str = DEFAULT_MODEL,
     batch_size: int = defaults.BATCH_SIZE,
     device: str = defaults.DEVICE,
@@ -45,50 +38,29 @@ def extract(
 ) -> States:
     """Write an encoder's state at every word of the inputs to an HDF5 file, and return it.
 
-    ``encoder`` is an ``Encoder``, a model folder, or a name such as "hf:NAME",
-    "skipthoughts:FOLDER" or "vectors:FILE". The ``options`` go to the named encoder: ``untrained``,
-    ``pooling``, ``spacing``, ``bos``, ``sentence_vector``, ``variant``, ``eos``, ``norm``,
-    ``backward``. The other arguments are those of ``probekit extract``.
+    ``encoder`` is an ``Encoder``, a model folder, a name such as "hf:NAME", "skipthoughts:FOLDER"
+    or "vectors:FILE", a loaded pair (model, tokenizer), or a ``SentenceTransformer``. ``inputs``
+    are files, a data frame, dictionaries, or ``Sentence`` objects. The ``options`` go to the
+    encoder: ``untrained``, ``pooling``, ``spacing``, ``bos``, ``sentence_vector``, ``precision``,
+    ``variant``, ``eos``, ``norm``, ``backward``. The other arguments are those of
+    ``probekit extract``.
     """
-    check_choice("dtype", dtype, DTYPES)
-    check_seed(seed)
-    if batch_size < 1:
-        raise InputError(f"{argument('batch_size')} must be at least 1, not {batch_size}.")
+    settings = ExtractSettings(
+        layers=layers, dtype=dtype, batch_size=batch_size, device=device, seed=seed
+    )
+    reading = InputSettings(
+        format=format, columns=columns, text_column=text_column, words=words, spacy=spacy
+    )
     path = as_path(output)
-    corpus = Corpus(inputs, format, spacy)
-    named = parse_encoder(encoder, options)
+    corpus = Corpus(inputs, reading)
+    parsed = parse_encoder(encoder, options)
     texts = [file.path for file in corpus.files]
-    check_output(path, force=force, inputs=[*source_paths(named), *texts, as_path(spacy)])
+    check_output(path, force=force, inputs=[*source_paths(parsed), *texts, as_path(spacy)])
+    source = str(parsed.absolute()) if isinstance(parsed, EncoderSpec) else None
 
     with workspace(path) as folder:
-        encoder = load_encoder(named, device=choose_device(device), seed=seed)
-        if needs_file_trees(encoder.info):
-            corpus = Corpus(inputs, format, spacy, trees=True)
-        stored = choose_layers(encoder.info, layer_names(layers))
-        identity = EncoderRecord.of(encoder.info)
+        loaded = load_encoder(parsed, device=choose_device(device), seed=seed)
+        if needs_file_trees(loaded.info):
+            corpus = corpus.with_trees()
         check_output(path, force=force)  # another process may have finished it meanwhile
-        with progress_bar("Encoding", unit="sentences", total=corpus.size) as bar:
-            resuming = ResumingEncoder(
-                BlockEncoder(encoder, stored, batch_size, bar.update),
-                identity,
-                (stored, batch_size, device, seed),
-                path=path,
-                folder=folder,
-                words=corpus.words,
-                dtype=dtype,
-                on_resumed=bar.update,
-            )
-            write_states(
-                path,
-                map(resuming.encode, blocks(corpus, len)),
-                encoder=identity,
-                files=corpus.describe_files(),
-                seed=seed,
-                dtype=dtype,
-                scratch=folder,
-            )
-        resuming.discard()
-
-    states = States(path)
-    warn_of_unknown_words(states)
-    return states
+        return encode_corpus(loaded, corpus, path, settings, folder=folder, source=source)

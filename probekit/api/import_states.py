@@ -11,7 +11,7 @@ from probekit.models.spec import VECTORS, EncoderSpec
 from probekit.runtime import defaults
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.outputs import check_output
-from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.paths import PathLike, as_path, input_path
 from probekit.runtime.progress import progress_bar
 from probekit.runtime.textfiles import require_file
 from probekit.states.arrays import SentenceLayers, write_arrays
@@ -19,21 +19,24 @@ from probekit.states.encoding import check_layer_names
 from probekit.states.file import States
 from probekit.states.hdf5 import open_to_read
 from probekit.states.interchange import BySentenceReader
-from probekit.states.writer import DTYPES
-from probekit.text.corpus import Corpus
+from probekit.states.settings import check_dtype
+from probekit.text.corpus import Corpus, Inputs
 from probekit.text.sentence import Sentence
+from probekit.text.settings import InputSettings
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def import_states(
     file: PathLike,
-    inputs: PathLike | Sequence[PathLike],
+    inputs: Inputs,
     output: PathLike,
     *,
     name: str,
     word: str | int,
     dtype: str = defaults.DTYPE,
     format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    text_column: str | None = None,
     spacy: str = DEFAULT_MODEL,
     force: bool = False,
 ) -> States:
@@ -42,13 +45,14 @@ def import_states(
     ``inputs`` is its corpus. ``word`` says what the baselines see: a layer that has no context,
     or "vectors:V". Files count as one encoder's if they have the same ``name`` and ``word``.
     """
-    check_choice("dtype", dtype, DTYPES)
-    source = as_path(file)
+    check_dtype(dtype)
+    source = input_path(file)
     path = as_path(output)
     word = str(word)
     word_spec = EncoderSpec.parse(word, kinds=[VECTORS])
     names_vectors = word_spec.kind == VECTORS and not word_spec.bare
-    corpus = Corpus(inputs, format, spacy)
+    reading = InputSettings(format=format, columns=columns, text_column=text_column, spacy=spacy)
+    corpus = Corpus(inputs, reading)
     read = [source, as_path(spacy), *(text.path for text in corpus.files)]
     if names_vectors and word_spec.path:
         read.append(word_spec.path)
@@ -79,7 +83,7 @@ def import_states(
                 yield sentence, arrays
                 bar.update()
 
-        return write_arrays(path, pairs(), info, corpus.describe_files(), dtype, word_encoder)
+        return write_arrays(path, pairs(), info, corpus, dtype, word_encoder)
 
 
 def _open(source: Path) -> h5py.File:

@@ -1,6 +1,5 @@
 """``store_states``: from arrays that a user already has to a states file."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
@@ -9,52 +8,52 @@ from numpy.typing import ArrayLike
 
 from probekit.models.encoder import EncoderInfo
 from probekit.runtime import defaults
-from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.errors import InputError
 from probekit.runtime.outputs import check_output
 from probekit.runtime.paths import PathLike, as_path
 from probekit.states.arrays import SentenceLayers, write_arrays
 from probekit.states.encoding import check_layer_names
 from probekit.states.file import States
-from probekit.states.writer import DTYPES
-from probekit.text.corpus import Corpus, tag_sentences
+from probekit.states.settings import check_dtype
+from probekit.text.corpus import Corpus, Inputs
 from probekit.text.sentence import Sentence
+from probekit.text.settings import InputSettings
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def store_states(
-    sentences: PathLike | Sequence[Sentence | Sequence[str]],
+    sentences: Inputs,
     layers: Mapping[Any, Iterable[ArrayLike]],
     output: PathLike,
     *,
     name: str,
     dtype: str = defaults.DTYPE,
     format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    text_column: str | None = None,
     spacy: str = DEFAULT_MODEL,
     force: bool = False,
 ) -> States:
     """Write a states file from arrays, and return it.
 
-    ``sentences`` is a corpus file, or a list of ``Sentence`` objects or of lists of words. Each
+    ``sentences`` is any input of ``extract``, such as a corpus file or lists of words. Each
     layer gives one array (words, dim) for each sentence, and one of them must be ``word``, the
     context-free vector. Files count as one encoder's if they have the same ``name``.
     """
-    check_choice("dtype", dtype, DTYPES)
+    check_dtype(dtype)
+    if not isinstance(layers, Mapping):
+        raise InputError(
+            f"layers is a {type(layers).__name__}. Give a dictionary of the layers by name, as in "
+            "{'word': arrays, 'hidden': arrays}."
+        )
     layers = {str(key): arrays for key, arrays in layers.items()}
     path = as_path(output)
     info = EncoderInfo(name=name, layers=list(layers))
     check_layer_names(info)
-    tagged: Iterable[Sentence]
-    if isinstance(sentences, str | os.PathLike):
-        corpus = Corpus(sentences, format, spacy)
-        read = [as_path(spacy), *(file.path for file in corpus.files)]
-        check_output(path, force=force, inputs=read)
-        tagged = corpus
-        files = corpus.describe_files()
-    else:
-        check_output(path, force=force, inputs=[as_path(spacy)])
-        tagged = tag_sentences(sentences, spacy)
-        files = []
-    return write_arrays(path, _paired(tagged, layers), info, files, dtype)
+    reading = InputSettings(format=format, columns=columns, text_column=text_column, spacy=spacy)
+    corpus = Corpus(sentences, reading)
+    check_output(path, force=force, inputs=[as_path(spacy), *(file.path for file in corpus.files)])
+    return write_arrays(path, _paired(corpus, layers), info, corpus, dtype)
 
 
 def _paired(

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli.options import (
+    Columns,
     Device,
     Dtype,
     Eos,
@@ -16,12 +17,15 @@ from probekit.cli.options import (
     NoBos,
     Norm,
     Pooling,
+    Precision,
     Seed,
     SentenceVector,
     Spacing,
     Spacy,
+    TextColumn,
     Untrained,
     Variant,
+    Words,
     given,
     hf_options,
     split,
@@ -34,24 +38,42 @@ def annotate(
     inputs: InputPaths,
     output: Annotated[Path, Option("--output", "-o", help="The CoNLL-U file to write.")],
     format: Format = None,
+    columns: Columns = None,
+    text_column: TextColumn = None,
+    words: Words = None,
     spacy: Spacy = DEFAULT_MODEL,
     force: Force = False,
 ) -> None:
     """Tag and parse text with spaCy, and write CoNLL-U."""
-    print(f"Wrote {probekit.annotate(inputs, output, format=format, spacy=spacy, force=force)}")
+    path = probekit.annotate(
+        inputs,
+        output,
+        format=format,
+        columns=columns,
+        text_column=text_column,
+        words=words,
+        spacy=spacy,
+        force=force,
+    )
+    print(f"Wrote {path}")
 
 
 def extract(
     encoder: Annotated[
         str,
         Argument(
-            metavar="ENCODER", help="A model folder, hf:NAME, skipthoughts:FOLDER or vectors:V."
+            metavar="ENCODER",
+            help="A model folder, hf:NAME[@REVISION], skipthoughts:FOLDER or vectors:V.",
         ),
     ],
     inputs: InputPaths,
     output: Annotated[Path, Option("--output", "-o", help="The HDF5 file to write.")],
     layers: Annotated[
-        list[str] | None, Option(help="Store only these, as in 3,6, and word. By default, all.")
+        list[str] | None,
+        Option(
+            help="Store only these and word, as in 3,6. By default, all. For hf: also -1, "
+            "every:4, 3.attention, 3.mlp or a module's path."
+        ),
     ] = None,
     dtype: Dtype = defaults.DTYPE,
     untrained: Untrained = False,
@@ -59,6 +81,7 @@ def extract(
     spacing: Spacing = None,
     no_bos: NoBos = False,
     sentence_vector: SentenceVector = None,
+    precision: Precision = None,
     variant: Variant = None,
     eos: Eos = False,
     norm: Norm = None,
@@ -69,6 +92,9 @@ def extract(
         ),
     ] = None,
     format: Format = None,
+    columns: Columns = None,
+    text_column: TextColumn = None,
+    words: Words = None,
     spacy: Spacy = DEFAULT_MODEL,
     batch_size: Annotated[
         int, Option(help="The most sentences to encode at once.")
@@ -87,12 +113,15 @@ def extract(
         layers=split(layers),
         dtype=dtype,
         format=format,
+        columns=columns,
+        text_column=text_column,
+        words=words,
         spacy=spacy,
         batch_size=batch_size,
         device=device,
         seed=seed,
         force=force,
         **given(untrained=untrained, variant=variant, eos=eos, norm=norm, backward=backward),
-        **hf_options(pooling, spacing, no_bos, sentence_vector),
+        **hf_options(pooling, spacing, no_bos, sentence_vector, precision),
     )
     print(describe(states))

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import probekit
-from probekit.cli.options import Dtype, Force, Format, InputPaths, Spacy, split
+from probekit.cli.options import Columns, Dtype, Force, Format, InputPaths, Spacy, TextColumn, split
 from probekit.runtime import defaults
 from probekit.text.spacy_models import DEFAULT_MODEL
 
@@ -45,6 +45,8 @@ def import_(
     ],
     dtype: Dtype = defaults.DTYPE,
     format: Format = None,
+    columns: Columns = None,
+    text_column: TextColumn = None,
     spacy: Spacy = DEFAULT_MODEL,
     force: Force = False,
 ) -> None:
@@ -59,6 +61,8 @@ def import_(
         word=word,
         dtype=dtype,
         format=format,
+        columns=columns,
+        text_column=text_column,
         spacy=spacy,
         force=force,
     )

@@ -37,6 +37,8 @@ def describe(states: States) -> str:
     for column, sources in provenance.labels.items():
         by_source.setdefault(" and ".join(sources), []).append(column)
     accuracy_name, accuracy = describe_accuracy(encoder)
+    constituents = states.constituents()
+    sampled = "" if corpus.sample is None else ", a random sample"
     fields = {
         "File": f"{states.path} ({states.path.stat().st_size / 1e6:,.1f} MB)",
         "Encoder": encoder.name,
@@ -45,9 +47,11 @@ def describe(states: States) -> str:
         accuracy_name: accuracy,
         "Corpus": ", ".join(f"{file.name} ({file.format})" for file in corpus.files),
         "Corpus hash": corpus.hash[:16],
-        "Size": f"{corpus.sentences:,} sentences, {corpus.words:,} words",
+        "Size": f"{corpus.sentences:,} sentences, {corpus.words:,} words{sampled}",
         "Unknown words": f"{provenance.unknown_word_rate:.2%}",
         "Labels": "; ".join(f"{', '.join(names)} from {s}" for s, names in by_source.items()),
+        "By sentence": ", ".join(states.sentence_columns),
+        "Constituents": f"{len(constituents[1]):,}" if constituents else "",
         "Given": describe_trees(provenance.trees) if provenance.trees else "",
         "Layers": ", ".join(f"{name} ({dim})" for name, dim in states.layers.items()),
         "Stored as": provenance.dtype,

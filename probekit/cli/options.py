@@ -7,19 +7,17 @@ from rich.console import Console
 from typer import Argument, Option
 
 from probekit.runtime.errors import InputError
+from probekit.text.settings import FORMATS
 
 InputPaths = Annotated[
-    list[Path], Argument(metavar="INPUT...", help="Treebanks or text files, plain or compressed.")
+    list[Path], Argument(metavar="INPUT...", help="Treebanks, tables or text, or data:NAME.")
 ]
 Format = Annotated[
     str | None,
-    Option(
-        help="conllu, columns, table, penn, lines, tokens, prose, snli or senteval. "
-        "By default, by the file's name and shape."
-    ),
+    Option(help=f"One of {', '.join(FORMATS)}. By default, by the file's name and shape."),
 ]
 Columns = Annotated[
-    list[str] | None,
+    str | None,
     Option(help="The names of a file's columns, as in form,tag,_,ner. An underscore skips one."),
 ]
 TextColumn = Annotated[str | None, Option(help="The column of a table that has the sentences.")]
@@ -47,8 +45,12 @@ NoBos = Annotated[
 SentenceVector = Annotated[
     str | None,
     Option(
-        help="For hf:, model (default: its own if it has one, or else mean), mean, first or last."
+        help="For hf:, model (default: its own if it has one, or else mean), mean, first or last. "
+        "With none, the layers above those stored are not run."
     ),
+]
+Precision = Annotated[
+    str | None, Option(help="For hf:, compute in float32 (default), bfloat16 or float16.")
 ]
 Variant = Annotated[
     str | None, Option(help="For skip-thoughts, uni, bi or combine. By default, all there is.")
@@ -77,9 +79,15 @@ def whole_numbers(option: str, values: list[str]) -> list[int]:
 
 
 def hf_options(
-    pooling: str | None, spacing: str | None, no_bos: bool, sentence_vector: str | None
+    pooling: str | None,
+    spacing: str | None,
+    no_bos: bool,
+    sentence_vector: str | None,
+    precision: str | None = None,
 ) -> dict[str, Any]:
-    options = given(pooling=pooling, spacing=spacing, sentence_vector=sentence_vector)
+    options = given(
+        pooling=pooling, spacing=spacing, sentence_vector=sentence_vector, precision=precision
+    )
     return {**options, "bos": False} if no_bos else options
 
 

@@ -7,12 +7,13 @@ one with ``isinstance(unwrapped(encoder), BatchesItself)``.
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from probekit.runtime.errors import InputError, argument
 from probekit.text.sentence import Sentence
 from probekit.text.trees.given import InputTree
 
@@ -41,15 +42,19 @@ class EncoderInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class Encoding:
-    """The states of a batch. Each layer is (words, dim): the sentences' words, end to end."""
+    """The states of a batch. Each layer is (words, dim): the sentences' words, end to end.
+
+    ``sentences`` is (sentences, dim). If it is left out, a sentence's vector is the mean of its
+    words in the encoder's last layer. With a ``dim`` of 0, no vector is stored.
+    """
 
     layers: Mapping[str, Matrix]
-    sentences: Matrix  # (sentences, dim)
+    sentences: Matrix = field(default_factory=lambda: np.empty((0, 0)))
     unknown_words: int = 0
 
 
 class Encoder(Protocol):
-    """Anything that gives a state for each word, and a vector for each sentence."""
+    """Anything that gives a state for each word and, if it likes, a vector for each sentence."""
 
     @property
     def info(self) -> EncoderInfo: ...
@@ -73,6 +78,14 @@ class BatchesItself(Protocol):
 
 
 @runtime_checkable
+class ResolvesLayers(Protocol):
+    """An encoder that offers more than ``info.layers``, or has shorter ways to name them."""
+
+    def resolve_layers(self, wanted: Sequence[str]) -> Iterable[str]:
+        """Name the layers to store, ``word`` first. If none is wanted, those of ``info.layers``."""
+
+
+@runtime_checkable
 class TakesTrees(Protocol):
     """An encoder that follows a parse. Its trees are stored, since results must say so.
 
@@ -86,6 +99,47 @@ class TakesTrees(Protocol):
         self, sentences: Sequence[Sentence], trees: Sequence[InputTree]
     ) -> Encoding:
         """Do as ``encode`` does, with the trees from ``input_trees``."""
+
+
+@runtime_checkable
+class HasTwin(Protocol):
+    """An encoder object that can be asked for with ``untrained=True``."""
+
+    def twin(self, seed: int) -> Encoder:
+        """Return a new encoder with the same word vectors, whose other weights are random."""
+
+
+def twin_of(encoder: Encoder, seed: int) -> Encoder:
+    """Return an encoder object's untrained twin, marked so that results tell the two apart."""
+    if not isinstance(encoder, HasTwin):
+        raise InputError(
+            f"{encoder.info.name} has no twin. Give it a method twin(seed), which returns an "
+            f"untrained copy, or leave out {argument('untrained')}."
+        )
+    twin = encoder.twin(seed)
+    check_encoder(twin)
+    own_hash = encoder.info.weights_hash
+    if twin is encoder or (own_hash is not None and twin.info.weights_hash == own_hash):
+        raise InputError(
+            f"The twin of {encoder.info.name} is the encoder itself, or has its weights_hash. "
+            "Return a new encoder from twin(seed), with random weights and their own hash."
+        )
+    settings = {**twin.info.settings, "untrained": True}
+    if twin.info.weights_hash is None:
+        settings["seed"] = seed  # nothing else tells two twins apart
+    return Redescribed(twin, replace(twin.info, settings=settings, nli_accuracy=None, nli=None))
+
+
+def check_encoder(given: object) -> None:
+    """Refuse an object that is not an ``Encoder``."""
+    if isinstance(given, type):
+        raise InputError(f"The encoder is the class {given.__name__}. Give an instance of it.")
+    has_info = isinstance(getattr(given, "info", None), EncoderInfo)
+    if not has_info or not callable(getattr(given, "encode", None)):
+        raise InputError(
+            f"The encoder is a {type(given).__name__}. Give a name such as 'hf:NAME', a model "
+            "folder, or an object with `info`, an EncoderInfo, and a method `encode`."
+        )
 
 
 @dataclass(frozen=True)

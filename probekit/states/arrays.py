@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
 from probekit.models.encoder import Encoder, EncoderInfo, Encoding, Matrix, mean_by_sentence
-from probekit.models.identity import EncoderRecord
 from probekit.runtime.errors import InputError, argument
 from probekit.states.encoding import EncodedBlock, blocks, warn_of_unknown_words
 from probekit.states.file import States, layer_rows
-from probekit.states.writer import write_states
+from probekit.states.writer import Origin, write_states
+from probekit.text.corpus import Corpus
 from probekit.text.sentence import Sentence
 
 _log = logging.getLogger(__name__)
@@ -27,7 +26,7 @@ def write_arrays(
     path: Path,
     pairs: Iterable[tuple[Sentence, SentenceLayers]],
     info: EncoderInfo,
-    files: Sequence[Mapping[str, Any]],
+    corpus: Corpus,
     dtype: str,
     word_encoder: Encoder | None = None,
 ) -> States:
@@ -36,7 +35,7 @@ def write_arrays(
     A sentence's vector is the mean of the last layer. A ``word_encoder`` gives the layer ``word``.
     """
     encoded = _encoded_blocks(pairs, info.layers, word_encoder)
-    write_states(path, encoded, encoder=EncoderRecord.of(info), files=files, seed=None, dtype=dtype)
+    write_states(path, encoded, origin=Origin.of(info, corpus), dtype=dtype)
     states = States(path)
     _warn_of_context(states)
     warn_of_unknown_words(states)
@@ -49,7 +48,11 @@ def _encoded_blocks(
     word_encoder: Encoder | None,
 ) -> Iterator[EncodedBlock]:
     widths: dict[str, int] = {}
-    for block in blocks(pairs, lambda pair: len(pair[0])):
+    checked = (
+        (sentence, {name: _checked(given[name], name, sentence, widths) for name in given})
+        for sentence, given in pairs
+    )
+    for block in blocks(checked, lambda pair: len(pair[0]), lambda _: sum(widths.values())):
         sentences = [sentence for sentence, _ in block]
         layers: dict[str, Matrix] = {}
         unknown_words = 0
@@ -59,8 +62,7 @@ def _encoded_blocks(
                 layers[name] = words.layers[name]
                 unknown_words = words.unknown_words
             else:
-                parts = [_checked(given[name], name, s, widths) for s, given in block]
-                layers[name] = np.concatenate(parts)
+                layers[name] = np.concatenate([arrays[name] for _, arrays in block])
         means = mean_by_sentence(layers[names[-1]], list(map(len, sentences)))
         encoding = Encoding(layers=layers, sentences=means, unknown_words=unknown_words)
         yield EncodedBlock(sentences, encoding)

@@ -19,7 +19,9 @@ from probekit.models.encoder import (
     EncoderInfo,
     Encoding,
     Matrix,
+    ResolvesLayers,
     TakesTrees,
+    mean_by_sentence,
     unwrapped,
 )
 from probekit.runtime.batching import batches_by_length
@@ -31,6 +33,7 @@ from probekit.text.trees.given import InputTree
 _log = logging.getLogger(__name__)
 MANY_UNKNOWN = 0.1  # a share of unknown words that calls for a warning
 _BLOCK_WORDS = 16_384
+_BLOCK_BYTES = 2**29  # of float32 states
 _BATCH_WORDS = 4096
 _SENTENCE = "sentence"  # stands for the sentence vectors, as no layer may have this name
 
@@ -46,16 +49,13 @@ class EncodedBlock:
     trees: Sequence[InputTree] = ()  # that the encoder was given: one for each sentence, or none
 
 
-def layer_names(given: Sequence[str | int] | str | int | None) -> list[str]:
-    """Read the argument ``layers`` of a public function, which may also be a single layer."""
-    if isinstance(given, str | int):
-        return [str(given)]
-    return [str(layer) for layer in given or ()]
-
-
-def choose_layers(info: EncoderInfo, wanted: Sequence[str]) -> list[str]:
+def choose_layers(encoder: Encoder, wanted: Sequence[str]) -> list[str]:
     """Return the layers to store, in the encoder's order. The baselines always need ``word``."""
+    info = encoder.info
     check_layer_names(info)
+    inner = unwrapped(encoder)
+    if isinstance(inner, ResolvesLayers):
+        return list(inner.resolve_layers(wanted))
     for layer in wanted:
         check_choice("layer", layer, info.layers, place=info.name)
     return [layer for layer in info.layers if not wanted or layer == "word" or layer in wanted]
@@ -72,14 +72,19 @@ def check_layer_names(info: EncoderInfo) -> None:
         )
 
 
-def blocks(sentences: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
-    """Cut a stream into blocks. ``length`` gives the number of words in one of its items."""
+def blocks(
+    sentences: Iterable[T], length: Callable[[T], int], width: Callable[[T], int]
+) -> Iterator[list[T]]:
+    """Cut a stream into blocks, each of which ends at a limit of words or of bytes.
+
+    ``length`` gives the number of words in an item, and ``width`` that of values for each word.
+    """
     block: list[T] = []
     words = 0
     for sentence in sentences:
         block.append(sentence)
         words += length(sentence)
-        if words >= _BLOCK_WORDS:
+        if words >= _BLOCK_WORDS or 4 * words * width(sentence) >= _BLOCK_BYTES:
             yield block
             block = []
             words = 0
@@ -96,7 +101,7 @@ def encode_blocks(
 ) -> Iterator[EncodedBlock]:
     """Encode a stream of sentences. ``on_batch`` is told how many each batch has finished."""
     block_encoder = BlockEncoder(encoder, layers, batch_size, on_batch)
-    return map(block_encoder.encode, blocks(sentences, len))
+    return map(block_encoder.encode, block_encoder.blocks(sentences))
 
 
 class BlockEncoder:
@@ -113,7 +118,21 @@ class BlockEncoder:
         self._layers = layers
         self._batch_size = batch_size
         self._on_batch = on_batch
+        self._last_layer = list(encoder.info.layers)[-1]
         self._widths: dict[str, int] = {}  # of each layer, which later batches must keep to
+
+    def blocks(self, sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+        """Cut a stream into blocks, each of which must be encoded before the next is taken.
+
+        The first is one sentence, whose states show how many words will fit in the others.
+        """
+        rest = iter(sentences)
+        first = next(rest, None)
+        if first is None:
+            return
+        yield [first]
+        width = sum(self._widths[name] for name in self._layers)
+        yield from blocks(rest, len, lambda _: width)
 
     def encode(self, sentences: Sequence[Sentence]) -> EncodedBlock:
         encoder = self._encoder
@@ -157,14 +176,26 @@ class BlockEncoder:
 
     def _checked_arrays(self, found: Encoding, sentences: Sequence[Sentence]) -> dict[str, Matrix]:
         """Return the wanted layers and the sentence vectors, if they have the right shapes."""
-        words = sum(map(len, sentences))
-        for name in self._layers:
-            self._check_shape(name, np.shape(found.layers.get(name, 0)), words)
-        self._check_shape(_SENTENCE, np.shape(found.sentences), len(sentences))
-        return {**{name: found.layers[name] for name in self._layers}, _SENTENCE: found.sentences}
+        if not isinstance(found, Encoding):
+            raise InputError(
+                f"{self._encoder.info.name} returned a {type(found).__name__} from `encode`. "
+                "Return probekit.Encoding(layers={NAME: states})."
+            )
+        lengths = [len(sentence) for sentence in sentences]
+        arrays = {name: self._checked_layer(found, name, lengths) for name in self._layers}
+        vectors = found.sentences
+        if vectors is None or np.shape(vectors) == (0, 0):
+            last = self._checked_layer(found, self._last_layer, lengths)
+            vectors = mean_by_sentence(np.asarray(last, np.float32), lengths)
+        self._check_shape(_SENTENCE, np.shape(vectors), len(sentences))
+        return {**arrays, _SENTENCE: vectors}
+
+    def _checked_layer(self, found: Encoding, name: str, lengths: Sequence[int]) -> Matrix:
+        self._check_shape(name, np.shape(found.layers.get(name, 0)), sum(lengths))
+        return found.layers[name]
 
     def _check_shape(self, name: str, shape: tuple[int, ...], rows: int) -> None:
-        if len(shape) == 2 and shape[1]:
+        if len(shape) == 2 and (shape[1] or name == _SENTENCE):
             width = self._widths.setdefault(name, shape[1])
             if shape == (rows, width):
                 return

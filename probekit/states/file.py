@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.runtime.errors import InputError, check_choice, check_version
-from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.errors import InputError, argument, check_choice, check_version
+from probekit.runtime.paths import PathLike, input_path
 from probekit.runtime.textfiles import require_file
 from probekit.states.damage import check_structure
 from probekit.states.hdf5 import open_to_read
@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 NO_HEAD = -1  # a missing text value is the empty string
 DERIVED = ("prev", "next", "head", "sentence")  # features that probes derive, so no layer's name
 
+_SENTENCE_PARTS = ("id", "offsets", "vector")  # which are no labels
 _REMEDY = "Make it again with `probekit extract`."
 _DAMAGE = AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError
 
@@ -40,10 +41,12 @@ class States:
         Each layer's name and dimension.
     columns : tuple
         The names that ``column`` takes.
+    sentence_columns : tuple
+        The names that ``sentence_column`` takes.
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.path = as_path(path)
+        self.path = input_path(path)
         require_file(self.path)
         self._stamp = self._identify()
         self._matrices: dict[str, StoredRows] = {}
@@ -55,6 +58,9 @@ class States:
             self._check_parts(file)
             self.layers: dict[str, int] = {k: v.shape[1] for k, v in file["layers"].items()}
             self.columns: tuple[str, ...] = tuple(file["words"])
+            self._has_vectors = "vector" in file["sentences"]
+            labelled = (name for name in file["sentences"] if name not in _SENTENCE_PARTS)
+            self.sentence_columns: tuple[str, ...] = tuple(labelled)
 
     def __repr__(self) -> str:
         return f"States({str(self.path)!r})"
@@ -78,16 +84,38 @@ class States:
 
     def sentence_vectors(self) -> NDArray[np.float32]:
         """Return the encoder's sentence vectors (sentences, dim)."""
-        return self._read_finite("sentences/vector")
+        return self._read_finite(self._vectors_name())
 
     def sentence_ids(self) -> NDArray[Any]:
         return self._read("sentences/id")
 
-    def _sentence_column(self, name: str) -> NDArray[Any] | None:
-        """Return each sentence's ``label`` or ``split``, if the input had them."""
+    def sentence_column(self, name: str) -> NDArray[Any]:
+        """Return one text per sentence, such as its ``label``. A missing one is empty."""
+        if name not in self.sentence_columns:
+            others = f", only {', '.join(self.sentence_columns)}" if self.sentence_columns else ""
+            raise InputError(
+                f"{self.path} has no {name!r} column for its sentences{others}. "
+                "Choose another task, or extract from a table that has this column."
+            )
+        return self._read(f"sentences/{name}")
+
+    def constituents(self) -> tuple[NDArray[np.int64], NDArray[Any]] | None:
+        """Return the phrases of the input's trees, if it had any, and their labels.
+
+        The phrases are (n, 2): each is a slice (start, stop) of the words' rows.
+        """
         with self._open() as file:
-            stored = name in file["sentences"]
-        return self._read(f"sentences/{name}") if stored else None
+            if "constituents" not in file:
+                return None
+        return self._read("constituents/span"), self._read("constituents/label")
+
+    def _vectors_name(self) -> str:
+        if not self._has_vectors:
+            raise InputError(
+                f"{self.path} has no sentence vectors. Use a layer, or extract it again without "
+                f"{argument('sentence_vector', 'none')}."
+            )
+        return "sentences/vector"
 
     def _read(self, name: str) -> NDArray[Any]:
         with self._open() as file:
@@ -148,13 +176,15 @@ class States:
         required = {key for key, field in Provenance.model_fields.items() if field.is_required()}
         if missing := sorted(required - set(self.provenance)):
             raise InputError(f"{self.path}: its provenance lacks {', '.join(missing)}. {_REMEDY}")
-        Provenance.from_json(self.provenance)
+        self._provenance = Provenance.from_json(self.provenance)
         if len(self.offsets) < 2 or self.offsets[0] != 0 or np.diff(self.offsets).min() < 1:
             raise InputError(f"{self.path}: /sentences/offsets does not rise from 0. {_REMEDY}")
         per_word = [file["words/form"], *file["words"].values(), *file["layers"].values()]
         expected = [(dataset, self.offsets[-1]) for dataset in per_word]
-        names = sorted({"id", "vector", *file["sentences"]} - {"offsets"})
+        names = sorted({"id", *file["sentences"]} - {"offsets"})
         expected += [(file[f"sentences/{name}"], len(self.offsets) - 1) for name in names]
+        if "constituents" in file:
+            self._check_constituents(file["constituents"])
         for dataset, rows in expected:
             if len(dataset) != rows:
                 raise InputError(
@@ -162,13 +192,20 @@ class States:
                     f"call for {rows:,}. {_REMEDY}"
                 )
 
+    def _check_constituents(self, group: h5py.Group) -> None:
+        starts, stops = group["span"][:].T
+        sentences = np.searchsorted(self.offsets, starts, side="right") - 1
+        inside = (starts >= 0) & (starts < stops) & (stops <= self.offsets[sentences + 1])
+        if len(group["label"]) != len(starts) or not inside.all():
+            raise InputError(f"{self.path}: /constituents does not fit its sentences. {_REMEDY}")
+
 
 # The rest of probekit needs more of a states file than users are offered.
 
 
 def read_provenance(states: States) -> Provenance:
     """Return the typed form of ``states.provenance``."""
-    return Provenance.from_json(states.provenance)
+    return states._provenance
 
 
 def layer_rows(states: States, layer: str) -> StoredRows:
@@ -176,11 +213,16 @@ def layer_rows(states: States, layer: str) -> StoredRows:
     return states._rows(f"layers/{layer}")
 
 
+def has_sentence_vectors(states: States) -> bool:
+    """Tell whether the encoder's own vector of each sentence is stored."""
+    return states._has_vectors
+
+
 def sentence_rows(states: States) -> StoredRows:
     """Return the matrix of sentence vectors (sentences, dim), to be read in blocks."""
-    return states._rows("sentences/vector")
+    return states._rows(states._vectors_name())
 
 
 def sentence_column(states: States, name: str) -> NDArray[Any] | None:
     """Return each sentence's ``label`` or ``split``, if the input had them."""
-    return states._sentence_column(name)
+    return states.sentence_column(name) if name in states.sentence_columns else None

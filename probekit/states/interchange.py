@@ -52,8 +52,9 @@ def write_by_sentence(
     stored = [layer_rows(states, name) for name in layers]
     offsets = states.offsets
     lengths = np.diff(offsets).tolist()
+    width = sum(layer.dim for layer in stored)
     with atomic_file(path) as partial, create(partial) as file:
-        for numbers in blocks(range(len(lengths)), lambda number: lengths[number]):
+        for numbers in blocks(range(len(lengths)), lengths.__getitem__, lambda _: width):
             first_row = offsets[numbers[0]]
             rows = np.arange(first_row, offsets[numbers[-1] + 1])
             values = np.stack([layer.read(rows) for layer in stored], dtype=np.float32)

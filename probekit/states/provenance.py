@@ -17,10 +17,12 @@ class CorpusRecord(Record):
     labels_hash: str | None = None
     sentences: int
     words: int
+    sample: int | None = None  # the words that were asked for, of a random sample
 
 
 class Provenance(Record):
     encoder: EncoderRecord
+    source: str | None = None  # the ENCODER that loads it again, from any working folder
     corpus: CorpusRecord
     seed: Number | None = None  # of an extraction
     versions: dict[str, str]

@@ -17,18 +17,20 @@ from probekit.runtime.journal import Arrays, Journal, digest
 from probekit.runtime.progress import report
 from probekit.runtime.versions import versions
 from probekit.states.encoding import BlockEncoder, EncodedBlock
+from probekit.text.corpus import Corpus
 from probekit.text.sentence import Sentence
 from probekit.text.trees.given import InputTree
 
 _log = logging.getLogger(__name__)
 _SAVE_AFTER = 15.0  # seconds; saving would only slow a shorter run
+_SENTENCE_WORDS = 20  # about, in prose that is not yet split
 _TEXT_BYTES = 40  # for each word and annotation
 
 
 class ResumingEncoder:
     """Encodes blocks of sentences, or takes them from a stopped run with the same weights.
 
-    ``options`` is all else that the states depend on. ``path``, ``words`` and ``dtype`` describe
+    ``options`` is all else that the states depend on. ``path``, ``corpus`` and ``dtype`` describe
     the file to come: after the first block, one that would not fit on the disk is refused.
     """
 
@@ -40,35 +42,31 @@ class ResumingEncoder:
         *,
         path: Path,
         folder: Path,
-        words: int,
+        corpus: Corpus,
         dtype: str,
         on_resumed: Callable[[int], object],
     ) -> None:
         self._encoder = encoder
         self._path = path
-        self._words = words
+        self._corpus = corpus
         self._dtype = np.dtype(dtype)
         self._folder = folder / "blocks"
         self._journal = Journal(self._folder)
+        self._has_saved = self._folder.exists()
         self._saves = identity.weights_hash is not None
         self._subject = digest(identity.to_json(), options, versions())
         self._on_resumed = on_resumed
         self._started: float | None = None
 
     def encode(self, sentences: Sequence[Sentence]) -> EncodedBlock:
-        is_first = self._started is None
         if self._started is None:
-            self._started = time.monotonic()
-        key = [self._subject, list(sentences)]
-        saved = self._journal.get(key)
-        if saved:
-            block = _unpack(saved, sentences)
+            return self._encode_first(sentences)
+        key = [self._subject, sentences]
+        if saved := self._has_saved and self._journal.get(key):
             self._on_resumed(len(sentences))
-        else:
-            block = self._encoder.encode(sentences)
-        if is_first:
-            self._check_room(block)
-        if self._saves and not saved and time.monotonic() - self._started >= _SAVE_AFTER:
+            return _unpack(saved, sentences)
+        block = self._encoder.encode(sentences)
+        if self._saves and time.monotonic() - self._started >= _SAVE_AFTER:
             self._journal.put(key, _pack(block))
         return block
 
@@ -76,12 +74,20 @@ class ResumingEncoder:
         """Remove the saved blocks, once the file is whole."""
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _encode_first(self, sentences: Sequence[Sentence]) -> EncodedBlock:
+        """The first block is never saved, since encoding it shows how wide the layers are."""
+        self._started = time.monotonic()
+        block = self._encoder.encode(sentences)
+        self._check_room(block)
+        return block
+
     def _check_room(self, first: EncodedBlock) -> None:
-        """Scale the first block up to the whole corpus."""
-        blocks = self._words / sum(map(len, first.sentences))
-        arrays = [*first.encoding.layers.values(), first.encoding.sentences]
-        values = blocks * sum(array.size for array in arrays)
-        text = blocks * sum(_TEXT_BYTES * len(s) * (1 + len(s.columns)) for s in first.sentences)
+        words = self._corpus.words
+        sentences = self._corpus.size or words // _SENTENCE_WORDS
+        values = words * sum(states.shape[1] for states in first.encoding.layers.values())
+        values += sentences * first.encoding.sentences.shape[1]
+        sentence = first.sentences[0]
+        text = _TEXT_BYTES * words * (1 + len(sentence.columns) + len(sentence.word_columns))
         size = values * self._dtype.itemsize + text
         free = shutil.disk_usage(self._folder.parent).free
         if size > free:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.models.encoder import Matrix
+from probekit.models.encoder import EncoderInfo, Matrix
 from probekit.models.identity import EncoderRecord
 from probekit.runtime.errors import InputError, argument
 from probekit.runtime.outputs import atomic_file
@@ -20,34 +21,48 @@ from probekit.states.encoding import EncodedBlock
 from probekit.states.file import FORMAT, FORMAT_VERSION, NO_HEAD
 from probekit.states.hdf5 import create
 from probekit.states.provenance import CorpusFile, CorpusRecord, Provenance
+from probekit.states.settings import DTYPES  # noqa: F401
+from probekit.text.corpus import Corpus
 from probekit.text.sentence import COLUMNS, Sentence
 from probekit.text.trees.given import InputTree, TreeTally
 
-DTYPES = ("float32", "float16")
 _CHUNK_BYTES = 2**17
 _TEXT = h5py.string_dtype()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a file's provenance says that its blocks do not show."""
+
+    encoder: EncoderRecord
+    files: Sequence[CorpusFile]
+    sample: int | None
+    seed: int | None
+    source: str | None
+
+    @classmethod
+    def of(
+        cls, info: EncoderInfo, corpus: Corpus, seed: int | None = None, source: str | None = None
+    ) -> "Origin":
+        files = [CorpusFile.from_json(file) for file in corpus.describe_files()]
+        return cls(EncoderRecord.of(info), files, corpus._settings.words, seed, source)
 
 
 def write_states(
     path: Path,
     blocks: Iterable[EncodedBlock],
     *,
-    encoder: EncoderRecord,
-    files: Sequence[Mapping[str, Any]],
-    seed: int | None,
+    origin: Origin,
     dtype: str,
     scratch: Path | None = None,
 ) -> None:
-    """Write a states file, which appears only once it is whole. Until then it is in ``scratch``.
-
-    ``files`` are the corpus's, as it describes them.
-    """
-    corpus_files = [CorpusFile.from_json(file) for file in files]
+    """Write a states file, which appears only once it is whole. Until then it is in ``scratch``."""
     with atomic_file(path, scratch) as partial, create(partial) as file:
         writer = _Writer(file, dtype)
         for block in blocks:
             writer.append(block)
-        writer.finish(encoder, corpus_files, seed)
+            del block  # or two would be held while the next is encoded
+        writer.finish(origin)
 
 
 class _Writer:
@@ -62,6 +77,8 @@ class _Writer:
         self._digest = hashlib.sha256()
         self._label_digest = hashlib.sha256()
         self._sources: dict[str, set[str]] = {}  # of each column's labels
+        self._sentence_columns: set[str] = set()
+        self._constituents = 0
         self._trees = TreeTally()
         self._heads_agree = Counter[bool]()
         file.create_group("layers", track_order=True)
@@ -74,65 +91,90 @@ class _Writer:
         for name, states in encoding.layers.items():
             stored = self._cast(states, f"layer {name!r}", sentences, lengths)
             self._put(f"layers/{name}", self._words, stored)
-        ones = [1] * len(sentences)
-        vectors = self._cast(encoding.sentences, "the sentence vector", sentences, ones)
-        self._put("sentences/vector", self._sentences, vectors)
+        if encoding.sentences.size:
+            ones = [1] * len(sentences)
+            vectors = self._cast(encoding.sentences, "the sentence vector", sentences, ones)
+            self._put("sentences/vector", self._sentences, vectors)
         self._put("sentences/id", self._sentences, np.array([s.id for s in sentences], _TEXT))
         self._put("sentences/offsets", self._sentences + 1, self._words + np.cumsum(lengths))
-        for name in "label", "split":
-            given = np.array([getattr(s, name) or "" for s in sentences], _TEXT)
-            self._put_late(f"sentences/{name}", self._sentences, given, "")
+        self._append_sentence_columns(sentences)
         self._append_words(sentences)
+        self._append_constituents(sentences)
         self._append_trees(sentences, block.trees)
         self._words += sum(lengths)
         self._sentences += len(sentences)
         self._unknown_words += encoding.unknown_words
 
-    def finish(self, encoder: EncoderRecord, files: list[CorpusFile], seed: int | None) -> None:
+    def finish(self, origin: Origin) -> None:
         """Add the provenance and, last of all, the attributes that mark a whole states file."""
         corpus = CorpusRecord(
-            files=files,
+            files=list(origin.files),
             hash=self._digest.hexdigest(),
             labels_hash=self._label_digest.hexdigest(),
             sentences=self._sentences,
             words=self._words,
         )
+        if origin.sample is not None:
+            corpus = corpus.replace(sample=origin.sample)
         trees = self._trees.summary()
         if trees is not None:
             agree = self._heads_agree
             trees = trees.replace(head_agreement=agree[True] / agree.total() if agree else None)
         provenance = Provenance(
-            encoder=encoder,
+            encoder=origin.encoder,
             corpus=corpus,
-            seed=seed,
+            seed=origin.seed,
             versions=versions(),
             dtype=self._dtype,
             labels={name: sorted(sources) for name, sources in self._sources.items()},
             trees=trees,
             unknown_word_rate=self._unknown_words / self._words,
         )
+        if origin.source is not None:
+            provenance = provenance.replace(source=origin.source)
         self._file.attrs["provenance"] = json.dumps(provenance.to_json())
         self._file.attrs["format_version"] = FORMAT_VERSION
         self._file.attrs["format"] = FORMAT
 
+    def _append_sentence_columns(self, sentences: Sequence[Sentence]) -> None:
+        given = [_labels_of(sentence) for sentence in sentences]
+        self._sentence_columns.update(*given)
+        for name in sorted(self._sentence_columns):
+            column = np.array([labels.get(name) or "" for labels in given], _TEXT)
+            self._put_late(f"sentences/{name}", self._sentences, column, "")
+
+    def _append_constituents(self, sentences: Sequence[Sentence]) -> None:
+        spans = []
+        labels = []
+        first_row = self._words
+        for sentence in sentences:
+            for start, stop, label in sentence.constituents or ():
+                spans.append((first_row + start, first_row + stop))
+                labels.append(label)
+            first_row += len(sentence)
+        if spans:
+            self._put("constituents/span", self._constituents, np.array(spans, np.int64))
+            self._put("constituents/label", self._constituents, np.array(labels, _TEXT))
+            self._constituents += len(spans)
+
     def _append_words(self, sentences: Sequence[Sentence]) -> None:
         for sentence in sentences:
             self._digest.update(json.dumps(sentence.words).encode())
-            self._label_digest.update(json.dumps([getattr(sentence, n) for n in COLUMNS]).encode())
-            for name in sentence.columns:
+            self._label_digest.update(json.dumps(_annotations_of(sentence)).encode())
+            for name in *sentence.columns, *sentence.word_columns:
                 source = sentence.tagger if name in sentence.tagged else None
                 self._sources.setdefault(name, set()).add(source or "input")
         forms = [word for sentence in sentences for word in sentence.words]
         self._put("words/form", self._words, np.array(forms, _TEXT))
-        for name in COLUMNS:
-            if name in self._sources:
-                self._append_column(name, sentences)
+        for name in self._sources:
+            self._append_column(name, sentences)
 
     def _append_column(self, name: str, sentences: Sequence[Sentence]) -> None:
         missing = NO_HEAD if name == "head" else ""
         values: list[object] = []
         for sentence in sentences:
-            given = getattr(sentence, name) or [None] * len(sentence)
+            given = getattr(sentence, name) if name in COLUMNS else sentence.word_columns.get(name)
+            given = given or [None] * len(sentence)
             values += [missing if value is None else value for value in given]
         column = np.array(values, np.int32 if name == "head" else _TEXT)
         self._put_late(f"words/{name}", self._words, column, missing)
@@ -188,3 +230,18 @@ class _Writer:
         dataset = self._file[name]
         dataset.resize(start + len(values), axis=0)
         dataset[start:] = values
+
+
+def _labels_of(sentence: Sentence) -> Mapping[str, str | None]:
+    return {"label": sentence.label, "split": sentence.split, **sentence.sentence_columns}
+
+
+def _annotations_of(sentence: Sentence) -> list[object]:
+    """List what the labels' hash covers. A treebank's hash is that of its own columns alone."""
+    standard = [getattr(sentence, name) for name in COLUMNS]
+    others = [
+        sorted(sentence.word_columns.items()),
+        sorted(sentence.sentence_columns.items()),
+        sentence.constituents,
+    ]
+    return [*standard, *others] if any(others) else standard

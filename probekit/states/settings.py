@@ -1,0 +1,51 @@
+"""What the command line, Python and studies may choose about an extraction."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+
+from probekit.runtime import defaults
+from probekit.runtime.errors import InputError, argument, check_choice
+from probekit.runtime.seeds import check_seed
+
+DTYPES = ("float32", "float16")
+
+GivenLayers = Sequence[str | int] | str | int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtractSettings:
+    """``layers`` is None for all of them. ``dtype`` is the type of the stored states."""
+
+    layers: GivenLayers = None
+    dtype: str = defaults.DTYPE
+    batch_size: int = defaults.BATCH_SIZE
+    device: str = defaults.DEVICE
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        layer_names(self.layers)
+        check_dtype(self.dtype)
+        check_seed(self.seed)
+        if not isinstance(self.batch_size, Integral) or self.batch_size < 1:
+            raise InputError(
+                f"{argument('batch_size')} must be at least 1, and a whole number, "
+                f"not {self.batch_size!r}."
+            )
+
+
+def check_dtype(dtype: str) -> None:
+    """Refuse a type that states are not stored in."""
+    check_choice("dtype", dtype, DTYPES)
+
+
+def layer_names(given: GivenLayers) -> list[str]:
+    """Read the argument ``layers`` of a public function, which may also be a single layer."""
+    if given is None:
+        return []
+    layers = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(layer, str | Integral) for layer in layers):
+        raise InputError(
+            f"{argument('layers')} takes names or whole numbers, as in [3, 6], not {given!r}."
+        )
+    return [str(layer) for layer in layers]
