@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 
 import torch
 
+from probekit.analysis.choosing import NamedTask
 from probekit.analysis.task import Task
 from probekit.models.config import FrozenConfig, SkipThoughtsConfig
 from probekit.models.encoder import DeclaresOptions, Encoder
@@ -55,14 +56,15 @@ def split_task_name(spec: str) -> tuple[str | None, str]:
 
 def load_task(spec: str) -> Task:
     """Load ``TASK`` or ``TASK:ARGUMENT``. Either may have ``NAME=`` in front."""
-    name, _, given = spec.partition(":")
+    own_name, unnamed = split_task_name(spec)
+    name, _, given = unnamed.partition(":")
     factory = task_entry(name).load()
     arguments = [given] if given else []
     if not _accepts(inspect.signature(factory).bind, *arguments):
         remedy = f"Write just {name}" if given else f"Write {name}:ARGUMENT"
         raise InputError(f"The task {spec!r} has the wrong form. {remedy}.")
     task: Task = factory(*arguments)
-    return task
+    return task if own_name is None else NamedTask(own_name, task)
 
 
 def load_kind(spec: EncoderSpec, *, device: torch.device, seed: int) -> Encoder:
@@ -74,8 +76,10 @@ def load_kind(spec: EncoderSpec, *, device: torch.device, seed: int) -> Encoder:
     for option in spec.options:
         if not _has_option(factory, option):
             raise InputError(f"A {kind}: encoder has no option {argument(option)}. Leave it out.")
-    offered = {"device": device, "seed": seed}
+    offered: dict[str, Any] = {"device": device, "seed": seed}
     context = {name: value for name, value in offered.items() if name in signature.parameters}
+    if spec.revision is not None:
+        context["revision"] = spec.revision
     arguments = [spec.source] if spec.source else []
     if not _accepts(signature.bind, *arguments, **context, **spec.options):
         remedy = f"just {kind}" if spec.source else f"{kind}:SOURCE, with a name or a path"

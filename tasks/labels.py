@@ -12,10 +12,10 @@ from probekit.runtime.textfiles import read_lines
 from probekit.states.file import States
 from probekit.text.readers.plain import split_tokens
 
-Sentences = list[tuple[int, list[str]]]  # each one's first line, and its labels
+LabelledLines = list[tuple[int, list[str]]]  # each one's first line, and its labels
 
 
-class Labels:
+class LabelFile:
     """``labels:FILE``, or ``labels:TRAIN+TEST``. A file serves the states that it fits."""
 
     def __init__(self, files: str) -> None:
@@ -45,7 +45,10 @@ class Labels:
         return word_examples(["" if label == "_" else label for label in fitting.pop()], None)
 
 
-def _read(path: Path) -> Sentences:
+Labels = LabelFile  # until the entry point has the new name
+
+
+def _read(path: Path) -> LabelledLines:
     """A sentence is a line or, if no line has two labels, a block of lines."""
     lines = [(number, split_tokens(line)) for number, line in read_lines(path)]
     if any(len(labels) > 1 for _, labels in lines):
@@ -54,7 +57,7 @@ def _read(path: Path) -> Sentences:
     return [(block[0][0], [labels[0] for _, labels in block]) for block in blocks]
 
 
-def _misfit(path: Path, sentences: Sentences, lengths: list[int]) -> str:
+def _misfit(path: Path, sentences: LabelledLines, lengths: list[int]) -> str:
     for number, (sentence, words) in enumerate(zip_longest(sentences, lengths), start=1):
         if sentence is None or words is None:
             return f"{path} has {len(sentences):,} sentences, not {len(lengths):,}"

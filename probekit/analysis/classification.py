@@ -1,16 +1,24 @@
 """Tasks in which each example gets one of a set of labels."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from probekit.analysis.metrics import auroc_metrics
 from probekit.analysis.probing_task import Need, ProbeOutcome, ProbingTask, Setup
+from probekit.analysis.regression import mean_by_text
 from probekit.analysis.splits import Sample, Split, for_stopping
-from probekit.analysis.task import Questions, Task
+from probekit.analysis.task import Questions
 from probekit.probes import footprint
-from probekit.probes.linear import Classes
+from probekit.probes.fits import winners
+from probekit.probes.fitter import Fitted
+from probekit.probes.linear import Classes, linear_scores
 from probekit.probes.lookup import most_frequent_tags
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.mlp import HIDDEN, Perceptron
 from probekit.probes.settings import FOLDS
 from probekit.results.records import (
@@ -23,6 +31,7 @@ from probekit.results.records import (
     TagScores,
 )
 from probekit.results.statistics import Labels, per_tag_scores
+from probekit.results.weights import KeptProbe
 from probekit.runtime.errors import InputError
 from probekit.runtime.limits import CLASSES
 from probekit.states.file import States
@@ -48,30 +57,50 @@ class Classification(ProbingTask):
                 "Merge the rare ones, or check the labels."
             )
 
+    def validation_score(self, rows: Rows, guesses: Classes) -> float:
+        """Measure the ``cv_metric`` of the class numbers guessed for some training rows."""
+        return float(np.mean(self.train.class_numbers[rows] == guesses))
+
     def fit_shared_baseline(self) -> ProbeOutcome:
-        words = np.array(self.train.texts, dtype=object)
-        tags = self.train.labels
+        train = self.train
+        words = np.array(train.texts, dtype=object)
         scores = []
         for fitted, held in self.folds:
-            guesses = most_frequent_tags(words[fitted], tags[fitted].tolist(), words[held])
-            scores.append(np.mean(tags[held] == guesses))
-        predicted = np.array(most_frequent_tags(words, tags.tolist(), self.test.texts))
+            guesses = most_frequent_tags(words[fitted], train.labels[fitted].tolist(), words[held])
+            scores.append(self.validation_score(held, np.searchsorted(train.classes, guesses)))
+        predicted = np.array(most_frequent_tags(words, train.labels.tolist(), self.test.texts))
         outcome = self.score(LOOKUP, "lookup", predicted)
+        if len(train.classes) == 2:
+            shares = mean_by_text(train.texts, train.class_numbers.astype(float), self.test.texts)
+            outcome = self._with_auroc(outcome, train.classes, shares)
         return outcome.with_details(cv_mean=float(np.mean(scores)), cv_std=float(np.std(scores)))
+
+    def score_kept(self, feature_set: str, kept: KeptProbe) -> ProbeOutcome:
+        _, test = self.features(feature_set)
+        predicted, margins = guess_labels(kept, test)
+        outcome = replace(self.score(feature_set, kept.kind, predicted), kept=kept)
+        return self._with_auroc(outcome, np.array(kept.classes), margins)
 
     def score(self, feature_set: str, probe: str, output: Labels) -> ProbeOutcome:
         return ProbeOutcome(
             score_labels(self, feature_set, probe, self.test.labels, output), output
         )
 
+    def _with_auroc(
+        self, outcome: ProbeOutcome, classes: Labels, margins: NDArray[np.float64]
+    ) -> ProbeOutcome:
+        return outcome.with_metrics(auroc_metrics(self.test, classes, margins, self.seed))
+
 
 class LinearClassification(Classification):
     """How a plain ``Task`` is probed: by logistic regression, with a search of the grid."""
 
-    def __init__(self, task: Task, setup: Setup) -> None:
-        train = Sample.of(task, setup.train)
-        test = Sample.of(task, setup.test)
-        super().__init__(task.name, train, test, setup)
+    def __init__(self, *given: Any) -> None:
+        if len(given) == 2:  # until experiment.py calls probing_task_of
+            task, setup = given
+            given = task.name, Sample.of(task, setup.train), Sample.of(task, setup.test), setup
+        name, train, test, setup = given
+        super().__init__(name, train, test, setup)
         self.unit = train.unit
         self.probe = setup.fitter.probe
 
@@ -81,22 +110,28 @@ class LinearClassification(Classification):
         return Need(size, f"{self.name} on {feature_set}")
 
     def fit(self, feature_set: str) -> ProbeOutcome:
-        train, test = self.features(feature_set)
+        train, _ = self.features(feature_set)
         title = f"{self.name} on {feature_set}"
         fitted = self.fitter.fit(train, self.train.class_numbers, self.folds, title)
-        predicted = self.train.classes[fitted.model.predict(test)]
-        outcome = self.score(feature_set, self.probe, predicted).with_details(
+        return self.outcome(feature_set, fitted)
+
+    def outcome(self, feature_set: str, fitted: Fitted) -> ProbeOutcome:
+        """Score the probe that a search of the grid gave, and record that search."""
+        model = fitted.model
+        arrays = {"coef": model.coef, "intercept": model.intercept}
+        kept = KeptProbe(self.probe, arrays, tuple(self.train.classes.tolist()))
+        outcome = self.score_kept(feature_set, kept).with_details(
             cv_mean=fitted.best.mean,
             cv_std=fitted.best.std,
             best_params=GridParams(**asdict(fitted.best.setting)),
-            converged=fitted.model.converged,
-            dim=train.dim,
+            converged=model.converged,
+            dim=model.coef.shape[1],
             grid=[
                 GridPoint(**asdict(trial.setting), cv_mean=trial.mean, cv_std=trial.std)
                 for trial in fitted.trials
             ],
         )
-        return replace(outcome, model=fitted.model)
+        return replace(outcome, model=model)
 
 
 class QuestionTask(ABC):
@@ -129,15 +164,20 @@ class QuestionAnswering(Classification):
         return Need(footprint.to_hold(train), f"{self.name} on {feature_set}")
 
     def fit(self, feature_set: str) -> ProbeOutcome:
-        train = self.train
-        return fit_mlp(self, feature_set, train.classes, train.class_numbers, self.test.labels)
+        return fit_mlp(self, feature_set)
 
 
-def fit_mlp(
-    task: ProbingTask, feature_set: str, classes: Labels, numbers: Classes, gold: Labels
-) -> ProbeOutcome:
-    """Fit an MLP on the training labels ``classes[numbers]``, and score it against ``gold``."""
-    train, test = task.features(feature_set)
+def fit_mlp(task: ProbingTask, feature_set: str) -> ProbeOutcome:
+    """Fit an MLP on the task's own labels, and score it."""
+    kept, details = train_mlp(task, feature_set, task.train.classes, task.train.class_numbers)
+    return task.score_kept(feature_set, kept).with_details(**details)
+
+
+def train_mlp(
+    task: ProbingTask, feature_set: str, classes: Labels, numbers: Classes
+) -> tuple[KeptProbe, dict[str, Any]]:
+    """Return an MLP of the labels ``classes[numbers]``, and what its record says of the fit."""
+    train, _ = task.features(feature_set)
     mlp = Perceptron(
         train,
         numbers,
@@ -147,14 +187,32 @@ def fit_mlp(
         name=f"{task.name}, an MLP on {feature_set}",
         schedule=task.fitter.schedule,
     )
-    predicted = classes[mlp.predict(test)]
-    record = score_labels(task, feature_set, "mlp", gold, predicted).replace(
-        cv_mean=mlp.held_out_accuracy,
-        best_params=DescentParams(hidden=HIDDEN, epochs=mlp.stop.epochs),
-        converged=mlp.stop.converged,
-        dim=train.dim,
-    )
-    return ProbeOutcome(record, predicted)
+    details = {
+        "cv_mean": mlp.held_out_accuracy,
+        "best_params": DescentParams(hidden=HIDDEN, epochs=mlp.stop.epochs),
+        "converged": mlp.stop.converged,
+        "dim": train.dim,
+    }
+    return KeptProbe("mlp", mlp.arrays(), tuple(classes.tolist())), details
+
+
+def class_scores(kept: KeptProbe, matrix: FeatureMatrix) -> Iterator[NDArray[Any]]:
+    """Yield a classifier's logits in blocks (rows, outputs)."""
+    if kept.kind == "mlp":
+        from probekit.probes.mlp import mlp_scores
+
+        return mlp_scores(kept.arrays, matrix)
+    return linear_scores(matrix, kept.arrays["coef"], kept.arrays["intercept"])
+
+
+def guess_labels(kept: KeptProbe, matrix: FeatureMatrix) -> tuple[Labels, NDArray[np.float64]]:
+    """Return each row's label, and the margin by which the second class beats the first."""
+    numbers = []
+    margins = []
+    for scores in class_scores(kept, matrix):
+        numbers.append(winners(scores))
+        margins.append(scores[:, 0] if scores.shape[1] == 1 else scores[:, 1] - scores[:, 0])
+    return np.array(kept.classes)[np.concatenate(numbers)], np.concatenate(margins)
 
 
 def score_labels(

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
-from sklearn.utils import gen_batches
 
-from probekit.models.encoder import Matrix, mean_by_sentence
+from probekit.analysis.pooling import StoredVectors, compared
+from probekit.analysis.task import SPAN_UNITS, Examples, Questions
 from probekit.probes.matrix import FeatureMatrix, Part, Rows
 from probekit.results.records import HEAD_BASELINE
 from probekit.runtime.errors import check_choice
@@ -14,14 +15,13 @@ from probekit.states.file import (
     DERIVED,
     NO_HEAD,
     States,
+    has_sentence_vectors,
     layer_rows,
     read_provenance,
     sentence_rows,
 )
-from probekit.states.rows import StoredRows
 
 BASELINES = ("word", "word+prev", "word+prev+next")
-_SENTENCES_AT_ONCE = 32
 
 
 def word_baselines(*files: States) -> list[str]:
@@ -31,12 +31,20 @@ def word_baselines(*files: States) -> list[str]:
 
 def default_feature_sets(states: States, unit: str) -> list[str]:
     """Return the encoder's headline sets, as far as they are stored, or else each layer."""
-    if unit == "sentence":
-        return ["sentence"]
     available = _available(states, unit)
+    if "sentence" in available:
+        return ["sentence"]
     headline = read_provenance(states).encoder.headline
     stored = [name for name in headline if set(name.split("+")) <= set(available)]
-    return stored or [layer for layer in states.layers if layer != "word"] or [BASELINES[-1]]
+    return stored or every_layer(states, unit)
+
+
+def every_layer(states: States, unit: str) -> list[str]:
+    """Return all that the encoder computed from context or, if that is nothing, a word baseline."""
+    layers = [layer for layer in states.layers if layer != "word"]
+    if "sentence" in _available(states, unit):
+        layers.append("sentence")
+    return layers or ["word" if unit == "sentence" else BASELINES[-1]]
 
 
 def check_feature_sets(states: States, unit: str, feature_sets: Sequence[str]) -> None:
@@ -45,37 +53,77 @@ def check_feature_sets(states: States, unit: str, feature_sets: Sequence[str]) -
             check_choice("layer", name, _available(states, unit), place=str(states.path))
 
 
-def feature_matrix(
-    states: States, feature_set: str, unit: str, rows: Rows, asked: Rows | None = None
+def example_features(
+    states: States, feature_set: str, examples: Examples, span_pooling: str
 ) -> FeatureMatrix:
-    """Return the examples' features. A pair is its two words side by side, a sentence their mean.
+    """Return the features that a probe of these examples reads. Their labels play no part."""
+    return feature_matrix(
+        states,
+        feature_set,
+        examples.unit,
+        examples.rows,
+        examples.asked if isinstance(examples, Questions) else None,
+        span_pooling=span_pooling,
+        sameness=examples.sameness,
+    )
 
-    The vectors of any ``asked`` words follow. The layers are checked now, and read again whenever
-    rows are taken.
+
+def feature_matrix(
+    states: States,
+    feature_set: str,
+    unit: str,
+    rows: Rows,
+    asked: Rows | None = None,
+    *,
+    span_pooling: str = "mean",
+    sameness: bool = False,
+) -> FeatureMatrix:
+    """Return the examples' features, layer by layer. The other arguments are as in ``Examples``.
+
+    A pair is its two members side by side, and a sentence the mean of its words. The vectors of any
+    ``asked`` words follow. The layers are checked now, and read again whenever rows are taken.
     """
     parts = []
-    digest = hashlib.sha256(f"{feature_set} {unit}".encode())
+    pooling = span_pooling if unit in SPAN_UNITS else None
+    digest = hashlib.sha256(f"{feature_set} {unit} {pooling} {sameness}".encode())
+    members = rows.swapaxes(0, 1) if unit in ("pair", "span pair") else [rows]
     for name in feature_set.split("+"):
-        stored, places = _locate(states, name)
-        if unit == "sentence" and name != "sentence":
-            parts.append(_means(stored, places, states.offsets, rows))
+        vectors = _locate(states, name)
+        if unit in SPAN_UNITS:
+            by_member = [_span_parts(vectors, name, spans, span_pooling) for spans in members]
+        elif unit == "sentence" and name != "sentence":
+            whole_sentences = np.column_stack([states.offsets[rows], states.offsets[rows + 1]])
+            by_member = [vectors.of_spans(whole_sentences, "mean")]
         else:
-            parts += [_lookup(stored, places[column]) for column in rows.reshape(len(rows), -1).T]
-        digest.update(stored.fingerprint.encode())
-        for numbers in places, states.offsets, rows:
+            by_member = [[vectors.of_rows(member)] for member in members]
+        if sameness and name not in ("prev", "next"):
+            parts.append(compared(*(FeatureMatrix(own, len(rows)) for own in by_member)))
+        else:
+            parts += chain.from_iterable(by_member)
+        digest.update(vectors.stored.fingerprint.encode())
+        for numbers in vectors.places, states.offsets, rows:
             digest.update(numbers.tobytes())
     if asked is not None:
-        words = feature_matrix(states, "word", "pair", asked)
-        parts += words.parts
-        digest.update(words.fingerprint.encode())
+        for member in asked.T:
+            words = feature_matrix(states, "word", "word", member)
+            parts += words.parts
+            digest.update(words.fingerprint.encode())
     return FeatureMatrix(parts, len(rows), fingerprint=digest.hexdigest())
 
 
-def _locate(states: States, name: str) -> tuple[StoredRows, Rows]:
-    """Return where a feature is stored, and each word's (or sentence's) row there; -1 for zeros."""
+def _span_parts(vectors: StoredVectors, name: str, spans: Rows, pooling: str) -> list[Part]:
+    """A span's ``prev`` is the word before it, and its ``next`` the word after it."""
+    if name == "prev":
+        return [vectors.of_rows(spans[:, 0])]
+    if name == "next":
+        return [vectors.of_rows(spans[:, 1] - 1)]
+    return vectors.of_spans(spans, pooling)
+
+
+def _locate(states: States, name: str) -> StoredVectors:
     offsets = states.offsets
     if name == "sentence":
-        return sentence_rows(states), np.arange(len(offsets) - 1)
+        return StoredVectors(sentence_rows(states), np.arange(len(offsets) - 1))
     places = np.arange(offsets[-1])
     if name == "head":
         heads = states.column("input_head")
@@ -83,28 +131,14 @@ def _locate(states: States, name: str) -> tuple[StoredRows, Rows]:
     elif name in DERIVED:
         places += -1 if name == "prev" else 1
         places[offsets[:-1] if name == "prev" else offsets[1:] - 1] = -1
-    return layer_rows(states, "word" if name in DERIVED else name), places
-
-
-def _lookup(stored: StoredRows, places: Rows) -> Part:
-    kinds = None if stored.kinds is None else np.where(places < 0, 0, 1 + stored.kinds[places])
-    return Part(stored.dim, lambda examples: stored.read(places[examples]), kinds)
-
-
-def _means(stored: StoredRows, places: Rows, offsets: Rows, sentences: Rows) -> Part:
-    def read(examples: Rows) -> Matrix:
-        means = []
-        for batch in gen_batches(len(examples), _SENTENCES_AT_ONCE):
-            words = [places[offsets[s] : offsets[s + 1]] for s in sentences[examples[batch]]]
-            values = stored.read(np.concatenate(words)).astype(np.float32, copy=False)
-            means.append(mean_by_sentence(values, list(map(len, words))))
-        return np.concatenate(means)
-
-    return Part(stored.dim, read)
+    return StoredVectors(layer_rows(states, "word" if name in DERIVED else name), places)
 
 
 def _available(states: States, unit: str) -> list[str]:
-    offered = {"head": _has_input_heads(states), "sentence": unit == "sentence"}
+    offered = {
+        "head": _has_input_heads(states),
+        "sentence": unit == "sentence" and has_sentence_vectors(states),
+    }
     return [*states.layers, *(name for name in DERIVED if offered.get(name, True))]
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
@@ -11,6 +11,7 @@ import numpy as np
 
 from probekit.analysis import features
 from probekit.analysis.splits import Sample, Split
+from probekit.analysis.task import SPAN_UNITS, ExampleUnit
 from probekit.probes.fitter import Fitter
 from probekit.probes.linear import Linear
 from probekit.probes.matrix import FeatureMatrix
@@ -18,10 +19,11 @@ from probekit.probes.settings import FOLDS
 from probekit.probes.validation import Fold
 from probekit.results.error_analysis import AMBIGUITIES
 from probekit.results.records import Metrics, NoParams, ProbeRecord, TagScores, TaskRecord
-from probekit.results.statistics import Labels
+from probekit.results.statistics import CountBootstrap, Labels, PairedBootstrap
+from probekit.results.weights import KeptProbe
 from probekit.runtime.errors import InputError
 
-Unit = Literal["word", "pair", "sentence", "question", "tree"]
+Unit = ExampleUnit | Literal["question", "tree"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class Setup:
     test: Split
     fitter: Fitter
     seed: int
+    span_pooling: str = "mean"
 
 
 class Need(NamedTuple):
@@ -47,11 +50,16 @@ class ProbeOutcome:
 
     record: ProbeRecord
     predicted: Labels
-    model: Linear | None = None  # of a linear probe
+    model: Linear | None = None  # of a logistic probe
+    kept: KeptProbe | None = None  # of any probe but the shared baseline
 
     def with_details(self, **details: Any) -> "ProbeOutcome":
         """Return a copy whose record also says how the probe was fitted."""
         return replace(self, record=self.record.replace(**details))
+
+    def with_metrics(self, metrics: Metrics) -> "ProbeOutcome":
+        """Return a copy whose record also has these scores."""
+        return self.with_details(metrics=self.record.metrics.replace(**metrics.to_json()))
 
 
 class ProbingTask(ABC):
@@ -63,6 +71,8 @@ class ProbingTask(ABC):
     unit: Unit  # what one answer is about
     probe: str  # the kind of probe, as results name it
     shared_baseline: str  # the name of the baseline that needs no encoder
+    metric = "accuracy"  # the headline score, or its key in ``Metrics``
+    cv_metric = "accuracy"  # the score that chooses C and the best feature set
 
     def __init__(self, name: str, train: Sample, test: Sample, setup: Setup) -> None:
         self.name = name
@@ -70,6 +80,8 @@ class ProbingTask(ABC):
         self.test = test
         self.fitter = setup.fitter
         self.seed = setup.seed
+        self.span_pooling = setup.span_pooling
+        self.default_feature_sets = features.default_feature_sets(train.split.states, train.unit)
         self._check_size()
 
     @property
@@ -95,6 +107,10 @@ class ProbingTask(ABC):
     def score(self, feature_set: str, probe: str, output: Any) -> ProbeOutcome:
         """Measure a probe's output for the test examples by the task's metrics."""
 
+    def score_kept(self, feature_set: str, kept: KeptProbe) -> ProbeOutcome:
+        """Score a probe that is already fitted, on the test examples."""
+        raise NotImplementedError
+
     @property
     def tags(self) -> Labels:
         """What the test examples' errors are counted under."""
@@ -106,13 +122,18 @@ class ProbingTask(ABC):
 
     def features(self, feature_set: str) -> tuple[FeatureMatrix, FeatureMatrix]:
         """Return the training and the test features."""
-        return _matrix(self.train, feature_set), _matrix(self.test, feature_set)
+        return self._features_of(self.train, feature_set), self._features_of(self.test, feature_set)
+
+    def bootstrap(self, predicted: Mapping[str, Labels]) -> CountBootstrap:
+        """Resample the errors of each feature set's guesses, so that they can be compared."""
+        mistakes = {name: guesses != self.test.labels for name, guesses in predicted.items()}
+        return PairedBootstrap(self.tags, mistakes, self.test.groups, self.seed)
 
     def probe_record(
         self,
         feature_set: str,
         probe: str,
-        accuracy: float,
+        accuracy: float | None,
         metrics: Metrics,
         per_tag: dict[str, TagScores],
     ) -> ProbeRecord:
@@ -137,13 +158,17 @@ class ProbingTask(ABC):
         return TaskRecord(
             task=self.name,
             unit=self.unit,
+            span_pooling=self.span_pooling if self.unit in SPAN_UNITS else None,
+            sameness=self.train.sameness,
+            metric=self.metric,
+            cv_metric=self.cv_metric,
             column=self.train.column,
             baselines=baselines,
             shared_baseline=self.shared_baseline,
             headline=headline,
             train=self.train.record(),
             test=self.test.record(),
-            unseen_tags=dict(Counter(sorted(unseen.tolist()))),
+            unseen_tags={} if self.train.numeric else dict(Counter(sorted(unseen.tolist()))),
         )
 
     def prediction_rows(self, predicted: dict[str, Labels]) -> Iterator[dict[str, object]]:
@@ -153,19 +178,35 @@ class ProbingTask(ABC):
         ids = states.sentence_ids()
         seen = set(zip(self.train.texts, self.train.labels, strict=True))
         tag_counts = Counter(text for text, _ in seen)
-        places = test.words - states.offsets[test.sentences, None] + 1
-        inside = (places > 0) & (places <= np.diff(states.offsets)[test.sentences, None])
+        spans = test.spans - states.offsets[test.sentences, None, None]
+        lengths = np.diff(states.offsets)
         for index, (sentence, text) in enumerate(zip(test.sentences, test.texts, strict=True)):
-            yield {
+            # A question may be about a word of another sentence, which has no position in this one.
+            own = [range(a + 1, b + 1) for a, b in spans[index] if 0 <= a < lengths[sentence]]
+            row: dict[str, object] = {
                 "task": self.name,
                 "sentence": sentence,
                 "sentence_id": ids[sentence],
-                "position": " ".join(map(str, places[index, inside[index]])),
+                "position": " ".join(str(position) for span in own for position in span),
                 "form": text,
                 "ambiguity": AMBIGUITIES[max(0, 2 - tag_counts[text])],
                 "gold": test.labels[index],
                 **{f"predicted:{name}": tags[index] for name, tags in predicted.items()},
             }
+            if self.unit in SPAN_UNITS:
+                row["spans"] = " ".join(f"{span[0]}-{span[-1]}" for span in own)
+            yield row
+
+    def _features_of(self, sample: Sample, feature_set: str) -> FeatureMatrix:
+        return features.feature_matrix(
+            sample.split.states,
+            feature_set,
+            sample.unit,
+            sample.rows,
+            sample.asked,
+            span_pooling=self.span_pooling,
+            sameness=sample.sameness,
+        )
 
     def _check_size(self) -> None:
         sentences = len(np.unique(self.train.groups))
@@ -186,8 +227,3 @@ class HasOwnProbe(Protocol):
     """A ``Task`` for which a linear classifier of its examples will not do."""
 
     def as_probing_task(self, setup: Setup) -> ProbingTask: ...
-
-
-def _matrix(sample: Sample, feature_set: str) -> FeatureMatrix:
-    states = sample.split.states
-    return features.feature_matrix(states, feature_set, sample.unit, sample.rows, sample.asked)

@@ -10,32 +10,58 @@ from numpy.typing import NDArray
 from probekit.runtime.errors import InputError, check_choice
 from probekit.states.file import States
 
-_ROW_SHAPES = {"word": (), "pair": (2,), "sentence": ()}
+ExampleUnit = Literal["word", "pair", "span", "span pair", "sentence"]
+SPAN_UNITS = ("span", "span pair")
+_ROW_SHAPES = {"word": (), "pair": (2,), "span": (2,), "span pair": (2, 2), "sentence": ()}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Examples:
-    """The labelled examples that a task finds in a states file.
+    """The labelled examples that a task finds in a states file. Each lies within one sentence.
 
-    ``rows`` holds word rows (n,), pairs of word rows from one sentence (n, 2), or sentence
-    numbers (n,), as ``unit`` says. ``column`` names the annotation that the labels come from, so
-    that results can say where it came from and how many words lack it. A label is text that is not
-    empty; a number is read as its text.
+    Attributes
+    ----------
+    unit : str
+        What an example is: "word", "pair", "span", "span pair" or "sentence".
+    rows : integer array
+        Word rows (n,), pairs of them (n, 2), spans (n, 2), pairs of spans (n, 2, 2), or sentence
+        numbers (n,). A span is its first word's row and the row after its last, as in a slice.
+    labels : sequence
+        Text that is not empty. A number is read as its text, and so as a class, unless ``numeric``.
+    column : str or None
+        The annotation that the labels come from, so that results can say where it came from.
+    numeric : bool
+        Whether the labels are quantities, to be fitted by ridge regression.
+    sameness : bool
+        Whether a pair's label depends on how alike its two members are. A linear probe cannot see
+        that in two vectors side by side, so it is then also given their absolute difference.
     """
 
-    unit: Literal["word", "pair", "sentence"]
+    unit: ExampleUnit
     rows: NDArray[np.intp]
     labels: Sequence[str]
     column: str | None = None
+    numeric: bool = False
+    sameness: bool = False
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, _ROW_SHAPES)
-        object.__setattr__(self, "rows", np.asarray(self.rows, dtype=np.intp))
         expected = (len(self.labels), *_ROW_SHAPES[self.unit])
-        if self.rows.shape != expected:
+        need = (
+            f"{len(self.labels)} labelled examples of the unit {self.unit!r} need rows of "
+            f"shape {expected}"
+        )
+        try:
+            rows = np.asarray(self.rows, dtype=np.intp)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{need}, all of them whole numbers.") from error
+        if rows.shape != expected and (rows.size or expected[0]):
+            raise InputError(f"{need}, not {rows.shape}.")
+        object.__setattr__(self, "rows", rows.reshape(expected))
+        if self.sameness and self.unit not in ("pair", "span pair"):
             raise InputError(
-                f"{len(self.labels)} labelled examples of the unit {self.unit!r} need rows of "
-                f"shape {expected}, not {self.rows.shape}."
+                f"Examples of the unit {self.unit!r} have no two members to compare. "
+                "Leave out sameness."
             )
 
     @classmethod

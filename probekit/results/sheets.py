@@ -2,6 +2,7 @@
 
 A spreadsheet runs a cell that starts with ``=``, ``+``, ``-`` or ``@``, so such text gets an
 apostrophe in front. So does text that already looks guarded, which makes this reversible.
+A negative number is no formula, and is written as it is.
 """
 
 import csv
@@ -15,6 +16,7 @@ from probekit.results.records import ErasureRecord, RankingRecord, ResultsRecord
 SheetRow = dict[str, Any]  # a value for each column
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?")
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -34,7 +36,9 @@ def read_csv(path: Path) -> list[dict[str, str]]:
 
 
 def _guard(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if isinstance(value, str) and _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
 
 
 def _unguard(cell: str) -> str:

@@ -143,7 +143,7 @@ class CountBootstrap:
 
     def __init__(self, tags: Labels, runs: Mapping[str, Sequence[Counts]], seed: int) -> None:
         errors = np.stack([np.mean(counts, axis=0) for counts in runs.values()], 1)
-        blocks = [np.tensordot(times, errors, axes=1) for times in _draws(len(errors), seed)]
+        blocks = [np.tensordot(times, errors, axes=1) for times in group_draws(len(errors), seed)]
         self._tags: list[str | None] = [None, *np.unique(tags).tolist()]
         self._observed = {name: mean_total(counts) for name, counts in runs.items()}
         self._drawn = dict(zip(runs, np.concatenate(blocks).transpose(1, 2, 0), strict=True))
@@ -187,7 +187,7 @@ def mean_intervals(sums: NDArray[Any], sizes: NDArray[Any], seed: int) -> list[I
     """
     if len(sizes) < 2:
         return [(None, None)] * sums.shape[1]
-    means = [(times @ sums) / (times @ sizes)[:, None] for times in _draws(len(sizes), seed)]
+    means = [(times @ sums) / (times @ sizes)[:, None] for times in group_draws(len(sizes), seed)]
     ends = np.percentile(np.concatenate(means), [2.5, 97.5], axis=0)
     return [(float(low), float(high)) for low, high in ends.T]
 
@@ -209,7 +209,7 @@ def bootstrap_interval(
     if groups < 2:
         return None, None
     with np.errstate(divide="ignore", invalid="ignore"):
-        drawn = np.concatenate([score(times) for times in _draws(groups, seed)])
+        drawn = np.concatenate([score(times) for times in group_draws(groups, seed)])
     defined = np.isfinite(drawn)
     if np.mean(~defined) > _MOST_UNDEFINED:
         return None, None
@@ -223,8 +223,8 @@ def sign_flip_test(differences: NDArray[np.float64], seed: int) -> NDArray[np.fl
     If neither side is better, each group's difference is as likely to have the other sign.
     """
     differences = differences[differences.any(1)]
-    flipped = (signs @ differences for signs in _flips(len(differences), seed))
-    return _share_as_large(differences.sum(0), flipped)
+    flipped = (signs @ differences for signs in sign_flips(len(differences), seed))
+    return share_as_large(differences.sum(0), flipped)
 
 
 def sign_flip_family(
@@ -239,9 +239,9 @@ def sign_flip_family(
     first, second = np.array(pairs).T
     differences = errors[:, second] - errors[:, first]
     errors = errors[differences.any(1)]
-    sums = (signs @ errors for signs in _flips(len(errors), seed))
+    sums = (signs @ errors for signs in sign_flips(len(errors), seed))
     observed = differences.sum(0)
-    p = _share_as_large(observed, (block[:, second] - block[:, first] for block in sums))
+    p = share_as_large(observed, (block[:, second] - block[:, first] for block in sums))
     if len(pairs) > MANY_TESTS:
         unreached = p == least_corrected_p(1)
         squares = (differences[:, unreached] ** 2).sum(0)
@@ -294,14 +294,14 @@ def mean_spearman(pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> float |
     return float(np.mean(list(map(np.mean, by_length.values())))) if by_length else None
 
 
-def _flips(count: int, seed: int) -> Iterator[NDArray[np.float64]]:
+def sign_flips(count: int, seed: int) -> Iterator[NDArray[np.float64]]:
     """Yield blocks (flips, count) of random signs."""
     random = np.random.default_rng(seed)
     for _ in range(SIGN_FLIPS // 500):
         yield 2.0 * random.integers(2, size=(500, count), dtype=np.int8) - 1
 
 
-def _share_as_large(
+def share_as_large(
     observed: NDArray[np.float64], flipped: Iterable[NDArray[np.float64]]
 ) -> NDArray[np.float64]:
     """Return the share of sums that lie as far from 0 as the observed one, which is among them."""
@@ -312,7 +312,7 @@ def _share_as_large(
     return as_large / (SIGN_FLIPS + 1)
 
 
-def _draws(count: int, seed: int) -> Iterator[NDArray[np.intp]]:
+def group_draws(count: int, seed: int) -> Iterator[NDArray[np.intp]]:
     """Yield blocks (draws, count) of how often each group is drawn."""
     random = np.random.default_rng(seed)
     for _ in range(BOOTSTRAP_DRAWS // 100):

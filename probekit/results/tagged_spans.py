@@ -28,7 +28,7 @@ def is_span_tag(tag: str) -> bool:
 
 
 def tagged_spans(tags: Labels, sentences: NDArray[np.intp]) -> TaggedSpans:
-    """Find the spans in a run of words. ``sentences`` numbers each word's, and no span leaves it."""
+    """Find the spans in a run of words. ``sentences`` has each word's; no span leaves one."""
     names, name_of = np.unique(tags, return_inverse=True)
     prefixes = np.array([name[:1] for name in names], dtype=str)[name_of]
     types = np.array([name[2:] for name in names], dtype=str)[name_of]

@@ -9,10 +9,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from probekit.analysis.analyses.protocol import Analysis, Evidence, best_setting
+from probekit.analysis.analyses.protocol import (
+    Analysis,
+    Evidence,
+    best_setting,
+    memory_of_candidates,
+)
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Need, ProbingTask
 from probekit.analysis.splits import set_aside
+from probekit.analysis.task import SPAN_UNITS
 from probekit.probes import footprint
 from probekit.probes.fits import Setting
 from probekit.probes.fitter import Refitter
@@ -31,26 +37,23 @@ class Erasure(Analysis):
     """Erases the tags from the layer that the NLI model pools or, without one, the headline set."""
 
     def applies(self, experiment: Experiment) -> bool:
-        return can_erase(experiment)
+        return experiment.is_linear and experiment.task.unit in ("word", *SPAN_UNITS)
 
     def memory(self, experiment: Experiment) -> Iterator[Need]:
-        task = experiment.task
-        for name in experiment.candidates:
-            train, _ = task.features(name)
-            probing = task.fitter.least_memory(train, len(task.train.classes), 1)
-            yield Need(probing + footprint.to_erase(train), f"erasing {task.name} from {name}")
+        return memory_of_candidates(experiment, footprint.to_erase, "erasing from")
 
     def run(self, experiment: Experiment) -> Evidence:
         task = experiment.task
-        name = self.nli_model.layer if self.nli_model else experiment.headline
+        nli_model = self.nli_model if can_erase(experiment) else None
+        name = nli_model.layer if nli_model else experiment.headline
         removals = _Removals(task, name, best_setting(experiment, name))
-        intact = IntactScore(accuracy=experiment.outcomes[name].record.accuracy)
+        intact = IntactScore(accuracy=experiment.outcomes[name].record.score("accuracy"))
         scores = [removals.probe_after(eraser) for eraser in removals.erasers]
         residue = removals.residue()
         pairs = None
-        if self.nli_model:
-            pairs = ErasurePairs(**self.nli_model.describe())
-            unedited, *edited = self.nli_model.score(removals.erasers, task.seed)
+        if nli_model:
+            pairs = ErasurePairs(**nli_model.describe())
+            unedited, *edited = nli_model.score(removals.erasers, task.seed)
             intact = intact.replace(**unedited)
             scores = [score.replace(**nli) for score, nli in zip(scores, edited, strict=True)]
         commonest = task.train.classes[np.bincount(task.train.class_numbers).argmax()]
@@ -69,7 +72,7 @@ class Erasure(Analysis):
 
 
 def can_erase(experiment: Experiment) -> bool:
-    """Tell whether a task's labels are those of single words, and its probes linear."""
+    """Tell whether a task can be erased from an NLI model: a linear one, on single words."""
     return experiment.is_linear and experiment.task.unit == "word"
 
 

@@ -25,13 +25,13 @@ class MLP(Control):
 
     def measure(self, experiment: Experiment, feature_set: str) -> ControlResult:
         task = experiment.task
-        train = task.train
-        mlp = fit_mlp(task, feature_set, train.classes, train.class_numbers, task.test.labels)
+        mlp = fit_mlp(task, feature_set)
+        accuracy = mlp.record.score("accuracy")
         probes = [mlp.record]
-        metrics = Metrics(mlp_accuracy=mlp.record.accuracy)
+        metrics = Metrics(mlp_accuracy=accuracy)
         if "selectivity" in self.settings.chosen_controls and has_control_task(experiment):
             control = ControlTask(task).fit_mlp(feature_set)
             probes.append(control)
-            metrics = metrics.replace(mlp_selectivity=mlp.record.accuracy - control.accuracy)
+            metrics = metrics.replace(mlp_selectivity=accuracy - control.score("accuracy"))
         converged = all(probe.converged for probe in probes)
         return ControlResult(metrics=metrics, converged=converged, probes=probes)

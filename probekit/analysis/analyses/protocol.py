@@ -11,6 +11,7 @@ from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Need
 from probekit.analysis.settings import ProbeSettings
 from probekit.probes.fits import Setting
+from probekit.probes.matrix import FeatureMatrix
 from probekit.results.records import (
     CurvePoint,
     ErasureRecord,
@@ -111,6 +112,17 @@ def memory_to_refit(experiment: Experiment, feature_set: str, *, fitted_on: str 
     train, _ = task.features(fitted_on or feature_set)
     size = replace(task.fitter, probe="softmax").least_memory(train, len(task.train.classes), 1)
     return Need(size, f"a control for {task.name} on {feature_set}")
+
+
+def memory_of_candidates(
+    experiment: Experiment, beside_probe: Callable[[FeatureMatrix], int], work: str
+) -> Iterator[Need]:
+    """Count one fit and what is held beside it, for each feature set that may turn out best."""
+    task = experiment.task
+    for name in experiment.candidates:
+        train, _ = task.features(name)
+        probing = task.fitter.least_memory(train, len(task.train.classes), 1)
+        yield Need(probing + beside_probe(train), f"{work} {name} for {task.name}")
 
 
 def best_setting(experiment: Experiment, feature_set: str) -> Setting:

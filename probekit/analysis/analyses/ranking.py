@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
-from probekit.analysis.analyses.protocol import Analysis, Evidence
+from probekit.analysis.analyses.protocol import Analysis, Evidence, memory_of_candidates
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Need, ProbingTask
 from probekit.probes import footprint
@@ -26,11 +26,7 @@ class Ranking(Analysis):
         return experiment.is_linear
 
     def memory(self, experiment: Experiment) -> Iterator[Need]:
-        task = experiment.task
-        for name in experiment.candidates:
-            train, _ = task.features(name)
-            probing = task.fitter.least_memory(train, len(task.train.classes), 1)
-            yield Need(probing + footprint.to_hold(train), f"ranking {name} for {task.name}")
+        return memory_of_candidates(experiment, footprint.to_hold, "ranking")
 
     def run(self, experiment: Experiment) -> Evidence:
         task = experiment.task

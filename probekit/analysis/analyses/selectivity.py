@@ -7,9 +7,11 @@ from dataclasses import asdict
 import numpy as np
 
 from probekit.analysis.analyses.protocol import Control, ControlResult, best_setting
-from probekit.analysis.classification import fit_mlp, score_labels
+from probekit.analysis.classification import guess_labels, score_labels, train_mlp
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import ProbingTask
+from probekit.analysis.splits import Sample
+from probekit.analysis.task import SPAN_UNITS
 from probekit.probes.fits import Setting
 from probekit.probes.fitter import Refitter
 from probekit.probes.linear import Classes
@@ -23,7 +25,8 @@ class Selectivity(Control):
     def measure(self, experiment: Experiment, feature_set: str) -> ControlResult:
         setting = best_setting(experiment, feature_set)
         control = ControlTask(experiment.task).fit_linear(feature_set, setting)
-        selectivity = experiment.outcomes[feature_set].record.accuracy - control.accuracy
+        accuracy = experiment.outcomes[feature_set].record.score("accuracy")
+        selectivity = accuracy - control.score("accuracy")
         return ControlResult(
             metrics=Metrics(control_accuracy=control.accuracy, selectivity=selectivity),
             converged=control.converged,
@@ -32,20 +35,20 @@ class Selectivity(Control):
 
 
 def has_control_task(experiment: Experiment) -> bool:
-    return experiment.is_linear and experiment.task.unit == "word"
+    return experiment.is_linear and experiment.task.unit in ("word", *SPAN_UNITS)
 
 
 class ControlTask:
-    """A task's examples, with a random label for each word type."""
+    """A task's examples, with a random label for each word type. A span has its last word's."""
 
     def __init__(self, task: ProbingTask) -> None:
         self._task = task
         classes = task.train.classes
         real = task.train.class_numbers
-        training = control_labels(task.train.texts, real, task.seed)
+        training = control_labels(_last_words(task.train), real, task.seed)
         drawn, self._numbers = np.unique(training, return_inverse=True)
         self._classes = classes[drawn]
-        self._gold = classes[control_labels(task.test.texts, real, task.seed)]
+        self._gold = classes[control_labels(_last_words(task.test), real, task.seed)]
 
     def fit_linear(self, feature_set: str, setting: Setting) -> ProbeRecord:
         task = self._task
@@ -57,8 +60,12 @@ class ControlTask:
         return _as_control(record.replace(best_params=params, converged=probe.converged))
 
     def fit_mlp(self, feature_set: str) -> ProbeRecord:
-        outcome = fit_mlp(self._task, feature_set, self._classes, self._numbers, self._gold)
-        return _as_control(outcome.record)
+        task = self._task
+        kept, details = train_mlp(task, feature_set, self._classes, self._numbers)
+        _, test = task.features(feature_set)
+        predicted, _ = guess_labels(kept, test)
+        record = score_labels(task, feature_set, kept.kind, self._gold, predicted)
+        return _as_control(record.replace(**details))
 
 
 def control_labels(words: Sequence[str], training: Classes, seed: int) -> Classes:
@@ -66,6 +73,11 @@ def control_labels(words: Sequence[str], training: Classes, seed: int) -> Classe
     digests = {word: hashlib.sha256(f"{seed} {word}".encode()).digest() for word in set(words)}
     places = [int.from_bytes(digests[word][:8]) % len(training) for word in words]
     return np.sort(training)[places]
+
+
+def _last_words(sample: Sample) -> list[str]:
+    """Whole spans seldom recur, so no probe could learn labels that went with those."""
+    return list(sample.split.forms[sample.spans[:, -1, 1] - 1])
 
 
 def _as_control(record: ProbeRecord) -> ProbeRecord:
