@@ -19,7 +19,9 @@ from probekit.runtime.limits import check_words
 from probekit.runtime.paths import PathLike, input_path
 from probekit.runtime.progress import progress_bar
 from probekit.text.readers.formats import choose_format, read_file
+from probekit.text.readers.frames import is_records
 from probekit.text.readers.plain import RawText
+from probekit.text.readers.tables import read_frame
 from probekit.text.sentence import COLUMNS, Sentence
 from probekit.text.settings import InputSettings
 
@@ -28,6 +30,7 @@ Inputs = PathLike | Iterable[PathLike | Mapping[str, Any] | Sentence | Sequence[
 
 _log = logging.getLogger(__name__)
 _ROUGH_WORD = re.compile(r"\w+|\S")
+_KEPT_WORDS = 100_000  # a smaller input stays in memory, and is read only once
 
 T = TypeVar("T")
 
@@ -39,14 +42,15 @@ class InputFile:
     doubt: str | None  # about the format
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Source:
     """A file, or what was given from Python, and what reading it through has shown."""
 
     read: Callable[[], Iterable[Sentence | RawText]]
     items: int  # sentences or, for prose, paragraphs
     words: int  # for raw text, an estimate
-    to_tag: frozenset[str]  # the columns left to spaCy
+    has_raw_text: bool
+    lacking: frozenset[str]  # the columns that spaCy could fill
 
 
 class Corpus:
@@ -66,18 +70,19 @@ class Corpus:
     ) -> None:
         if not isinstance(settings, InputSettings):
             settings = InputSettings(format=settings or format, spacy=str(spacy), trees=trees)
+        self.settings = settings
         self._settings = settings
-        self._sources: list[_Source] = []
         self.files: list[InputFile] = []
+        self._sources: list[_Source] = []
         given = _listed(inputs, settings)
         if all(isinstance(each, str | os.PathLike) for each in given):
             for path in given:
                 self._add_file(input_path(path))
         else:
             items = _from_python(given, settings)
-            self._sources.append(_survey(lambda: items, "the input"))
+            self._sources.append(_survey(lambda: items, "The input", room=0))
         self._tagger = None
-        if any(source.to_tag for source in self._sources):
+        if any(map(self._needs_spacy, self._sources)):
             from probekit.text.tagger import Tagger  # imports spaCy
 
             self._tagger = Tagger(settings.spacy)
@@ -85,7 +90,7 @@ class Corpus:
     @property
     def size(self) -> int | None:
         """The number of sentences, unless only splitting prose will tell."""
-        if self._settings.words is not None:
+        if self.settings.words is not None:
             return len(self._sample)
         if any(file.format == "prose" for file in self.files):
             return None
@@ -94,33 +99,41 @@ class Corpus:
     @property
     def words(self) -> int:
         """The number of words. For raw text, it is an estimate."""
-        if self._settings.words is not None:
+        if self.settings.words is not None:
             return sum(map(len, self._sample))
         return sum(source.words for source in self._sources)
 
     def describe_files(self) -> list[dict[str, str | None]]:
         return [{"name": f.path.name, "format": f.format, "doubt": f.doubt} for f in self.files]
 
+    def with_trees(self) -> "Corpus":
+        """Return the corpus in which the sentences of SNLI files come with their trees."""
+        if not any(file.format == "snli" for file in self.files):
+            return self
+        return Corpus([file.path for file in self.files], replace(self.settings, trees=True))
+
     def __iter__(self) -> Iterator[Sentence]:
-        if self._settings.words is not None:
+        if self.settings.words is not None:
             yield from self._sample
             return
         for source in self._sources:
             yield from self._tag(source.read(), source)
 
     def _add_file(self, path: Path) -> None:
-        format, doubt = choose_format(path, self._settings.chosen_format)
+        format, doubt = choose_format(path, self.settings.chosen_format)
         self.files.append(InputFile(path, format, doubt))
-        self._sources.append(_survey(partial(read_file, path, format, self._settings), str(path)))
+        read = partial(read_file, path, format, self.settings)
+        room = _KEPT_WORDS - sum(source.words for source in self._sources)
+        self._sources.append(_survey(read, str(path), room))
 
     @cached_property
     def _sample(self) -> list[Sentence]:
-        wanted = self._settings.words
+        wanted = self.settings.words
         assert wanted is not None
         sentences = self.sample(wanted)
         found = sum(map(len, sentences))
         if found < wanted:
-            names = ", ".join(file.path.name for file in self.files) or "The input"
+            names = " with ".join(file.path.name for file in self.files) or "The input"
             _log.warning(
                 f"{names} has only {found:,} of the {wanted:,} words asked for. All are used."
             )
@@ -137,26 +150,27 @@ class Corpus:
         )
         return draw(tagged, words, len)
 
+    def _needs_spacy(self, source: _Source) -> bool:
+        return source.has_raw_text or (self.settings.fill_columns and bool(source.lacking))
+
     def _tag(self, items: Iterable[Sentence | RawText], source: _Source) -> Iterator[Sentence]:
-        if self._tagger and source.to_tag:
-            return self._tagger.tag(items, source.to_tag)
+        if self._tagger and self._needs_spacy(source):
+            return self._tagger.tag(items, source.lacking if self.settings.fill_columns else ())
         return (item for item in items if isinstance(item, Sentence))
-
-
-def tag_sentences(given: Sequence[Sentence | Sequence[str]], spacy: str) -> Iterable[Sentence]:
-    return Corpus(given, InputSettings(spacy=spacy))
 
 
 def _listed(inputs: Inputs, settings: InputSettings) -> list[Any]:
     """Return the paths or the sentences. Records are turned into the latter."""
     if isinstance(inputs, str | os.PathLike):
         return [inputs]
-    if not isinstance(inputs, Iterable) or isinstance(inputs, bytes | Mapping):
+    if is_records(inputs):
+        return list(read_frame(inputs, settings.text_column))
+    if not isinstance(inputs, Iterable) or isinstance(inputs, bytes):
         raise _not_input(inputs)
     given = list(inputs)
     if not given:
         raise InputError("No input was given. Name at least one file, or give a sentence.")
-    return given
+    return _listed(given, settings) if is_records(given) else given
 
 
 def _from_python(given: list[Any], settings: InputSettings) -> list[Sentence | RawText]:
@@ -185,19 +199,47 @@ def _not_input(given: object) -> InputError:
     )
 
 
-def _survey(read: Callable[[], Iterable[Sentence | RawText]], name: str) -> _Source:
+def _survey(read: Callable[[], Iterable[Sentence | RawText]], name: str, room: int) -> _Source:
+    """Read a source through. If it has no more words than ``room``, keep what was read."""
+    kept = []
     items = 0
     words = 0
     known = set[str]()
+    has_raw_text = False
+    has_words = False
     with progress_bar(f"Reading {Path(name).name}", unit="items") as bar:
         for item in read():
-            items = items + 1
-            words = words + _count_words(item)
-            known.update(item.columns if isinstance(item, Sentence) else ())
+            items += 1
+            words += _count_words(item)
+            if isinstance(item, RawText):
+                has_raw_text = True
+            else:
+                known.update(item.columns)
+                _check_not_withheld(item, name)
+            has_words = has_words or bool(item.text.strip("_ "))
+            if words <= room:
+                kept.append(item)
             bar.update()
     if not items:
         raise InputError(f"{name} holds no sentences. Check the step that made it.")
-    return _Source(read, items, words, _to_tag(known))
+    if not has_words:
+        raise _withheld(name, "every word")
+    return _Source(
+        kept.copy if words <= room else read, items, words, has_raw_text, _lacking(known)
+    )
+
+
+def _check_not_withheld(sentence: Sentence, name: str) -> None:
+    """A real row of underscores has one tag throughout, or two."""
+    if not sentence.text.strip("_ ") and len(set(sentence.pos or sentence.tag or ())) > 2:
+        raise _withheld(name, f"every word of sentence {sentence.id}")
+
+
+def _withheld(name: str, what: str) -> InputError:
+    return InputError(
+        f"{name}: {what} is _, so this treebank's text is withheld, as some licences require. "
+        "Put the words back as its README says, or remove the sentences that lack them."
+    )
 
 
 def _count_words(item: Sentence | RawText) -> int:
@@ -208,7 +250,7 @@ def _count_words(item: Sentence | RawText) -> int:
     return len(_ROUGH_WORD.findall(item.text))
 
 
-def _to_tag(known: set[str]) -> frozenset[str]:
+def _lacking(known: set[str]) -> frozenset[str]:
     # spaCy's labels are not a treebank's, so it fills whole columns of a file and never gaps in
     # one. Heads and relations make sense only from the same parse.
     if known & {"head", "dep"}:

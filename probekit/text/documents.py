@@ -13,6 +13,7 @@ from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.textfiles import read_lines
 from probekit.text.readers.formats import doubt_running_text
 from probekit.text.readers.plain import read_prose, split_tokens
+from probekit.text.settings import RUNNING_TEXT
 from probekit.text.spacy_models import load_spacy
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 def check_text_format(format: str) -> None:
     """Refuse a format that is not one of running text."""
-    check_choice("format of running text", format, ["prose", "lines", "tokens"])
+    check_choice("format of running text", format, RUNNING_TEXT)
 
 
 class Documents:

@@ -7,18 +7,8 @@ from numbers import Integral
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.text.spacy_models import DEFAULT_MODEL
 
-FORMATS = (
-    "conllu",
-    "columns",
-    "penn",
-    "tagged",
-    "table",
-    "lines",
-    "tokens",
-    "prose",
-    "snli",
-    "senteval",
-)
+RUNNING_TEXT = ("prose", "lines", "tokens")
+FORMATS = ("conllu", "columns", "penn", "tagged", "table", *RUNNING_TEXT, "snli", "senteval")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +18,8 @@ class InputSettings:
     ``format`` is None where each file's name and content decide. ``columns`` names the columns of
     a file that has no header, as a list or joined by commas. ``text_column`` is the column of a
     table that has the sentences. ``words`` is the size of a random sample. With ``trees``, the
-    sentences of an SNLI file come with their trees and those trees' words.
+    sentences of an SNLI file come with their trees and those trees' words. Without
+    ``fill_columns``, spaCy only splits raw text, and adds no tags.
     """
 
     format: str | None = None
@@ -37,6 +28,7 @@ class InputSettings:
     spacy: str = DEFAULT_MODEL
     words: int | None = None
     trees: bool = False
+    fill_columns: bool = True
 
     def __post_init__(self) -> None:
         if self.format is not None:
@@ -58,7 +50,8 @@ class InputSettings:
         """The format that was given, or that another argument implies."""
         if self.format is not None:
             return self.format
-        if self.text_column is not None:
+        names_text = "text" in self.column_names and "form" not in self.column_names
+        if self.text_column is not None or names_text:
             return "table"
         return "columns" if self.column_names else None
 

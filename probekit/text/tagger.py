@@ -53,6 +53,8 @@ class Tagger:
         return doc.sents
 
     def _fill(self, sentence: Sentence, span: Span, columns: Collection[str]) -> Sentence:
+        if not columns:
+            return sentence
         heads = [0 if t.head.i == t.i else t.head.i - span.start + 1 for t in span]
         found: dict[str, list[Any]] = {
             "lemma": [t.lemma_ or None for t in span],

@@ -10,18 +10,27 @@ from pathlib import Path
 from probekit.runtime.errors import InputError, argument
 from probekit.runtime.limits import check_words
 from probekit.runtime.textfiles import read_lines
+from probekit.text.readers.conllu_extras import (
+    WordValues,
+    misc_with_columns,
+    own_comments,
+    read_extras,
+)
 from probekit.text.sentence import Remainder, Sentence
 from probekit.text.writing import NO_SPACE, Token, Writing, space_after, spaces_after
 
 _log = logging.getLogger(__name__)
 
-_FIELDS = 10
+FIELD_NAMES = ("id", "form", "lemma", "pos", "tag", "feats", "head", "dep", "deps", "misc")
+
+_FIELDS = len(FIELD_NAMES)
 _ID, _FORM, _LEMMA, _UPOS, _XPOS, _FEATS, _HEAD, _DEPREL, _DEPS, _MISC = range(_FIELDS)
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _EMPTY_NODE = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}")
+_UNWRITABLE = re.compile(r"[\t\r\n]|^ | $")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 
-Row = list[str]
+ConlluRow = list[str]
 
 
 def read_conllu(path: Path) -> Iterator[Sentence]:
@@ -30,54 +39,72 @@ def read_conllu(path: Path) -> Iterator[Sentence]:
             yield sentence
 
 
+def is_word_id(row_id: str) -> bool:
+    """Tell whether a row with this ID is a word, and not a multiword token or an empty node."""
+    return not _RANGE.fullmatch(row_id) and not _EMPTY_NODE.fullmatch(row_id)
+
+
 def _parse(path: Path, lines: Iterator[tuple[int, str]]) -> Sentence | None:
-    """Parse one block of lines. A block of comments alone is no sentence."""
     comment_lines: list[str] = []
-    rows: dict[int, Row] = {}  # by line number
-    ranges: dict[int, Row] = {}
-    empty_nodes: list[Row] = []
+    rows: dict[int, ConlluRow] = {}
+    words = 0
     first = next(lines)
-    place = f"{path}:{first[0]}"
     for number, line in chain([first], lines):
         if line.startswith("#"):
             comment_lines.append(line)
             continue
-        row = _split_row(f"{path}:{number}", line)
+        rows[number] = _split_row(f"{path}:{number}", line)
+        words += is_word_id(rows[number][_ID])
+        check_words(words, f"{path}:{first[0]}")
+    return sentence_from_rows(path, first[0], comment_lines, rows, {})
+
+
+def sentence_from_rows(
+    path: Path,
+    start: int,
+    comment_lines: Sequence[str],
+    rows: Mapping[int, ConlluRow],
+    word_columns: Mapping[str, WordValues],
+) -> Sentence | None:
+    """Make the sentence that begins on line ``start``, from its rows by their line numbers.
+
+    Comments alone are no sentence.
+    """
+    words: dict[int, ConlluRow] = {}
+    ranges: dict[int, ConlluRow] = {}
+    empty_nodes: list[ConlluRow] = []
+    for number, row in rows.items():
         if _RANGE.fullmatch(row[_ID]):
             ranges[number] = row
         elif _EMPTY_NODE.fullmatch(row[_ID]):
             empty_nodes.append(row)
         else:
-            _check_id(f"{path}:{number}", row, expected=len(rows) + 1)
-            rows[number] = row
-            check_words(len(rows), place)
-    if not rows:
+            _check_id(f"{path}:{number}", row, expected=len(words) + 1)
+            words[number] = row
+    if not words:
         return None
-    for number, row in rows.items():
-        _check_head(f"{path}:{number}", row, len(rows))
+    for number, row in words.items():
+        _check_head(f"{path}:{number}", row, len(words))
 
-    def column(index: int) -> tuple[str | None, ...]:
-        return tuple(None if row[index] == "_" else row[index] for row in rows.values())
+    def column(index: int) -> WordValues:
+        return tuple(None if row[index] == "_" else row[index] for row in words.values())
 
     comments = dict(map(_key_and_value, comment_lines))
-    tokens = _tokens(path, list(rows.values()), ranges)
+    extras = read_extras(comments, column(_MISC), f"{path}:{start}")
+    extras["word_columns"].update(word_columns)
+    tokens = _tokens(path, list(words.values()), ranges)
     return Sentence(
-        tuple(row[_FORM] for row in rows.values()),
+        tuple(row[_FORM] for row in words.values()),
         lemma=column(_LEMMA),
         pos=column(_UPOS),
         tag=column(_XPOS),
         feats=column(_FEATS),
         head=tuple(None if head is None else int(head) for head in column(_HEAD)),
         dep=column(_DEPREL),
-        misc=column(_MISC),
-        brackets=_brackets(comments.get("bracket_spans"), place),
-        label=comments.get("probekit_label"),
-        split=comments.get("probekit_split"),
-        id=comments.get("sent_id") or f"{path.name}:{first[0]}",
-        tagger=comments.get("tagger"),
-        tagged=tuple(comments.get("tagged", "").split()),
+        id=comments.get("sent_id") or f"{path.name}:{start}",
         _writing=_writing(path, tokens, comments.get("text")),
         _remainder=Remainder(comment_lines, column(_DEPS), [*ranges.values(), *empty_nodes]),
+        **extras,
     )
 
 
@@ -86,20 +113,20 @@ def _key_and_value(comment: str) -> tuple[str, str]:
     return key.strip(), value.strip(" \t")
 
 
-def _split_row(place: str, line: str) -> Row:
+def _split_row(place: str, line: str) -> ConlluRow:
     row = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
     if len(row) != _FIELDS:
         raise InputError(
             f"{place}: a CoNLL-U row has {_FIELDS} tab-separated fields, but this one has "
-            f"{len(row)}. Mend the row or, if the file is not CoNLL-U, choose its "
-            f"{argument('format')}."
+            f"{len(row)}. Mend the row or, if the file has other columns, use "
+            f"{argument('format', 'columns')}."
         )
     if "" in row:
         raise InputError(f"{place}: field {row.index('') + 1} is empty. Write _ for no value.")
     return row
 
 
-def _check_id(place: str, row: Row, *, expected: int) -> None:
+def _check_id(place: str, row: ConlluRow, *, expected: int) -> None:
     if row[_ID] != str(expected):
         raise InputError(
             f"{place}: expected word {expected}, but the ID is {row[_ID]!r}. "
@@ -107,7 +134,7 @@ def _check_id(place: str, row: Row, *, expected: int) -> None:
         )
 
 
-def _check_head(place: str, row: Row, words: int) -> None:
+def _check_head(place: str, row: ConlluRow, words: int) -> None:
     head = row[_HEAD]
     if head != "_" and not (_NUMBER.fullmatch(head) and int(head) <= words):
         raise InputError(
@@ -116,15 +143,7 @@ def _check_head(place: str, row: Row, words: int) -> None:
         )
 
 
-def _brackets(comment: str | None, place: str) -> tuple[tuple[int, int], ...] | None:
-    if comment is None:
-        return None
-    if not all(re.fullmatch(r"[0-9]{1,9}:[0-9]{1,9}", span) for span in comment.split()):
-        raise InputError(f"{place}: bracket_spans is not like `0:3 1:3`. Mend or remove it.")
-    return tuple((int(a), int(b)) for a, b in (span.split(":") for span in comment.split()))
-
-
-def _tokens(path: Path, rows: Sequence[Row], ranges: Mapping[int, Row]) -> list[Token]:
+def _tokens(path: Path, rows: Sequence[ConlluRow], ranges: Mapping[int, ConlluRow]) -> list[Token]:
     """Group the words into tokens, each with the space that MISC gives it."""
     tokens: list[Token] = []
     done = 0
@@ -141,7 +160,7 @@ def _tokens(path: Path, rows: Sequence[Row], ranges: Mapping[int, Row]) -> list[
     return tokens + [_token(word, [word]) for word in rows[done:]]
 
 
-def _token(row: Row, words: Sequence[Row]) -> Token:
+def _token(row: ConlluRow, words: Sequence[ConlluRow]) -> Token:
     return Token(row[_FORM], tuple(word[_FORM] for word in words), space_after(row[_MISC]))
 
 
@@ -176,16 +195,7 @@ def format_conllu(sentence: Sentence) -> str:
 
 def _comments(sentence: Sentence) -> list[str]:
     """Keep the input's comments in their order, with the sentence's own values in them."""
-    brackets = sentence.brackets
-    own = {
-        "sent_id": " ".join(sentence.id.split()),
-        "text": sentence.written,
-        "tagger": sentence.tagger,
-        "tagged": " ".join(sentence.tagged) if sentence.tagger else None,
-        "bracket_spans": None if brackets is None else " ".join(f"{a}:{b}" for a, b in brackets),
-        "probekit_label": sentence.label or None,
-        "probekit_split": sentence.split or None,
-    }
+    own = own_comments(sentence)
     unwritten = {key: f"# {key} = {value}" for key, value in own.items() if value is not None}
     lines = []
     for line in sentence._remainder.comments:
@@ -200,19 +210,29 @@ def _comments(sentence: Sentence) -> list[str]:
     return [*lines, *unwritten.values()]
 
 
-def _rows(sentence: Sentence) -> list[Row]:
+def _rows(sentence: Sentence) -> list[ConlluRow]:
     s = sentence
-    columns = [s.words, s.lemma, s.pos, s.tag, s.feats, s.head, s.dep, s._remainder.deps, s.misc]
+    misc = misc_with_columns(s)
+    columns = [s.words, s.lemma, s.pos, s.tag, s.feats, s.head, s.dep, s._remainder.deps, misc]
     rows = {row[_ID]: list(row) for row in s._remainder.rows}
     for index in range(len(s)):
         values = [index + 1, *(column[index] if column else None for column in columns)]
-        rows[str(index + 1)] = ["_" if value is None else str(value) for value in values]
+        rows[str(index + 1)] = ["_" if value in (None, "") else str(value) for value in values]
+        _check_writable(s, rows[str(index + 1)])
     if s._writing:
         _mark_missing_spaces(rows, s._writing)
     return sorted(rows.values(), key=_order)
 
 
-def _mark_missing_spaces(rows: Mapping[str, Row], writing: Writing) -> None:
+def _check_writable(sentence: Sentence, row: ConlluRow) -> None:
+    if unfit := next(filter(_UNWRITABLE.search, row), None):
+        raise InputError(
+            f"Sentence {sentence.id}: CoNLL-U cannot hold {unfit!r:.50}, which has a tab, a line "
+            "break or a space at one end. Remove that from the input."
+        )
+
+
+def _mark_missing_spaces(rows: Mapping[str, ConlluRow], writing: Writing) -> None:
     first = 1
     for token in writing.tokens[:-1]:
         last = first + len(token.words) - 1
@@ -223,7 +243,7 @@ def _mark_missing_spaces(rows: Mapping[str, Row], writing: Writing) -> None:
         first = last + 1
 
 
-def _order(row: Row) -> tuple[int, int]:
+def _order(row: ConlluRow) -> tuple[int, int]:
     """A range stands before its first word, and an empty node after the word that it follows."""
     if match := _RANGE.fullmatch(row[_ID]):
         return int(match[1]), -1

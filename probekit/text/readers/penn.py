@@ -9,6 +9,8 @@ from probekit.runtime.textfiles import read_lines
 from probekit.text.sentence import Sentence
 from probekit.text.trees.brackets import parse_penn
 
+COMMENT_MARKS = ("#", ";", "*x*")  # between trees; the last frames the Penn Treebank's copyright
+
 
 def read_penn(path: Path) -> Iterator[Sentence]:
     for number, text in _trees(path):
@@ -17,9 +19,12 @@ def read_penn(path: Path) -> Iterator[Sentence]:
 
 def _trees(path: Path) -> Iterator[tuple[int, str]]:
     lines: list[str] = []
-    first = depth = size = 0
+    first = 0
+    depth = 0
+    size = 0
     for number, line in read_lines(path):
-        if line.strip():
+        is_comment = not lines and line.startswith(COMMENT_MARKS)
+        if line.strip() and not is_comment:
             first = first if lines else number
             lines.append(line)
             depth += line.count("(") - line.count(")")

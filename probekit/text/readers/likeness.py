@@ -1,0 +1,164 @@
+"""What the start of a file looks like: running text of some kind, or something else."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from probekit.text.readers.conllu import FIELD_NAMES
+from probekit.text.readers.frames import is_parquet
+from probekit.text.readers.layouts import find_layout, tag_column_name
+from probekit.text.readers.penn import COMMENT_MARKS
+from probekit.text.readers.plain import ends_sentence, split_tokens
+from probekit.text.readers.preview import Preview, first_lines, preview_rows, share
+from probekit.text.readers.senteval import is_senteval_row
+from probekit.text.readers.tables import table_kind
+from probekit.text.readers.tagged import find_joiner
+
+
+class Likeness(NamedTuple):
+    """``format`` reads such a file, if any does. Unless ``is_certain``, it may yet be text."""
+
+    description: str
+    format: str | None
+    is_certain: bool
+
+
+_CONLLU = Likeness("CoNLL-U", "conllu", is_certain=True)
+_COLUMNS = Likeness("a word on each line", "columns", is_certain=True)
+_PENN = Likeness("bracketed trees", "penn", is_certain=True)
+_TAGGED = Likeness("words with their tags", "tagged", is_certain=True)
+_SENTEVAL = Likeness("a SentEval file", "senteval", is_certain=True)
+_TABLES = {
+    "snli": Likeness("a table of sentence pairs", "snli", is_certain=True),
+    "table": Likeness("a table", "table", is_certain=True),
+}
+PERHAPS_TABLE = _TABLES["table"]._replace(is_certain=False)
+_PERHAPS_COLUMNS = _COLUMNS._replace(is_certain=False)
+
+# Most lines of such a file have a match.
+_UNREADABLE = {
+    "markup": re.compile(r"^\s*</?[A-Za-z?!][^<>]*>|</\w+>\s*$"),
+    "nested brackets": re.compile(r"^\s*\(\s*\(.*\)\s*$|^\s*(\(\w+ /|:\w[-\w]* )|^\s*\(<"),
+    "fastText's labelled lines": re.compile(r"(^|\s)__label__"),
+    "JSON": re.compile(r'^\s*(\[\s*["{\[]|"[^"]*"\s*:\s|[\[\]{}],?\s*$)'),
+    "rows of numbers": re.compile(
+        r"^\s*(\S+\s+)?(-?[0-9]+(\.[0-9]+)?(e-?[0-9]+)?([\s,]+|$)){3,99}"
+    ),
+}
+_MARKUP_START = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
+_CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
+_TREE_START = re.compile(r"\s*\(\s*[^\s()]*\s*(\(|$)|\s*\([A-Z]+ [^\s()]+\)\s*$")
+_TREE_PART = re.compile(r"\([^\s()]+\s+[^\s()]+\s*\)|\([^\s()]*|\)")
+_LABEL_AT_AN_END = re.compile(r'^[-\w.]+[,;|]["A-Za-z]|[^\s0-9][,;|]"?[-\w.]+"?$', re.ASCII)
+_FULL_STOP = re.compile(r"[.!?\u3002]")
+_SPACED_END = re.compile(r" [.!?]\s*$")
+_INNER_END = re.compile(r"[a-z]{3}[.!?] +[A-Z]")
+
+
+def other_than_text(path: Path) -> Likeness | None:
+    """Return what a file looks like, or None if it looks like running text."""
+    kind = table_kind(path)
+    if kind == "snli" or (kind and is_parquet(path)):
+        return _TABLES[kind]
+    numbered = first_lines(path)
+    lines = [line for _, line in numbered]
+    if not lines:
+        return None
+    if is_senteval_row(lines[0]):
+        return _SENTEVAL
+    if _is_penn(lines):
+        return _PENN
+    preview = preview_rows(numbered)
+    is_json = lines[0].lstrip().startswith(('{"', "[{"))
+    if _has_word_rows(preview) and not is_json and (likeness := _word_rows(preview, kind)):
+        return likeness
+    if any(map(_CONLLU_LINE.fullmatch, lines)):
+        return _CONLLU if word_format(preview) == "conllu" else _COLUMNS
+    return _TABLES[kind] if kind else _other_lines(lines)
+
+
+def word_format(preview: Preview) -> str:
+    """Choose the reader for a file that has a word on each line. Plain CoNLL-U has its own."""
+    layout = find_layout(preview)
+    is_plain = preview.dialect.separator == "\t" and not (preview.header_line or preview.is_quoted)
+    has_ten_fields = not layout.known and set(preview.block_widths) == {len(FIELD_NAMES)}
+    if not preview.blocks or (is_plain and (layout.names == FIELD_NAMES or has_ten_fields)):
+        return "conllu"
+    return "columns"
+
+
+def kind_of_text(path: Path) -> str | None:
+    """Return "tokens" or "prose" if running text looks like either."""
+    lines = [line for _, line in first_lines(path)]
+    if share(map(_SPACED_END.search, lines)) > 0.5:
+        return "tokens"
+    run_on = sum(not ends_sentence(a) and b.lstrip()[0].islower() for a, b in pairwise(lines))
+    wrapped = run_on > len(lines) / 4 and any(map(ends_sentence, lines))
+    return "prose" if wrapped or share(map(_INNER_END.search, lines)) > 0.5 else None
+
+
+def _is_penn(lines: Sequence[str]) -> bool:
+    """In trees, next to nothing is left once the labels and the tagged words are taken out."""
+    trees = [line for line in lines if not line.startswith(COMMENT_MARKS)]
+    if not any(map(_TREE_START.match, trees[:10])):
+        return False
+    text = " ".join(trees)
+    tagged_words = sum(len(part.split()) > 1 for part in _TREE_PART.findall(text))
+    return tagged_words > 2 * len(_TREE_PART.sub(" ", text).split())
+
+
+def _has_word_rows(preview: Preview) -> bool:
+    """Tell whether the rows line up, and hold single words."""
+    widths = [len(row) for row in preview.rows]
+    if share(" " not in "".join(row) for row in preview.rows) <= 0.5:
+        return False
+    if share(width == preview.block_widths[0] for width in widths) > 0.75:
+        return True
+    alike = [len(a) == len(b) for block in preview.blocks for a, b in pairwise(block)]
+    return len(alike) >= 5 and share(alike) > 0.75  # as where each predicate has a column
+
+
+def _word_rows(preview: Preview, table: str | None) -> Likeness | None:
+    """Judge rows that line up. Short sentences and lists of words may do so too."""
+    layout = find_layout(preview)
+    width = min(preview.block_widths)
+    has_breaks = len(preview.blocks) > 1 and any(len(block) > 1 for block in preview.blocks)
+    has_stops = any(_FULL_STOP.fullmatch(row[0]) for row in preview.rows)
+    if preview.header_line:
+        is_running = len(preview.blocks) > 1 or has_stops or "sent_id" in layout.names
+        return _COLUMNS if is_running else PERHAPS_TABLE._replace(is_certain=bool(table))
+    if preview.headings or (layout.known and layout.names[0] == "id" and width > 2):
+        return _CONLLU if word_format(preview) == "conllu" else _COLUMNS
+    if table:
+        return None
+    if width == 1:
+        return _PERHAPS_COLUMNS if has_stops else None
+    has_tabs = preview.dialect.separator == "\t"
+    if layout.known and (has_tabs or len(preview.rows) > 1):
+        is_running = has_breaks or has_stops or len(preview.blocks) > 1 or len(preview.rows) < 20
+        return _COLUMNS if is_running else _PERHAPS_COLUMNS
+    has_tags = any(tag_column_name(preview.column(index)) for index in range(width))
+    are_sentences = share(ends_sentence(row[-1]) for row in preview.rows) > 0.5
+    if not are_sentences and (has_breaks or has_stops or (has_tags and len(preview.rows) > 2)):
+        return _PERHAPS_COLUMNS
+    return None
+
+
+def _other_lines(lines: Sequence[str]) -> Likeness | None:
+    if _MARKUP_START.match(lines[0]):
+        return Likeness("markup", None, is_certain=False)
+    for description, pattern in _UNREADABLE.items():
+        if share(map(pattern.search, lines)) > 0.5:
+            return Likeness(description, None, is_certain=False)
+    tokens = [token for line in lines for token in split_tokens(line)]
+    if find_joiner(tokens) and len(tokens) > len(lines):
+        return _TAGGED
+    if find_joiner(tokens):
+        return Likeness("a list of joined fields", None, is_certain=False)
+    cells = [line.strip().split("\t") for line in lines]
+    are_words = share(" " not in "".join(row) for row in cells) > 0.5
+    if share(len(row) > 1 for row in cells) > 0.5:
+        return None if are_words and len(set(map(len, cells))) > 2 else PERHAPS_TABLE
+    return PERHAPS_TABLE if share(map(_LABEL_AT_AN_END.search, lines)) > 0.5 else None
