@@ -8,11 +8,15 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from probekit.analysis.classification import LinearClassification
+from probekit.analysis.metrics import Margins
 from probekit.analysis.probing_task import ProbingTask, Setup
 from probekit.analysis.splits import Sample
 from probekit.analysis.task import Examples
+from probekit.probes.linear import Classes
+from probekit.probes.matrix import Rows
 from probekit.runtime.errors import InputError
 from probekit.states.file import States
 
@@ -67,14 +71,27 @@ class Coref:
     def as_probing_task(self, setup: Setup) -> ProbingTask:
         train = Sample.of(self, setup.train)
         test = Sample.of(self, setup.test)
-        task = LinearClassification(self.name, train, test, setup)
+        return PairRanking(self.name, train, test, setup)
+
+
+class PairRanking(LinearClassification):
+    """Nearly all pairs are different, so accuracy flatters a probe, and hardly depends on C."""
+
+    metric = "auroc"
+    cv_metric = "auroc"
+
+    def __init__(self, name: str, train: Sample, test: Sample, setup: Setup) -> None:
+        super().__init__(name, train, test, setup)
         if len(test.classes) < 2:
             raise InputError(
-                f"{test.split.states.path}: task {self.name!r} has only {str(test.classes[0])!r} "
-                "pairs in the test sentences, but needs both kinds. Extract a larger corpus."
+                f"{test.split.states.path}: task {name!r} has only {str(test.classes[0])!r} pairs "
+                "in the test sentences, but needs both kinds. Extract a larger corpus."
             )
-        task.metric = "auroc"  # most pairs are different, so accuracy would flatter any probe
-        return task
+
+    def validation_score(self, rows: Rows, guesses: Classes, margins: Margins) -> float:
+        """A fold with one kind of pair cannot tell one C from another."""
+        gold = self.train.class_numbers[rows]
+        return float(roc_auc_score(gold, margins)) if np.ptp(gold) else 0.5
 
 
 def read_mentions(fields: Iterable[str], first_row: int) -> list[Mention] | None:

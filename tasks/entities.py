@@ -3,7 +3,7 @@
 import numpy as np
 
 from probekit.analysis.classification import LinearClassification
-from probekit.analysis.metrics import span_metrics
+from probekit.analysis.metrics import Margins, span_metrics
 from probekit.analysis.probing_task import ProbeOutcome, ProbingTask, Setup
 from probekit.analysis.splits import Sample
 from probekit.analysis.task import Examples, word_examples
@@ -57,7 +57,7 @@ class SpanTagging(LinearClassification):
                 "sentences. Extract a larger corpus."
             )
 
-    def validation_score(self, rows: Rows, guesses: Classes) -> float:
+    def validation_score(self, rows: Rows, guesses: Classes, margins: Margins) -> float:
         train = self.train
         sentences = train.sentences[rows]
         counts = count_spans(train.labels[rows], train.classes[guesses], sentences, sentences)

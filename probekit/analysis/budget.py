@@ -4,6 +4,7 @@ Tasks and analyses count what their fits need. The generous counts here are of a
 scores and output. The sizes were measured with ``benchmarks/probe_memory.py``.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from probekit.analysis.analyses.chosen import ChosenAnalyses
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Need
+from probekit.analysis.task import SPAN_UNITS
 from probekit.results.statistics import BOOTSTRAP_DRAWS
 from probekit.runtime.memory import MemoryLimit
 from probekit.states.file import States
@@ -18,6 +20,7 @@ from probekit.states.file import States
 _SMALL_READ = 10**8  # a small file is read first, so that a refusal can name the whole need
 _READING_WORD = 250  # its form and a label, each as bytes and as text
 _TRAINING_EXAMPLE = 40  # its text, and its place in each fold
+_SPAN_COPIES = 2  # its text, and its positions in a prediction
 _PREDICTION_CELL = 48  # a dictionary's entry; the strings are shared
 _FIXED_CELLS = 8  # of a prediction, beside the guesses
 _RECORD = 5000  # a tag's scores or reduction: as a record, two dictionaries, a CSV row and JSON
@@ -57,7 +60,16 @@ def _to_keep(experiment: Experiment) -> int:
     """What an experiment gathers as it runs, and holds until the end."""
     train = experiment.task.train.labels
     guesses = _probes(experiment) * len(experiment.task.test.labels) * train.itemsize
-    return _TRAINING_EXAMPLE * len(train) + guesses
+    return _TRAINING_EXAMPLE * len(train) + guesses + _to_spell(experiment)
+
+
+def _to_spell(experiment: Experiment) -> int:
+    """The texts of spans, which cannot share their strings as words do."""
+    task = experiment.task
+    if task.unit not in SPAN_UNITS:
+        return 0
+    texts = [*task.train.texts, *task.test.texts]
+    return _SPAN_COPIES * sum(map(sys.getsizeof, texts))
 
 
 def _to_compare(experiment: Experiment) -> int:

@@ -1,14 +1,14 @@
 """Tasks in which each example gets one of a set of labels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.analysis.metrics import auroc_metrics
+from probekit.analysis.metrics import Margins, auroc_metrics
 from probekit.analysis.probing_task import Need, ProbeOutcome, ProbingTask, Setup
 from probekit.analysis.regression import mean_by_text
 from probekit.analysis.splits import Sample, Split, for_stopping
@@ -57,22 +57,19 @@ class Classification(ProbingTask):
                 "Merge the rare ones, or check the labels."
             )
 
-    def validation_score(self, rows: Rows, guesses: Classes) -> float:
+    def validation_score(self, rows: Rows, guesses: Classes, margins: Margins) -> float:
         """Measure the ``cv_metric`` of the class numbers guessed for some training rows."""
         return float(np.mean(self.train.class_numbers[rows] == guesses))
 
     def fit_shared_baseline(self) -> ProbeOutcome:
-        train = self.train
-        words = np.array(train.texts, dtype=object)
+        classes = self.train.classes
+        texts = np.array(self.train.texts, dtype=object)
         scores = []
         for fitted, held in self.folds:
-            guesses = most_frequent_tags(words[fitted], train.labels[fitted].tolist(), words[held])
-            scores.append(self.validation_score(held, np.searchsorted(train.classes, guesses)))
-        predicted = np.array(most_frequent_tags(words, train.labels.tolist(), self.test.texts))
-        outcome = self.score(LOOKUP, "lookup", predicted)
-        if len(train.classes) == 2:
-            shares = mean_by_text(train.texts, train.class_numbers.astype(float), self.test.texts)
-            outcome = self._with_auroc(outcome, train.classes, shares)
+            guesses, margins = self._look_up(texts[fitted], fitted, texts[held])
+            scores.append(self.validation_score(held, np.searchsorted(classes, guesses), margins))
+        predicted, margins = self._look_up(texts, np.arange(len(texts)), self.test.texts)
+        outcome = self._with_auroc(self.score(LOOKUP, "lookup", predicted), classes, margins)
         return outcome.with_details(cv_mean=float(np.mean(scores)), cv_std=float(np.std(scores)))
 
     def score_kept(self, feature_set: str, kept: KeptProbe) -> ProbeOutcome:
@@ -86,9 +83,15 @@ class Classification(ProbingTask):
             score_labels(self, feature_set, probe, self.test.labels, output), output
         )
 
-    def _with_auroc(
-        self, outcome: ProbeOutcome, classes: Labels, margins: NDArray[np.float64]
-    ) -> ProbeOutcome:
+    def _look_up(
+        self, known: Collection[str], rows: Rows, texts: Collection[str]
+    ) -> tuple[Labels, Margins]:
+        """Tag the texts by the ``known`` ones of some training rows. A margin is a tag's share."""
+        tags = most_frequent_tags(known, self.train.labels[rows].tolist(), texts)
+        is_second = self.train.class_numbers[rows] == 1
+        return np.array(tags), mean_by_text(known, is_second.astype(np.float64), texts)
+
+    def _with_auroc(self, outcome: ProbeOutcome, classes: Labels, margins: Margins) -> ProbeOutcome:
         return outcome.with_metrics(auroc_metrics(self.test, classes, margins, self.seed))
 
 
@@ -205,7 +208,7 @@ def class_scores(kept: KeptProbe, matrix: FeatureMatrix) -> Iterator[NDArray[Any
     return linear_scores(matrix, kept.arrays["coef"], kept.arrays["intercept"])
 
 
-def guess_labels(kept: KeptProbe, matrix: FeatureMatrix) -> tuple[Labels, NDArray[np.float64]]:
+def guess_labels(kept: KeptProbe, matrix: FeatureMatrix) -> tuple[Labels, Margins]:
     """Return each row's label, and the margin by which the second class beats the first."""
     numbers = []
     margins = []

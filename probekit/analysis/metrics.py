@@ -11,6 +11,8 @@ from probekit.results.records import Metrics
 from probekit.results.statistics import Labels, bootstrap_interval, rank_correlation
 from probekit.results.tagged_spans import count_spans, span_f1
 
+Margins = NDArray[np.float64]  # for each example, how much the second of two classes is preferred
+
 
 def span_metrics(test: Sample, predicted: Labels, seed: int) -> Metrics:
     """Score the spans that the guessed tags mark, against those of the gold tags."""
@@ -26,13 +28,8 @@ def span_metrics(test: Sample, predicted: Labels, seed: int) -> Metrics:
     )
 
 
-def auroc_metrics(
-    test: Sample, classes: Labels, margins: NDArray[np.float64], seed: int
-) -> Metrics:
-    """Score the ``margins`` by which a probe prefers the second of two classes.
-
-    There is no AUROC unless the test examples have both classes, and no other.
-    """
+def auroc_metrics(test: Sample, classes: Labels, margins: Margins, seed: int) -> Metrics:
+    """Give the AUROC, if there are two classes and the test examples have both and no other."""
     if len(classes) != 2 or not np.array_equal(test.classes, classes):
         return Metrics()
     positive = test.labels == classes[1]
@@ -56,7 +53,7 @@ def auroc_metrics(
     return Metrics(auroc=observed, auroc_low=low, auroc_high=high)
 
 
-def _merged_ranks(margins: NDArray[np.float64], positive: NDArray[np.bool_]) -> NDArray[np.intp]:
+def _merged_ranks(margins: Margins, positive: NDArray[np.bool_]) -> NDArray[np.intp]:
     """Rank the margins. A run of one class shares a rank, which saves work and keeps the AUROC."""
     ranks = np.unique(margins, return_inverse=True)[1]
     shares = np.bincount(ranks, positive) / np.bincount(ranks)

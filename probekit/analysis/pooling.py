@@ -56,7 +56,7 @@ class StoredVectors:
 
 
 def compared(first: FeatureMatrix, second: FeatureMatrix) -> Part:
-    """Put two vectors side by side, and after them what a linear probe needs to see sameness."""
+    """Put two vectors side by side, and after them their absolute difference."""
 
     def read(examples: Rows) -> NDArray[np.float32]:
         a = first.take(examples)

@@ -1,6 +1,6 @@
 """Tasks in which each example gets a number."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -94,7 +94,7 @@ class Regression(ProbingTask):
 
 
 def mean_by_text(
-    train_texts: Sequence[str], train_values: NDArray[np.float64], texts: Sequence[str]
+    train_texts: Iterable[str], train_values: NDArray[np.float64], texts: Iterable[str]
 ) -> NDArray[np.float64]:
     """Give each text the mean of its training values, and an unseen one the mean of them all."""
     numbers: dict[str, int] = {}

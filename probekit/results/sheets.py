@@ -24,8 +24,8 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     names = list(dict.fromkeys(name for row in rows for name in row))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_guard, names))
-        writer.writerows([_guard(row.get(name)) for name in names] for row in rows)
+        writer.writerow(map(guard_cell, names))
+        writer.writerows([guard_cell(row.get(name)) for name in names] for row in rows)
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
@@ -35,7 +35,8 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def _guard(value: object) -> object:
+def guard_cell(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run."""
     if isinstance(value, str) and _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value):
         return f"'{value}"
     return value
