@@ -22,7 +22,7 @@ from probekit.plugins import load_task
 from probekit.probes.settings import FOLDS, PRESETS
 from probekit.probes.solver.product import inner_products
 from probekit.text.corpus import Corpus
-from probekit.text.spacy_models import DEFAULT_MODEL
+from probekit.text.settings import InputSettings
 
 CORES = 2
 torch.set_num_threads(CORES)
@@ -77,7 +77,7 @@ def first_words(treebank, words, path):
 
 
 def read_sentences(treebank):
-    return list(Corpus(treebank, None, DEFAULT_MODEL))
+    return list(Corpus(treebank, InputSettings()))
 
 
 def full_size_skip_thoughts(treebank):

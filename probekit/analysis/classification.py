@@ -98,11 +98,7 @@ class Classification(ProbingTask):
 class LinearClassification(Classification):
     """How a plain ``Task`` is probed: by logistic regression, with a search of the grid."""
 
-    def __init__(self, *given: Any) -> None:
-        if len(given) == 2:  # until experiment.py calls probing_task_of
-            task, setup = given
-            given = task.name, Sample.of(task, setup.train), Sample.of(task, setup.test), setup
-        name, train, test, setup = given
+    def __init__(self, name: str, train: Sample, test: Sample, setup: Setup) -> None:
         super().__init__(name, train, test, setup)
         self.unit = train.unit
         self.probe = setup.fitter.probe
@@ -114,8 +110,9 @@ class LinearClassification(Classification):
 
     def fit(self, feature_set: str) -> ProbeOutcome:
         train, _ = self.features(feature_set)
+        labels = self.train.class_numbers
         title = f"{self.name} on {feature_set}"
-        fitted = self.fitter.fit(train, self.train.class_numbers, self.folds, title)
+        fitted = self.fitter.fit(train, labels, self.folds, title, self.validation_score)
         return self.outcome(feature_set, fitted)
 
     def outcome(self, feature_set: str, fitted: Fitted) -> ProbeOutcome:

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from probekit.analysis.classification import LinearClassification
-from probekit.analysis.features import check_feature_sets, default_feature_sets
-from probekit.analysis.probing_task import HasOwnProbe, ProbeOutcome, ProbingTask, Setup
+from probekit.analysis.choosing import probing_task_of
+from probekit.analysis.features import check_feature_sets
+from probekit.analysis.probing_task import ProbeOutcome, Setup
 from probekit.analysis.settings import ProbeRequest
 from probekit.analysis.task import Task
 from probekit.results.records import ReductionRecord, TaskRecord
-from probekit.results.statistics import PairedBootstrap
+from probekit.results.statistics import Labels
 
 # By default a table shows the tags with a hundredth of the test examples, within these bounds.
 _LEAST_SUPPORT = 10  # a recall from fewer examples says next to nothing
@@ -24,9 +24,9 @@ class Experiment:
     """
 
     def __init__(self, task: Task, setup: Setup, request: ProbeRequest) -> None:
-        self.task = _probing_task(task, setup)
+        self.task = probing_task_of(task, setup)
         unit = self.task.train.unit
-        wanted = request.feature_sets or default_feature_sets(setup.train.states, unit)
+        wanted = request.feature_sets or self.task.default_feature_sets
         self.candidates = list(dict.fromkeys(wanted))
         self.baselines = list(request.baselines or self.task.baselines)
         self.feature_sets = list(dict.fromkeys([*self.baselines, *self.candidates]))
@@ -61,10 +61,7 @@ class Experiment:
     def comparisons(self) -> list[ReductionRecord]:
         """Return each candidate's error reduction over each baseline, on all tags and on each."""
         task = self.task
-        mistakes = {
-            name: outcome.predicted != task.test.labels for name, outcome in self.outcomes.items()
-        }
-        bootstrap = PairedBootstrap(task.tags, mistakes, task.test.groups, task.seed)
+        bootstrap = task.bootstrap(self._predicted)
         return [
             ReductionRecord(task=task.name, features=name, baseline=baseline, **asdict(reduction))
             for name in self.candidates
@@ -75,15 +72,12 @@ class Experiment:
 
     def predictions(self) -> Iterator[dict[str, str]]:
         """Yield a row for each test example. Equal values share a string, to save memory."""
-        predicted = {name: outcome.predicted for name, outcome in self.outcomes.items()}
-        for row in self.task.prediction_rows(predicted):
+        for row in self.task.prediction_rows(self._predicted):
             yield {sys.intern(key): sys.intern(str(value)) for key, value in row.items()}
 
-
-def _probing_task(task: Task, setup: Setup) -> ProbingTask:
-    if isinstance(task, HasOwnProbe):
-        return task.as_probing_task(setup)
-    return LinearClassification(task, setup)
+    @property
+    def _predicted(self) -> dict[str, Labels]:
+        return {name: outcome.predicted for name, outcome in self.outcomes.items()}
 
 
 def _min_support(given: int | None, test_examples: int) -> int:

@@ -21,7 +21,7 @@ from probekit.probes.scaling import Scaling
 from probekit.probes.search import Trial, best_trial, search
 from probekit.probes.settings import Grid, Schedule
 from probekit.probes.tracker import Tracker
-from probekit.probes.validation import CrossValidation, Fold
+from probekit.probes.validation import CrossValidation, Fold, Score
 from probekit.runtime.journal import Journal, digest
 from probekit.runtime.memory import MemoryLimit
 from probekit.runtime.progress import progress_bar
@@ -65,8 +65,12 @@ class Fitter:
         labels: NDArray[np.intp],
         folds: Sequence[Fold],
         name: str = "Grid",
+        score: Score | None = None,
     ) -> Fitted:
-        """The labels are numbered from 0, with none left out. ``name`` heads the progress bar."""
+        """The labels are numbered from 0, with none left out. ``name`` heads the progress bar.
+
+        The best setting is that with the highest ``score``, which by default is the accuracy.
+        """
         scaling = Scaling.fit(matrix, standardize=self.grid.standardize)
         solver = self._solver(matrix, scaling, labels, len(folds))
         subject = self._subject(matrix, labels, folds)
@@ -74,7 +78,7 @@ class Fitter:
         with progress_bar(name, unit="fits", total=refitted, show=self.verbose, even=False) as bar:
             tracker = Tracker(bar, self.journal, (subject,))
             solve = partial(_solve_once, solver, tracker)
-            validation = CrossValidation(matrix, scaling, labels, folds, solve)
+            validation = CrossValidation(matrix, scaling, labels, folds, solve, score)
 
             def evaluate(series: list[Series]) -> Mapping[Setting, Trial]:
                 tracker.extend(validation.outputs * sum(len(each.settings) for each in series))

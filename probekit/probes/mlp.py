@@ -1,5 +1,8 @@
 """A small multi-layer perceptron, for what a linear probe cannot read."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -32,7 +35,6 @@ class Perceptron:
         schedule: Schedule,
     ) -> None:
         self._scaling = Scaling.fit(matrix, standardize=True)
-        self._device = device
         features = self._scaling.load(matrix, device)
         gold = torch.as_tensor(labels, device=device)
         fitted, stopping = (torch.as_tensor(np.flatnonzero(mask)) for mask in (~held, held))
@@ -52,8 +54,28 @@ class Perceptron:
         guesses = self.predict(matrix.subset(stopping.numpy()))
         self.held_out_accuracy = float(np.mean(guesses == labels[held]))
 
-    @torch.no_grad()
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return all that ``mlp_scores`` needs."""
+        hidden, _, output = self._network
+        tensors = {
+            "mean": self._scaling.mean,
+            "scale": self._scaling.scale,
+            "hidden_coef": hidden.get_parameter("weight"),
+            "hidden_intercept": hidden.get_parameter("bias"),
+            "coef": output.get_parameter("weight"),
+            "intercept": output.get_parameter("bias"),
+        }
+        return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+
     def predict(self, matrix: FeatureMatrix) -> Classes:
-        blocks = (matrix.take(np.arange(s.start, s.stop)) for s in matrix.slices(matrix.length))
-        scores = (self._network(self._scaling.apply_(x).to(self._device)) for x in blocks)
-        return np.concatenate([block.argmax(1).cpu().numpy() for block in scores])
+        return np.concatenate([block.argmax(1) for block in mlp_scores(self.arrays(), matrix)])
+
+
+def mlp_scores(
+    arrays: Mapping[str, NDArray[Any]], matrix: FeatureMatrix
+) -> Iterator[NDArray[np.float64]]:
+    """Yield a fitted perceptron's logits, in blocks (rows, classes)."""
+    for block in matrix.blocks():
+        standardised = (block - arrays["mean"]) / arrays["scale"]
+        hidden = standardised @ arrays["hidden_coef"].T + arrays["hidden_intercept"]
+        yield np.maximum(hidden, 0) @ arrays["coef"].T + arrays["intercept"]

@@ -15,6 +15,9 @@ from probekit.probes.search import Trial
 from probekit.probes.solver.product import inner_products
 
 Fold = tuple[Rows, Rows]  # the rows to fit, and the rows to score
+# Measures a fold from its held-out rows, the classes guessed for them, and the guesses' margins.
+# A margin is the score of the second of two classes, and means nothing if there are more.
+Score = Callable[[Rows, NDArray[np.intp], NDArray[np.float64]], float]
 
 
 class _Model(NamedTuple):
@@ -33,12 +36,14 @@ class CrossValidation:
         labels: NDArray[np.intp],
         folds: Sequence[Fold],
         solve: Callable[[Sequence[Rows], Series, Sequence[Weights]], list[Fits]],
+        score: Score | None = None,
     ) -> None:
         self._matrix = matrix
         self._scaling = scaling
         self._labels = labels
         self._folds = folds
         self._solve = solve
+        self._score = score or self._accuracy
         self._classes = [np.unique(labels[rows]) for rows, _ in folds]
         self._models: list[dict[Setting, _Model]] = [{} for _ in folds]
 
@@ -52,7 +57,7 @@ class CrossValidation:
         by_fold = zip(*map(self._fit, grid), strict=True)
         for fold, (models, fits) in enumerate(zip(self._models, by_fold, strict=True)):
             weights, converged = map(np.concatenate, zip(*fits, strict=True))
-            found = map(_Model, weights, self._accuracies(fold, weights), converged)
+            found = map(_Model, weights, self._scores(fold, weights), converged)
             models.update(zip(settings, found, strict=True))
         return {
             setting: Trial(
@@ -93,20 +98,24 @@ class CrossValidation:
                 start[place] = models[nearest].weights
         return start
 
-    def _accuracies(self, fold: int, weights: Weights) -> NDArray[np.float64]:
+    def _scores(self, fold: int, weights: Weights) -> list[float]:
         """Score all settings' weights in one pass over the held-out rows."""
         classes = self._classes[fold]
         held_out = self._folds[fold][1]
-        if len(classes) == 1:
-            return np.full(len(weights), np.mean(self._labels[held_out] == classes[0]))
+        places = np.zeros((len(held_out), len(weights)), dtype=np.int32)
+        margins = np.zeros(places.shape, dtype=np.float32)
         flat = torch.from_numpy(weights).flatten(0, 1).to(self._matrix.dtype)
         coef = flat[:, :-1].contiguous()
-        intercept = flat[:, -1]
-        right = np.zeros(len(weights))
-        for block in self._matrix.slices(len(held_out)):
-            rows = held_out[block]
-            features = self._scaling.apply_(self._matrix.take(rows))
-            scores = inner_products(features, coef).add_(intercept).numpy()
-            predicted = classes[winners(scores.reshape(-1, *weights.shape[:2]))]
-            right += (predicted == self._labels[rows, None]).sum(0)
-        return right / len(held_out)
+        for block in self._matrix.slices(len(held_out)) if len(classes) > 1 else ():
+            features = self._scaling.apply_(self._matrix.take(held_out[block]))
+            scores = inner_products(features, coef).add_(flat[:, -1]).numpy()
+            by_setting = scores.reshape(-1, *weights.shape[:2])
+            places[block] = winners(by_setting)
+            margins[block] = by_setting[:, :, -1]
+        return [
+            self._score(held_out, classes[guesses], margin.astype(np.float64))
+            for guesses, margin in zip(places.T, margins.T, strict=True)
+        ]
+
+    def _accuracy(self, rows: Rows, guesses: NDArray[np.intp], _: NDArray[np.float64]) -> float:
+        return float(np.mean(self._labels[rows] == guesses))
