@@ -1,8 +1,12 @@
 """``compare``: is one result better than another on the same test words?"""
 
+import os
+import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
+from types import UnionType
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -13,7 +17,7 @@ from probekit.report.markup import to_html
 from probekit.report.tag_tables import comparison_blocks, comparison_rows
 from probekit.report.terminal import to_text
 from probekit.results.comparison import Contender, compare_on_task
-from probekit.results.folder import read_folder
+from probekit.results.folder import Findings, read_folder
 from probekit.results.runs import Run, runs_of
 from probekit.results.sheets import SheetRow, write_csv
 from probekit.results.study_index import STUDY_INDEX, StudyEncoder, read_study_index
@@ -34,7 +38,11 @@ class Comparison:
         self._blocks = _blocks
 
     def frame(self) -> "DataFrame":
-        """Return a row for each task and tag. One without a tag is for all tags."""
+        """Return a row for each task and tag.
+
+        One without a tag is for all tags. It also has the ``difference`` in the score that
+        ``metric`` names, with its interval and its ``difference_p``.
+        """
         from pandas import DataFrame
 
         return DataFrame(self._rows)
@@ -55,6 +63,7 @@ def compare(
     *,
     study: PathLike | None = None,
     corpus: str | None = None,
+    test: str | None = None,
     tasks: Sequence[str] = (),
     features_a: str | int | None = None,
     features_b: str | int | None = None,
@@ -66,24 +75,42 @@ def compare(
 
     They are results or their folders. With the folder of a ``study``, they are its encoders'
     names, as "BERT" and "BERT, untrained", and each stands for the mean of its seeds. ``corpus``
-    chooses among the study's corpora.
+    chooses among the study's corpora. ``test`` names a further test set that both were scored on.
 
     By default, it takes every task that both have, and the feature sets that are best in
     cross-validation, which may be different layers. ``output`` names a CSV file.
     """
     check_seed(seed)
-    first, second = _open([a, b], study, corpus)
+    for name, side in ("a", a), ("b", b):
+        _check_kind(name, side, Results | str | os.PathLike, "Results, their folder, or a name")
+    for name, text in ("corpus", corpus), ("test", test):
+        _check_kind(name, text, str | None, "a name")
+    for name, features in ("features_a", features_a), ("features_b", features_b):
+        _check_kind(name, features, str | Integral | None, "one feature set, such as 'word' or 7")
+    _check_kind("tasks", tasks, str | list | tuple, "a list of the tasks' names")
+    tasks = [tasks] if isinstance(tasks, str) else tasks
+    for task in tasks:
+        _check_kind("tasks", task, str, "a list of the tasks' names")
+    first, second = _open([a, b], study, corpus, test)
     if output is not None:
         check_output(as_path(output), force=force, inputs=[*first.files, *second.files])
     comparisons = [
         compare_on_task(first.contender(task, features_a), second.contender(task, features_b), seed)
-        for task in _common_tasks(first, second, [tasks] if isinstance(tasks, str) else tasks)
+        for task in _common_tasks(first, second, tasks)
     ]
     rows = [row for comparison in comparisons for row in comparison_rows(comparison)]
     if output is not None:
         with atomic_file(as_path(output)) as partial:
             write_csv(partial, rows)
     return Comparison(rows, comparison_blocks(comparisons, name_corpus=study is not None))
+
+
+def _check_kind(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise InputError(
+            f"`{name}` cannot be a {type(value).__name__} ({reprlib.repr(value):.40}). "
+            f"Give {wanted}."
+        )
 
 
 @dataclass(frozen=True)
@@ -113,7 +140,10 @@ def _common_tasks(a: _EncoderRuns, b: _EncoderRuns, wanted: Sequence[str]) -> Se
 
 
 def _open(
-    given: Sequence[Results | PathLike], study: PathLike | None, corpus: str | None
+    given: Sequence[Results | PathLike],
+    study: PathLike | None,
+    corpus: str | None,
+    test: str | None,
 ) -> list[_EncoderRuns]:
     """Open results and their folders or, with a study, the encoders that have these names."""
     if study is None:
@@ -122,15 +152,15 @@ def _open(
                 f"{argument('corpus')} chooses among a study's corpora. "
                 f"Name it with {argument('study')}."
             )
-        return list(map(_from_results, given))
+        return [_from_results(results, test) for results in given]
     folder = as_path(study)
     encoders = read_study_index(folder).encoders
     chosen = [_find(name, encoders, folder) for name in given]
     corpus = _choose_corpus(chosen, corpus, folder)
-    return [_from_study(encoder, corpus, folder) for encoder in chosen]
+    return [_from_study(encoder, corpus, test, folder) for encoder in chosen]
 
 
-def _from_results(given: Results | PathLike) -> _EncoderRuns:
+def _from_results(given: Results | PathLike, test: str | None) -> _EncoderRuns:
     if isinstance(given, Results):
         findings = findings_of(given)
     else:
@@ -140,8 +170,20 @@ def _from_results(given: Results | PathLike) -> _EncoderRuns:
             raise InputError(f"{path} is a study, and not one encoder's results. {hint}")
         if not path.exists():
             raise InputError(f"{path} does not exist. Name a folder that `probe` wrote. {hint}")
-        findings = read_folder(path)
-    return _EncoderRuns(findings.record.encoder.name, runs_of(findings), findings.files())
+        findings = read_folder(path, whole=test is not None)
+    scored = findings if test is None else _further_test(findings, test)
+    return _EncoderRuns(findings.record.encoder.name, runs_of(scored), findings.files())
+
+
+def _further_test(findings: Findings, test: str) -> Findings:
+    _check_further_test(findings.record.encoder.name, test, list(findings.other_tests))
+    return findings.other_tests[test]
+
+
+def _check_further_test(encoder: str, test: str, choices: Sequence[str]) -> None:
+    if not choices:
+        raise InputError(f"{encoder} was scored on one test set. Leave {argument('test')} out.")
+    check_choice("further test set", test, choices, place=encoder)
 
 
 def _find(name: Results | PathLike, encoders: Sequence[StudyEncoder], folder: Path) -> StudyEncoder:
@@ -180,12 +222,18 @@ def _choose_corpus(encoders: Sequence[StudyEncoder], corpus: str | None, folder:
     return shared[0]
 
 
-def _from_study(encoder: StudyEncoder, corpus: str, folder: Path) -> _EncoderRuns:
+def _from_study(encoder: StudyEncoder, corpus: str, test: str | None, folder: Path) -> _EncoderRuns:
+    if test is None or test == corpus:
+        places = [listed.folder for listed in encoder.results if listed.corpus == corpus]
+    else:
+        further = [listed for listed in encoder.transfers if listed.corpus == corpus]
+        _check_further_test(encoder.name, test, list(dict.fromkeys(x.test for x in further)))
+        places = [listed.folder for listed in further if listed.test == test]
+    name = corpus if test in (None, corpus) else f"{test}, trained on {corpus}"
     runs: list[Run] = []
     files = [folder / STUDY_INDEX]
-    for listed in encoder.results:
-        if listed.corpus == corpus:
-            findings = read_folder(folder / listed.folder)
-            runs += runs_of(findings, corpus)
-            files += findings.files()
+    for place in places:
+        findings = read_folder(folder / place)
+        runs += runs_of(findings, name, folder=folder / place)
+        files += findings.files()
     return _EncoderRuns(encoder.name, runs, files)

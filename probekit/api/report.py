@@ -1,6 +1,9 @@
-"""What ``run_study`` returns."""
+"""``Report``: encoders side by side. ``run_study`` returns one."""
 
-from collections.abc import Callable
+import os
+import reprlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,19 +11,25 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from rich.text import Text
 
-from probekit.api.results import Results, results_of
+from probekit.api.results import Results, findings_of, results_of
 from probekit.report import figures
+from probekit.report.checkpoints import along_training, checkpoint_rows
 from probekit.report.export import plan_files, write_files
+from probekit.report.layer_figure import by_layer
 from probekit.report.markup import to_html, to_page
 from probekit.report.overview_tables import nli_table, overview_row
 from probekit.report.page import Section, flatten, sections, summary
 from probekit.report.paired_tables import layer_row
-from probekit.report.tag_figure import axes_or_new
+from probekit.report.picture import Picture
 from probekit.report.tag_tables import tag_rows
 from probekit.report.terminal import to_text
+from probekit.report.transfer_figure import transfer_map
+from probekit.report.transfer_tables import transfer_row
 from probekit.results.boards import Board, check_baseline, make_boards
-from probekit.results.entries import Gathered, gather
+from probekit.results.entries import gather
 from probekit.results.paired import PairedTests
+from probekit.results.runs import ResultsSource
+from probekit.results.transfer import transfer_grids
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.outputs import atomic_file, check_output
 from probekit.runtime.paths import PathLike, as_path
@@ -28,9 +37,14 @@ from probekit.runtime.paths import PathLike, as_path
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_TABLES = ("overview", "tags", "layers", "nli", "transfer", "checkpoints")
+
 
 class Report:
     """Encoders side by side, over one shared baseline. Printing it gives the comparison.
+
+    It is made from ``Results``, saved or not, and from the folders of studies, results and models,
+    one by one or in a list. A baseline is ``ENCODER:FEATURES``.
 
     Attributes
     ----------
@@ -38,23 +52,33 @@ class Report:
         The ``step`` and the ``error`` of whatever failed in a study.
     """
 
-    def __init__(self, _gathered: Gathered, _baseline: str | None) -> None:
-        self._gathered = _gathered
-        self._boards = make_boards(_gathered.entries, _baseline)
-        self._tests = [PairedTests(board) for board in self._boards]
-        self.failures: list[dict[str, str]] = [failure.to_json() for failure in _gathered.failures]
-
-    @classmethod
-    def load(cls, *folders: PathLike, baseline: str | None = None) -> "Report":
-        """Open the folders of studies, results and models. A baseline is ``ENCODER:FEATURES``."""
-        if not folders:
+    def __init__(
+        self,
+        *sources: Results | PathLike | Sequence[Results | PathLike],
+        baseline: str | None = None,
+    ) -> None:
+        opened = list(_sources(sources))
+        if not opened:
             raise InputError("A report needs at least one folder. Name a study's, or results.")
-        gathered = gather(list(map(as_path, folders)))
+        gathered = gather(opened)
         if baseline is not None:
-            check_baseline(gathered.entries, baseline)
+            check_baseline(gathered.entries, _text("baseline", baseline))
         elif gathered.studies:
             baseline = gathered.studies[0].baseline
-        return cls(gathered, baseline)
+        self._gathered = gathered
+        self._boards = make_boards(gathered.entries, baseline)
+        self._tests = [PairedTests(board) for board in self._boards]
+        self._grids = transfer_grids(gathered.entries)
+        self.failures: list[dict[str, str]] = [failure.to_json() for failure in gathered.failures]
+
+    @classmethod
+    def load(
+        cls,
+        *folders: Results | PathLike | Sequence[Results | PathLike],
+        baseline: str | None = None,
+    ) -> "Report":
+        """Open the folders of studies, results and models. ``Results`` may stand among them."""
+        return cls(*folders, baseline=baseline)
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write one HTML page that needs no other file, and return its path."""
@@ -75,7 +99,10 @@ class Report:
         return list(files)
 
     def frame(self, table: str = "overview") -> "DataFrame":
-        """Return "overview" (a row for each task and encoder), "tags", "layers" or "nli".
+        """Return "overview" (a row for each task and encoder), or another table.
+
+        The others are "tags", "layers", "nli", "transfer" (a row for each training corpus and test
+        set) and "checkpoints". ``score`` is a task's headline score, which ``metric`` names.
 
         In "tags", ``rer`` is Broere's reduction of a tag's misses, and ``detection_rer`` that of
         its misses and false alarms together. "layers" has a row for each layer of each encoder,
@@ -83,7 +110,13 @@ class Report:
         """
         from pandas import DataFrame
 
-        check_choice("table", table, ["overview", "tags", "layers", "nli"])
+        check_choice("table", _text("table", table), _TABLES)
+        if table == "transfer":
+            transfers = dict.fromkeys(cell for grid in self._grids for cell in grid.transfers)
+            return DataFrame(map(transfer_row, transfers))
+        if table == "checkpoints":
+            models = [(board, name) for board in self._boards for name in board.series]
+            return DataFrame(row for board, name in models for row in checkpoint_rows(board, name))
         if table == "layers":
             return DataFrame(
                 layer_row(tests.board, score) for tests in self._tests for score in tests.by_layer
@@ -101,27 +134,79 @@ class Report:
     ) -> Results:
         """Open one encoder's results, for its first seed."""
         board = self._board(task, corpus)
-        lines = {x.entry.label: x for x in board.lines if x.entry.untrained == untrained}
-        check_choice("untrained encoder" if untrained else "encoder", encoder, lines)
-        return results_of(lines[encoder].runs[0].load())
+        lines = {x.entry.label: x for x in board.all_lines if x.entry.untrained == untrained}
+        kind = "untrained encoder" if untrained else "encoder"
+        check_choice(kind, _text("encoder", encoder), lines)
+        return results_of(lines[encoder].runs[0].load(whole=True))
 
     def plot_overview(
         self, task: str, *, corpus: str | None = None, ax: Axes | None = None
     ) -> Axes:
-        """Draw each encoder's error reduction, with its interval."""
+        """Draw each encoder's error reduction, or a headline score that is not accuracy."""
         return self._plot(figures.overview, task, corpus, ax)
 
     def plot_tags(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw the heat map of tags and encoders, by the reduction of misses and false alarms."""
-        return self._plot(figures.heat_map, task, corpus, ax)
+        return self._plot(figures.heat_map, task, corpus, ax, "tags for this task")
 
     def plot_nli(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw error reduction against NLI accuracy."""
         return self._plot(figures.against_nli, task, corpus, ax, "an NLI test accuracy")
 
-    def plot_layers(self, task: str, *, corpus: str | None = None, ax: Axes | None = None) -> Axes:
-        """Draw accuracy layer by layer."""
-        return self._plot(figures.layers, task, corpus, ax, "results for several numbered layers")
+    def plot_layers(
+        self,
+        task: str | Sequence[str],
+        *,
+        corpus: str | None = None,
+        encoder: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the headline score layer by layer, of all encoders or of one and its twin.
+
+        A single encoder is set beside its word baselines. A list of tasks gets a panel for each
+        task and corpus. The first panel is returned, and its ``figure`` has them all.
+        """
+        if isinstance(task, list | tuple):
+            boards = [board for name in task for board in self._boards_of(name, corpus)]
+        else:
+            boards = [self._board(task, corpus)]
+        if encoder is not None:
+            labels = dict.fromkeys(line.entry.label for board in boards for line in board.lines)
+            check_choice("encoder", _text("encoder", encoder), labels)
+        picture = by_layer(boards, encoder)
+        if picture is None or len(picture.panels) < len(boards):
+            bare = [board.title for board in boards if by_layer([board], encoder) is None]
+            raise _nothing_to_draw("results for several numbered layers", ", ".join(bare) or "[]")
+        return picture.plot(ax)
+
+    def plot_checkpoints(
+        self, task: str, *, corpus: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw the headline score along training, with its intervals."""
+        return self._plot(along_training, task, corpus, ax, "several checkpoints")
+
+    def plot_transfer(
+        self, task: str, *, encoder: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw an encoder's matrix of training against test corpora, beside the word baseline's.
+
+        A twin is named as "BERT, untrained". On a given ``ax``, the encoder's is drawn alone.
+        """
+        self._boards_of(task, None)
+        grids = (grid for grid in self._grids if grid.is_matrix and grid.task == task)
+        matrices = {grid.transfers[0].entry: grid for grid in grids}
+        if not matrices:
+            raise _nothing_to_draw("a matrix of training against test corpora", task)
+        by_name = {entry.name: grid for entry, grid in matrices.items()}
+        trained = [entry.name for entry in matrices if not entry.untrained] or list(by_name)
+        if encoder is None and len(trained) > 1:
+            raise InputError(
+                f"Several encoders have a matrix. Pass one as `encoder`: {', '.join(trained)}."
+            )
+        encoder = trained[0] if encoder is None else _text("encoder", encoder)
+        check_choice("encoder", encoder, by_name)
+        picture = transfer_map(by_name[encoder])
+        return (picture if ax is None else replace(picture, panels=picture.panels[:1])).plot(ax)
 
     def plot_learning_curves(
         self, task: str, *, corpus: str | None = None, ax: Axes | None = None
@@ -131,7 +216,7 @@ class Report:
 
     def _plot(
         self,
-        make: Callable[[Board], figures.Picture | None],
+        make: Callable[[Board], Picture | None],
         task: str,
         corpus: str | None,
         axes: Axes | None,
@@ -139,34 +224,66 @@ class Report:
     ) -> Axes:
         picture = make(self._board(task, corpus))
         if picture is None:
-            raise InputError(f"No encoder has {needed}, so there is nothing to draw for {task}.")
-        return picture.on(axes_or_new(axes, picture.size))
+            raise _nothing_to_draw(needed, task)
+        return picture.plot(axes)
 
-    def _board(self, task: str, corpus: str | None) -> Board:
-        check_choice("task", task, dict.fromkeys(board.task for board in self._boards))
+    def _board(self, task: object, corpus: str | None) -> Board:
+        boards = self._boards_of(task, corpus)
+        if len(boards) > 1:
+            corpora = ", ".join(board.corpus for board in boards)
+            raise InputError(f"{task} has several corpora. Pass one as `corpus`: {corpora}.")
+        return boards[0]
+
+    def _boards_of(self, task: object, corpus: str | None) -> list[Board]:
+        check_choice("task", _text("task", task), dict.fromkeys(b.task for b in self._boards))
         boards = {board.corpus: board for board in self._boards if board.task == task}
-        if corpus is None and len(boards) > 1:
-            raise InputError(
-                f"{task} has several corpora. Pass one as `corpus`: {', '.join(boards)}."
-            )
-        corpus = corpus or next(iter(boards))
-        check_choice("corpus", corpus, boards)
-        return boards[corpus]
+        if corpus is None:
+            return list(boards.values())
+        check_choice("corpus", _text("corpus", corpus), boards)
+        return [boards[corpus]]
 
     @cached_property
     def _sections(self) -> list[Section]:
-        return sections(self._gathered, self._tests)
+        return sections(self._gathered, self._tests, self._grids)
 
     def __rich__(self) -> Text:
-        return to_text(summary(self._gathered, self._tests))
+        return to_text(summary(self._gathered, self._tests, self._grids))
 
     def __repr__(self) -> str:
         return self.__rich__().plain
 
     def _repr_html_(self) -> str:
-        return to_html(summary(self._gathered, self._tests))
+        return to_html(summary(self._gathered, self._tests, self._grids))
 
 
 def inputs_of(report: Report) -> list[Path]:
     """Return the files that a report was read from, which no output may replace."""
     return report._gathered.files
+
+
+def _sources(given: Sequence[object]) -> Iterator[ResultsSource]:
+    for source in given:
+        if isinstance(source, list | tuple):
+            yield from _sources(source)
+        elif isinstance(source, Results):
+            yield findings_of(source)
+        elif isinstance(source, str | os.PathLike):
+            yield as_path(source)
+        else:
+            raise InputError(
+                f"A report cannot be made from a {type(source).__name__}. Give the Results that "
+                "`probe` returns, or the folders that `probe`, `run_study` or `train_nli` wrote."
+            )
+
+
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise InputError(
+            f"`{name}` must be a name, as text, but a {type(value).__name__} was given: "
+            f"{reprlib.repr(value)}. Write it as the report's tables do."
+        )
+    return value
+
+
+def _nothing_to_draw(needed: str, task: str) -> InputError:
+    return InputError(f"No encoder has {needed}, so there is nothing to draw for {task}.")

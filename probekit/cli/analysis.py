@@ -67,6 +67,9 @@ def compare(
         ),
     ] = None,
     corpus: Annotated[str | None, Option(help="The study's corpus, if it has several.")] = None,
+    test: Annotated[
+        str | None, Option(metavar="NAME", help="A further test set that both were scored on.")
+    ] = None,
     task: Annotated[list[str] | None, Option(help="By default, all that both have.")] = None,
     features_a: Annotated[
         str | None, Option(help="A's feature set. By default, the best in cross-validation.")
@@ -82,6 +85,7 @@ def compare(
         b,
         study=study,
         corpus=corpus,
+        test=test,
         tasks=split(task),
         features_a=features_a,
         features_b=features_b,

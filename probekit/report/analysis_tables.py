@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from probekit.report.blocks import PLUS_MINUS, Cell, Row, Table
-from probekit.report.figures import Picture, learning_curves
+from probekit.report.blocks import PLUS_MINUS, Cell, Table, TableRow
+from probekit.report.figures import learning_curves
 from probekit.report.metric_tables import CONTROL_SCORES, TREE_SCORES
+from probekit.report.picture import Picture
 from probekit.results.boards import Board
 from probekit.results.caveats import TWIN
 from probekit.results.records import ErasureRecord, IntactScore, RemovalScore
@@ -90,7 +91,7 @@ def _ranking_table(view: TaskView) -> Table | None:
         first = " ".join(map(str, ranking.dimensions[:_LISTED]))
         if ranking.tag is None:
             scores = [f"{top.accuracy:.2f}" for top in ranking.top]
-            rows.append(["all tags", first, *scores, f"{probe.accuracy:.2f}"])
+            rows.append(["all tags", first, *scores, f"{probe.score('accuracy'):.2f}"])
         elif ranking.tag in shown_tags:
             scores = [f"{top.f1:.2f}" for top in ranking.top]
             rows.append([ranking.tag, first, *scores, ""])  # the whole probe is no binary one
@@ -133,9 +134,9 @@ def _erasure_row(
     label: str,
     draws: Sequence[IntactScore | RemovalScore],
     interval: str | None = None,
-) -> Row:
+) -> TableRow:
     kept = [draw.variance_kept if isinstance(draw, RemovalScore) else 1 for draw in draws]
-    row: Row = [label, _percent(draw.accuracy for draw in draws), _percent(kept)]
+    row: TableRow = [label, _percent(draw.accuracy for draw in draws), _percent(kept)]
     if erasure.nli:
         before = erasure.intact.nli_accuracy or 0
         after = [draw.nli_accuracy or 0 for draw in draws]

@@ -22,7 +22,7 @@ class Cell:
     style: str = ""  # for a page
 
 
-Row = list[Cell | str]
+TableRow = list[Cell | str]
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Table:
     name: str = ""  # of its files
     sheet: Sequence[SheetRow] = ()  # the figures in full, for a spreadsheet
     prose: bool = False  # whether its cells are text, which reads from the left
+    rule_before: int | None = None  # the row that starts a second block
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -102,7 +103,7 @@ def percent(share: Average | None) -> str:
     """Write a share in %, with its standard deviation if it has one."""
     if share is None:
         return ""
-    mean = f"{100 * share.mean:.1f}"
+    mean = f"{100 * share.mean:z.1f}"
     return mean if share.sd is None else f"{mean} {PLUS_MINUS} {100 * share.sd:.1f}"
 
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from probekit.report.layout import Inches, add_panels, fit, new_figure, set_title
 from probekit.report.terminal import printable
 
 _FEW = 5  # labels, whose cells have room for counts
@@ -16,16 +17,24 @@ def confusion_figure(
     counts: NDArray[np.int64], labels: Sequence[str], title: str, unit: str
 ) -> Figure:
     """Draw counts (gold, predicted) of ``unit``s on a figure of their own."""
-    figure = Figure(figsize=confusion_size(len(labels)), layout="constrained")
-    draw_confusion(figure.subplots(), counts, labels, unit)
-    figure.suptitle(title, parse_math=False, fontsize=11, wrap=False)
+    figure = new_figure()
+    (axes,) = add_panels(figure, 1, confusion_panel_size(len(labels)))
+    draw_confusion(axes, counts, labels, unit)
+    set_title(axes, title)
+    fit(figure)
     return figure
 
 
-def confusion_size(labels: int) -> tuple[float, float]:
-    """Return the width and height, in inches, that so many labels need."""
-    side = max(4.6, 1.9 + 0.24 * labels)
-    return side + 0.8, side
+def confusion_panel_size(labels: int) -> Inches:
+    """Return the size of the matrix alone."""
+    side = max(3.4, 0.24 * labels)
+    return side + 0.3, side
+
+
+def confusion_size(labels: int) -> Inches:
+    """Return the size of a figure that has room for the matrix and for usual labels."""
+    width, height = confusion_panel_size(labels)
+    return width + 2, height + 1.5
 
 
 def draw_confusion(axes: Axes, counts: NDArray[np.int64], labels: Sequence[str], unit: str) -> None:
@@ -40,7 +49,16 @@ def draw_confusion(axes: Axes, counts: NDArray[np.int64], labels: Sequence[str],
             text = f"{counts[row, column]:,}\n{share:.1%}" if few else f"{100 * share:.0f}"
             colour = "white" if share > 0.6 else "black"
             size = 10 if few else 7
-            axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
+            axes.text(
+                column,
+                row,
+                text,
+                ha="center",
+                va="center",
+                color=colour,
+                size=size,
+                in_layout=False,
+            )
     rows = labels if few else [f"{name} ({n:,})" for name, n in zip(labels, totals, strict=True)]
     axes.set_xticks(range(len(labels)), labels, rotation=0 if few else 90, parse_math=False)
     axes.set_yticks(range(len(labels)), rows, parse_math=False)

@@ -22,6 +22,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         "\N{PLUS-MINUS SIGN}": r"$\pm$",
+        "\N{SUPERSCRIPT TWO}": "$^2$",
     }
 )
 _MINUS = re.compile(r"(?<![^\s\[({}])-(?=\d)")
@@ -91,6 +92,8 @@ def to_latex(table: Table) -> str:
     lines.append(r"\toprule")
     if spans:
         lines.append(" & ".join(spans) + r" \\")
+    if table.rule_before is not None:
+        rows.insert(table.rule_before, r"\midrule")
     lines += [header, r"\midrule"]
     lines += [*rows, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
     return "\n".join(lines) + "\n"

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from probekit.report.blocks import Cell, Footnotes, Row, Table
+from probekit.report.blocks import Cell, Footnotes, Table, TableRow
 from probekit.results.boards import Board
+from probekit.results.layers import in_run_order
 from probekit.results.records import ProbeRecord
 from probekit.results.statistics import mean_metrics
 from probekit.results.view import TaskView, display_name
@@ -32,10 +33,15 @@ class MetricTable:
     with_shared_baseline: bool = False  # as the first row of a report's table
 
     def of_run(self, view: TaskView) -> Table | None:
-        rows = [(Cell(display_name(name)), [probe]) for name, probe in view.probes.items()]
+        if view.summary.numeric:  # which has no control, and whose Spearman is not a tree's
+            return None
+        names = in_run_order(view.probes)
+        rows = [(Cell(display_name(name)), [view.probes[name]]) for name in names]
         return self._table(Cell("features"), rows)
 
     def of_board(self, board: Board) -> Table | None:
+        if board.view.summary.numeric:
+            return None
         footnotes = Footnotes()
         corner = Cell("features", marks=footnotes.mark(board.caveats))
         rows: list[_Probes] = []
@@ -44,7 +50,7 @@ class MetricTable:
             rows.append((Cell(shared), [board.view.probes[shared]]))
         for line in board.lines:
             marks = footnotes.mark(board.caveats_on(line))
-            for features in dict.fromkeys(["word", *line.view.candidates]):
+            for features in dict.fromkeys(["word", *in_run_order(line.view.candidates)]):
                 label = Cell(f"{line.entry.name}: {display_name(features)}", marks=marks)
                 rows.append((label, line.probes(features)))
         table = self._table(corner, rows)
@@ -62,7 +68,7 @@ class MetricTable:
         for number, column in enumerate(shown.values(), start=1):
             if column.group and column.group not in groups.values():
                 groups[number] = column.group
-        rows: list[Row] = [
+        rows: list[TableRow] = [
             [label, *(_cell(means, key, column) for key, column in shown.items())]
             for label, means in measured
         ]

@@ -9,16 +9,24 @@ from probekit.report.blocks import (
     SEEDS,
     Cell,
     Footnotes,
-    Row,
     Table,
+    TableRow,
     mean_of,
     percent,
     reduction_cell,
     sd_of,
 )
+from probekit.report.score_columns import (
+    SQUARED_ERRORS,
+    TITLES,
+    further_scores,
+    score_cell,
+    shown_metrics,
+)
 from probekit.results.boards import Board, Line
 from probekit.results.caveats import on_nli
 from probekit.results.entries import Entry
+from probekit.results.runs import mean_score
 from probekit.results.sheets import SheetRow
 
 _TASKS_PER_TABLE = 2
@@ -37,8 +45,8 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
     entries = [entry for entry in entries if any(board.line(entry) for board in boards)]
     nli_files = {entry.nli[0].test_file for entry in entries if entry.nli_accuracy()}
     footnotes = Footnotes()
-    header: Row = ["encoder"]
-    baseline_row: Row = [" or ".join(dict.fromkeys(board.baseline for board in boards))]
+    header: TableRow = ["encoder"]
+    baseline_row: TableRow = [" or ".join(dict.fromkeys(board.baseline for board in boards))]
     if nli_files:
         header.append(nli_name(entries))
         baseline_row.append("")
@@ -50,7 +58,7 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
 
     rows = [baseline_row]
     for entry, label in zip(entries, _labels(entries), strict=True):
-        row: Row = [label]
+        row: TableRow = [label]
         if nli_files:
             row.append(_nli_cell(entry, footnotes, name_file=len(nli_files) > 1))
         for board in boards:
@@ -74,23 +82,25 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
 
 
 def _columns(board: Board) -> list[str]:
-    scores = ["accuracy", "macro-F1"] if board.view.skewed else ["accuracy"]
+    scores = [TITLES[metric] for metric in shown_metrics(board.view)]
     return ["features", *scores, "error reduction"]
 
 
-def _baseline_scores(board: Board) -> Row:
-    probe = board.baseline_probe
-    row: Row = ["", f"{100 * probe.accuracy:.1f}"]
-    if board.view.skewed:
-        row.append(f"{100 * (probe.metrics.macro_f1 or 0):.1f}")
-    return [*row, Cell("baseline", faint=True)]
+def _baseline_scores(board: Board) -> TableRow:
+    probes = [board.baseline_probe]
+    headline, *others = (percent(mean_score(probes, name)) for name in shown_metrics(board.view))
+    without_interval = Cell(headline, None if board.metric == "accuracy" else "")
+    return ["", without_interval, *others, Cell("baseline", faint=True)]
 
 
-def _scores(board: Board, line: Line, footnotes: Footnotes) -> Row:
+def _scores(board: Board, line: Line, footnotes: Footnotes) -> TableRow:
     marks = footnotes.mark(board.caveats_on(line))
-    row: Row = [line.features, Cell(percent(line.accuracy()), marks=marks)]
-    if board.view.skewed:
-        row.append(percent(line.macro_f1()))
+    if board.metric == "accuracy":  # the reduction's interval stands for its own
+        headline = Cell(percent(line.score()), marks=marks)
+    else:
+        headline = score_cell(line, None, board.interval(line), marks)
+    row: TableRow = [line.features, headline]
+    row += [percent(line.score(metric=metric)) for metric in shown_metrics(board.view)[1:]]
     reduction = reduction_cell(line.reduction)
     spread = board.reduction_sd(line)
     if spread is not None:
@@ -115,12 +125,20 @@ def _legend(boards: Sequence[Board]) -> str:
         f"In %, on {' and '.join(tested)}. The reduction is the share of the baseline's "
         "errors that is gone, with a 95% bootstrap interval over test sentences."
     )
+    if headlines := dict.fromkeys(TITLES[b.metric] for b in boards if b.metric != "accuracy"):
+        legend += f" The interval of {' and '.join(headlines)} is of the same kind."
+    if any(board.metric == "span_f1" for board in boards):
+        legend += " Beside span F1, accuracy and errors are those of the words' tags."
+    if any(board.view.summary.numeric for board in boards):
+        legend += f" {SQUARED_ERRORS}"
     unseen = boards[0].first.record.test.unseen_share
     if unseen is not None:
         legend += f" Of the test sentences' words, {unseen:.1%} are unseen in training."
     lines = [line for board in boards for line in board.lines]
     if any(len(line.view.candidates) > 1 for line in lines):
         legend += " Each encoder is shown at the layer that is best in validation."
+    if any(len(board.lines) < len(board.all_lines) for board in boards):
+        legend += " Of a model's checkpoints, only the last is shown."
     if any(line.reduction.weak for line in lines):
         legend += f" {FEW}"
     return legend
@@ -133,6 +151,8 @@ def overview_row(board: Board, line: Line) -> SheetRow:
     del reduction["tag"]
     nli = entry.nli_accuracy()
     majority = board.view.majority
+    accuracy = line.score(metric="accuracy")
+    interval = (None, None) if board.metric == "accuracy" else board.interval(line)
     return {
         "corpus": board.corpus,
         "task": board.task,
@@ -140,8 +160,9 @@ def overview_row(board: Board, line: Line) -> SheetRow:
         "untrained": entry.untrained,
         "features": line.features,
         "seeds": len(line.runs),
-        "accuracy": mean_of(line.accuracy()),
-        "accuracy_sd": sd_of(line.accuracy()),
+        **further_scores(line, None, interval),
+        "accuracy": mean_of(accuracy),
+        "accuracy_sd": sd_of(accuracy),
         "baseline": board.baseline,
         **reduction,
         "rer_sd": board.reduction_sd(line),
@@ -149,38 +170,39 @@ def overview_row(board: Board, line: Line) -> SheetRow:
         "nli_sd": sd_of(nli),
         "nli_mode": entry.nli[0].mode if nli else None,
         "caveats": " ".join([*board.caveats, *board.caveats_on(line)]),
-        "macro_f1": mean_of(line.macro_f1()),
+        "macro_f1": mean_of(line.score(metric="macro_f1")),
         "majority_share": majority[1] if majority else None,
         "unseen_share": line.view.record.test.unseen_share,
+        "metric": board.metric,
+        "score": mean_of(line.score()),
     }
 
 
 def own_baselines(board: Board) -> Table:
-    """Set each encoder's accuracy beside that of its own word baselines."""
+    """Set each encoder's score beside that of its own word baselines."""
     names = list(dict.fromkeys(name for line in board.lines for name in line.view.baselines))
     footnotes = Footnotes()
     corner = Cell("encoder", marks=footnotes.mark(board.caveats))
     labels = _labels([line.entry for line in board.lines])
-    rows: list[Row] = []
+    rows: list[TableRow] = []
     sheet = []
     for line, label in zip(board.lines, labels, strict=True):
         marks = footnotes.mark([*board.caveats_on(line), *line.caveats_on_baselines()])
-        accuracies = {"states": line.accuracy(), **{name: line.accuracy(name) for name in names}}
-        rows.append(
-            [replace(label, marks=marks), line.features, *map(percent, accuracies.values())]
-        )
+        scores = {"states": line.score(), **{name: line.score(name) for name in names}}
+        rows.append([replace(label, marks=marks), line.features, *map(percent, scores.values())])
         sheet.append(
             {
                 "encoder": line.entry.label,
                 "untrained": line.entry.untrained,
                 "features": line.features,
-                **{name: accuracy.mean for name, accuracy in accuracies.items() if accuracy},
+                **{name: score.mean for name, score in scores.items() if score},
+                "metric": board.metric,
             }
         )
     return Table(
         [corner, "features", "states", *names],
         rows,
-        {2: "accuracy (%)"},
+        {2: f"{TITLES[board.metric]} (%)"},
         title=board.title,
         notes=footnotes.notes,
         name=f"baselines {board.corpus} {board.task}",
@@ -192,7 +214,7 @@ def nli_table(entries: Sequence[Entry]) -> Table:
     """List the NLI accuracies of the encoders that have any."""
     scored = [entry for entry in entries if entry.nli]
     footnotes = Footnotes()
-    rows: list[Row] = [
+    rows: list[TableRow] = [
         [
             Cell(entry.name, marks=footnotes.mark(on_nli(entry.nli))),
             entry.nli[0].mode,

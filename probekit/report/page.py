@@ -1,21 +1,27 @@
 """What a report shows, from top to bottom."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from probekit.report import figures
 from probekit.report.analysis_tables import ANALYSIS_TABLES
 from probekit.report.blocks import Block, Paragraph
+from probekit.report.checkpoints import along_training, checkpoint_tables
 from probekit.report.error_text import Excerpt, evenly_spaced, excerpt
+from probekit.report.layer_figure import across_corpora, by_layer
 from probekit.report.overview_tables import nli_table, overviews, own_baselines
 from probekit.report.paired_tables import best_layer_table, layer_tables
+from probekit.report.picture import Picture
 from probekit.report.provenance_table import provenance
 from probekit.report.tag_tables import heat_table
+from probekit.report.transfer_figure import transfer_map
+from probekit.report.transfer_tables import transfer_tables
 from probekit.results.boards import Board, Line
 from probekit.results.entries import Entry, Gathered
 from probekit.results.error_analysis import ErrorAnalysis
 from probekit.results.paired import PairedTests
 from probekit.results.statistics import MANY_TESTS, SIGN_FLIPS
+from probekit.results.transfer import TransferGrid
 from probekit.results.view import display_name
 
 _EXCERPTS = 5
@@ -36,24 +42,43 @@ class Section:
     open: bool = False
 
 
-PageItem = Block | figures.Picture | Excerpts | Section
+PageItem = Block | Picture | Excerpts | Section
 
 
-def summary(gathered: Gathered, tests: Sequence[PairedTests]) -> list[Block]:
+def summary(
+    gathered: Gathered, tests: Sequence[PairedTests], grids: Sequence[TransferGrid]
+) -> list[Block]:
     """Return what is printed of a report, given the tests of each of its boards."""
-    blocks = _side_by_side(gathered, [own.board for own in tests])
-    return [*blocks, *(table for own in tests for table in layer_tables(own))]
+    boards = [own.board for own in tests]
+    blocks = _side_by_side(gathered, boards)
+    blocks += [table for own in tests for table in layer_tables(own)]
+    blocks += [table for board in boards for table in checkpoint_tables(board)]
+    blocks += [table for grid in _shown(grids, boards) for table in transfer_tables(grid)]
+    return blocks
 
 
-def sections(gathered: Gathered, tests: Sequence[PairedTests]) -> list[Section]:
+def sections(
+    gathered: Gathered, tests: Sequence[PairedTests], grids: Sequence[TransferGrid]
+) -> list[Section]:
     """Return the sections of the page that have anything to show."""
     boards = [own.board for own in tests]
     found = [
         Section("Side by side", [*_side_by_side(gathered, boards), *map(figures.overview, boards)]),
         _section(
+            "Transfer",
+            "The same fitted probes, scored on other test sets. What the word baseline gets there "
+            "needs no context.",
+            (item for grid in _shown(grids, boards) for item in _transfer(grid)),
+        ),
+        _section(
+            "Along training",
+            "Each checkpoint has probes of its own. The other sections show only the last.",
+            (item for b in boards for item in (along_training(b), *checkpoint_tables(b))),
+        ),
+        _section(
             "Tag by tag",
             "On which tags does each encoder remove the baseline's errors?",
-            (item for board in boards for item in _by_tag(board)),
+            (item for b in boards if not b.view.summary.numeric for item in _by_tag(b)),
         ),
         _section(
             "Syntax and inference",
@@ -66,7 +91,7 @@ def sections(gathered: Gathered, tests: Sequence[PairedTests]) -> list[Section]:
             "The other sections show each encoder at the layer that is best in cross-validation, "
             "which need not be the highest here. Encoders that are alike at their best layers may "
             "differ at another.",
-            (item for own in tests for item in (*layer_tables(own), figures.layers(own.board))),
+            _layers(tests),
         ),
         _section(
             "Word baselines",
@@ -107,6 +132,28 @@ def _side_by_side(gathered: Gathered, boards: Sequence[Board]) -> list[Block]:
     if any(entry.nli and not entry.runs for entry in gathered.entries):
         blocks.append(nli_table(gathered.entries))
     return blocks
+
+
+def _shown(grids: Sequence[TransferGrid], boards: Sequence[Board]) -> Iterator[TransferGrid]:
+    """Leave out the checkpoints that the boards do."""
+    earlier = {line.entry for b in boards for line in b.all_lines if line not in b.lines}
+    earlier -= {line.entry for board in boards for line in board.lines}
+    for grid in grids:
+        if kept := [transfer for transfer in grid.transfers if transfer.entry not in earlier]:
+            yield replace(grid, transfers=kept)
+
+
+def _transfer(grid: TransferGrid) -> Iterator[PageItem]:
+    if grid.is_matrix:
+        yield transfer_map(grid)
+    yield from transfer_tables(grid)
+
+
+def _layers(tests: Sequence[PairedTests]) -> Iterator[PageItem | None]:
+    yield from across_corpora([own.board for own in tests])
+    for own in tests:
+        yield from layer_tables(own)
+        yield by_layer([own.board])
 
 
 def _by_tag(board: Board) -> Iterator[PageItem]:

@@ -7,18 +7,27 @@ from probekit.report.blocks import (
     SEEDS,
     Cell,
     Footnotes,
-    Row,
     Table,
+    TableRow,
     mean_of,
     p_value,
     percent,
     sd_of,
 )
-from probekit.report.wording import BOUNDED
+from probekit.report.score_columns import (
+    TITLES,
+    UNTESTED_AUROC,
+    further_scores,
+    score_cell,
+    shown_metrics,
+    written_interval,
+)
+from probekit.report.wording import BOUNDED, SWAPS
 from probekit.results.boards import Board, Line
 from probekit.results.paired import Difference, LayerScore, PairedTests, layers_of
+from probekit.results.scores import tested_metric
 from probekit.results.sheets import SheetRow
-from probekit.results.statistics import MANY_TESTS, Interval, least_corrected_p
+from probekit.results.statistics import MANY_TESTS, least_corrected_p
 from probekit.results.view import display_name
 
 _ENCODERS_PER_TABLE = 4
@@ -40,7 +49,7 @@ def best_layer_table(tests: PairedTests) -> Table | None:
     rows = []
     for difference in differences:
         pair = difference.line, difference.against
-        row: Row = []
+        row: TableRow = []
         for line in pair:
             row.append(Cell(line.entry.name, marks=footnotes.mark(board.caveats_on(line))))
             row.append(line.features)
@@ -48,9 +57,11 @@ def best_layer_table(tests: PairedTests) -> Table | None:
         marks = "" if same_layer else footnotes.mark([_OTHER_LAYERS])
         row.append(replace(_difference_cell(difference), marks=marks))
         rows.append([*row, p_value(difference.p_corrected)])
-    notes = [BOUNDED] if len(differences) > MANY_TESTS else []
+    notes = _on_test(board)
+    if _is_bounded(board, len(differences)):
+        notes.append(BOUNDED)
     return Table(
-        [corner, "features", "against", "features", "accuracy, in points", "p"],
+        [corner, "features", "against", "features", f"{_tested(board)}, in points", "p"],
         rows,
         title=board.title,
         notes=[*notes, *footnotes.notes],
@@ -69,23 +80,24 @@ def _best_layer_row(difference: Difference) -> SheetRow:
         "points_high": difference.interval[1],
         "features": difference.line.features,
         "against_features": difference.against.features,
+        "metric": tested_metric(difference.line.view.summary),
     }
 
 
 def layer_tables(tests: PairedTests) -> Iterator[Table]:
-    """Yield the accuracies and then the tests, in tables that are narrow enough to print."""
+    """Yield the scores and then the tests, in tables that are narrow enough to print."""
     board = tests.board
     if all(len(layers_of(line)) <= 1 for line in board.lines):
         return  # the overview has every number
     scores = tests.by_layer
 
     table_of_line = {line: n // _ENCODERS_PER_TABLE for n, line in enumerate(board.lines)}
-    accuracies: dict[int, list[LayerScore]] = {number: [] for number in table_of_line.values()}
+    by_table: dict[int, list[LayerScore]] = {number: [] for number in table_of_line.values()}
     for score in scores:
-        accuracies[table_of_line[score.line]].append(score)
-    for number, own in accuracies.items():
+        by_table[table_of_line[score.line]].append(score)
+    for number, own in by_table.items():
         start = number * _ENCODERS_PER_TABLE
-        yield _accuracies(board, board.lines[start : start + _ENCODERS_PER_TABLE], own)
+        yield _scores(board, board.lines[start : start + _ENCODERS_PER_TABLE], own)
 
     table_of_pair: dict[tuple[Line, Line], int] = {}
     differences: dict[int, dict[LayerScore, Difference]] = {}
@@ -94,7 +106,7 @@ def layer_tables(tests: PairedTests) -> Iterator[Table]:
             pair = score.line, score.difference.against
             number = table_of_pair.setdefault(pair, len(table_of_pair) // _PAIRS_PER_TABLE)
             differences.setdefault(number, {})[score] = score.difference
-    legend = _differences_legend(sum(map(len, differences.values())))
+    legend = _differences_legend(board, sum(map(len, differences.values())))
     for tested in differences.values():
         yield _differences(board, tested, legend)
 
@@ -102,7 +114,8 @@ def layer_tables(tests: PairedTests) -> Iterator[Table]:
 def layer_row(board: Board, score: LayerScore) -> SheetRow:
     """Return one encoder's figures at one layer, unrounded."""
     line = score.line
-    accuracy = line.accuracy(score.layer)
+    accuracy = line.score(score.layer, "accuracy")
+    accuracy_interval = score.interval if board.metric == "accuracy" else (None, None)
     caveats = [*_on_all_layers(board), *_on_encoder(board, line), *line.caveats_on_fit(score.layer)]
     return {
         "corpus": board.corpus,
@@ -112,13 +125,17 @@ def layer_row(board: Board, score: LayerScore) -> SheetRow:
         "layer": score.layer,
         "best": score.best,
         "seeds": len(line.runs),
+        **further_scores(line, score.layer, score.interval),
         "accuracy": mean_of(accuracy),
         "accuracy_sd": sd_of(accuracy),
-        "accuracy_low": score.interval[0],
-        "accuracy_high": score.interval[1],
-        "macro_f1": mean_of(line.macro_f1(score.layer)),
+        "accuracy_low": accuracy_interval[0],
+        "accuracy_high": accuracy_interval[1],
+        "macro_f1": mean_of(line.score(score.layer, "macro_f1")),
         **_difference_columns(score.difference),
         "caveats": " ".join(caveats),
+        "metric": board.metric,
+        "score": mean_of(line.score(score.layer)),
+        "points_metric": tested_metric(board.view.summary),
     }
 
 
@@ -135,25 +152,24 @@ def _difference_columns(difference: Difference | None) -> SheetRow:
     }
 
 
-def _accuracies(board: Board, lines: Sequence[Line], scores: Sequence[LayerScore]) -> Table:
+def _scores(board: Board, lines: Sequence[Line], scores: Sequence[LayerScore]) -> Table:
     footnotes = Footnotes()
-    columns = ["accuracy", "macro-F1"] if board.view.skewed else ["accuracy"]
-    header: Row = [Cell("layer", marks=footnotes.mark(_on_all_layers(board)))]
+    metrics = shown_metrics(board.view)
+    header: TableRow = [Cell("layer", marks=footnotes.mark(_on_all_layers(board)))]
     groups = {}
     for line in lines:
         groups[len(header)] = Cell(line.entry.name, marks=footnotes.mark(_on_encoder(board, line)))
-        header += columns
+        header += [TITLES[metric] for metric in metrics]
 
-    rows: dict[str, Row] = {}
+    rows: dict[str, TableRow] = {}
     for score in scores:
         row = rows.setdefault(score.layer, _empty_row(score.layer, len(header)))
-        start = 1 + len(columns) * lines.index(score.line)
-        accuracy = percent(score.line.accuracy(score.layer))
+        start = 1 + len(metrics) * lines.index(score.line)
         marks = footnotes.mark(score.line.caveats_on_fit(score.layer))
-        text = f"*{accuracy}" if score.best else accuracy
-        row[start] = Cell(text, _interval(score.interval, factor=100), marks=marks)
-        if board.view.skewed:
-            row[start + 1] = percent(score.line.macro_f1(score.layer))
+        cell = score_cell(score.line, score.layer, score.interval, marks)
+        row[start] = replace(cell, text=f"*{cell.text}") if score.best else cell
+        for column, metric in enumerate(metrics[1:], start + 1):
+            row[column] = percent(score.line.score(score.layer, metric))
 
     notes = [
         "In %, with a 95% bootstrap interval over test sentences. "
@@ -175,14 +191,14 @@ def _accuracies(board: Board, lines: Sequence[Line], scores: Sequence[LayerScore
 def _differences(board: Board, tested: Mapping[LayerScore, Difference], legend: str) -> Table:
     pairs = list(dict.fromkeys((found.line, found.against) for found in tested.values()))
     footnotes = Footnotes()
-    header: Row = [Cell("layer", marks=footnotes.mark(_on_all_layers(board)))]
+    header: TableRow = [Cell("layer", marks=footnotes.mark(_on_all_layers(board)))]
     groups = {}
     for line, against in pairs:
         marks = footnotes.mark([*_on_encoder(board, line), *_on_encoder(board, against)])
         groups[len(header)] = Cell(line.entry.name, marks=marks)
         header += [f"minus {against.entry.name}", "p"]
 
-    rows: dict[str, Row] = {}
+    rows: dict[str, TableRow] = {}
     for score, difference in tested.items():
         pair = difference.line, difference.against
         row = rows.setdefault(score.layer, _empty_row(score.layer, len(header)))
@@ -196,36 +212,46 @@ def _differences(board: Board, tested: Mapping[LayerScore, Difference], legend: 
         list(rows.values()),
         groups,
         title=f"{board.title}, differences at the same layer",
-        notes=[legend, *footnotes.notes],
+        notes=[legend, *_on_test(board), *footnotes.notes],
         name=f"layer tests {board.corpus} {board.task}",
         sheet=[layer_row(board, score) for score in tested],
     )
 
 
-def _differences_legend(tests: int) -> str:
+def _tested(board: Board) -> str:
+    return TITLES[tested_metric(board.view.summary)]
+
+
+def _on_test(board: Board) -> list[str]:
+    notes = {"span_f1": [SWAPS], "auroc": [UNTESTED_AUROC]}
+    return notes.get(board.metric, [])
+
+
+def _is_bounded(board: Board, tests: int) -> bool:
+    """Hoeffding's bound holds for a sum, which span F1 is not."""
+    return tests > MANY_TESTS and board.metric != "span_f1"
+
+
+def _differences_legend(board: Board, tests: int) -> str:
+    score = _tested(board)
     legend = (
-        "Accuracy in points, with a 95% bootstrap interval. A twin is set against its encoder, and "
-        "any other against the first that has the layer. p is from a two-sided sign-flip test over "
-        f"test sentences, corrected by Holm's method for the task's {tests} such tests"
+        f"{score[0].upper()}{score[1:]} in points, with a 95% bootstrap interval. A twin is set "
+        "against its encoder, and any other against the first that has the layer. p is from a "
+        "two-sided sign-flip test over test sentences, corrected by Holm's method for the task's "
+        f"{tests} such tests"
     )
-    if tests > MANY_TESTS:
+    if _is_bounded(board, tests):
         return f"{legend}. {BOUNDED}"
     least = least_corrected_p(tests)
     return f"{legend}, so it cannot fall below {least:.3f}." if least >= 0.001 else f"{legend}."
 
 
-def _empty_row(layer: str, width: int) -> Row:
+def _empty_row(layer: str, width: int) -> TableRow:
     return [display_name(layer), *[""] * (width - 1)]
 
 
 def _difference_cell(difference: Difference) -> Cell:
-    return Cell(f"{difference.points:+z.1f}", _interval(difference.interval))
-
-
-def _interval(interval: Interval, factor: int = 1) -> str:
-    if interval[0] is None:
-        return ""
-    return f"[{factor * interval[0]:z.1f}, {factor * interval[1]:z.1f}]"
+    return Cell(f"{difference.points:+z.1f}", written_interval(difference.interval))
 
 
 def _on_all_layers(board: Board) -> list[str]:

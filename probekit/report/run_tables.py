@@ -1,11 +1,14 @@
 """The tables of one probing run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from probekit.report.analysis_tables import tables_of_run
-from probekit.report.blocks import Block, Paragraph, Row, Table, reduction_cell
+from probekit.report.blocks import Block, Cell, Paragraph, Table, TableRow, reduction_cell
+from probekit.report.score_columns import SQUARED_ERRORS, TITLES, shown_metrics, written_interval
 from probekit.report.wording import describe_accuracy, describe_probes
 from probekit.results.caveats import Caveat, caveats_on, on_skew
+from probekit.results.layers import in_run_order
 from probekit.results.records import (
     HEAD_BASELINE,
     GridParams,
@@ -13,6 +16,7 @@ from probekit.results.records import (
     ProbeRecord,
     ResultsRecord,
 )
+from probekit.results.runs import measured
 from probekit.results.statistics import FEW_ERRORS
 from probekit.results.view import TaskView, display_name, task_views
 
@@ -26,15 +30,26 @@ _LEGEND = (
 _HEAD_LEGEND = " +head is word+head: the word's vector and that of its head in the given tree."
 
 
-def run_blocks(record: ResultsRecord) -> list[Block]:
-    """Return all that is shown of one run: what it was, and each task's tables and caveats."""
+def run_blocks(
+    record: ResultsRecord, other_tests: Mapping[str, ResultsRecord] | None = None
+) -> list[Block]:
+    """Return all that is shown of one run: what it was, and each task's tables and caveats.
+
+    ``other_tests`` has the results of the same probes on further test sets, by their names.
+    """
     caveats = caveats_on(record)
     blocks: list[Block] = [_heading(record), *_notes(caveats, None)]
     for view in task_views(record):
         blocks += [_title(view), _overview(view), *_by_tag(view)]
         blocks += tables_of_run(view)
         blocks += _notes(caveats, view.name)
+    if other_tests:
+        blocks += _test_sets(record, other_tests)
     legend = _LEGEND
+    if any(summary.metric != "accuracy" for summary in record.tasks):
+        legend += " A score's brackets hold its 95% bootstrap interval."
+    if any(summary.numeric for summary in record.tasks):
+        legend += f" {SQUARED_ERRORS}"
     if any(HEAD_BASELINE in summary.baselines for summary in record.tasks):
         legend += _HEAD_LEGEND
     return [*blocks, Paragraph([legend], "legend")]
@@ -47,8 +62,9 @@ def _heading(record: ResultsRecord) -> Paragraph:
     tested_on = f"{held_out}{test.file}, {test.sentences:,} sentences"
     if test.unseen_share is not None:
         tested_on += f"; {test.unseen_share:.1%} of their words are unseen in training"
+    encoder = record.encoder.name if record.transfer else f"{record.encoder.name} ({accuracy})"
     lines = [
-        f"Encoder  {record.encoder.name} ({accuracy})",
+        f"Encoder  {encoder}",
         f"Train    {record.train.file}, {record.train.sentences:,} sentences",
         f"Test     {tested_on}",
         f"Probe    {describe_probes(record)}",
@@ -57,9 +73,10 @@ def _heading(record: ResultsRecord) -> Paragraph:
 
 
 def _title(view: TaskView) -> Paragraph:
-    """Only a probe that guesses tags learns from the kind of example that it is scored on."""
+    """A tree probe does not learn from the kind of example that it is scored on."""
     summary = view.summary
-    training = f"{summary.train.examples:,} training and" if view.guesses_tags else "scored on"
+    learns = view.guesses_tags or summary.numeric
+    training = f"{summary.train.examples:,} training and" if learns else "scored on"
     title = f"{view.name}: {training} {summary.test.examples:,} test {summary.unit}s"
     return Paragraph([title], "title")
 
@@ -67,19 +84,20 @@ def _title(view: TaskView) -> Paragraph:
 def _overview(view: TaskView) -> Table:
     encoder = view.record.encoder
     shared = view.shared_baseline
-    scores = ["accuracy", "macro-F1"] if view.skewed else ["accuracy"]
-    validation = "CV mean (sd)" if view.probe.on_grid else "validation"
-    header = ["features", *scores, validation, "setting", "RER over word", f"over {shared}"]
+    metrics = shown_metrics(view)
+    if view.summary.metric == "span_f1":
+        metrics[1:1] = ["span_precision", "span_recall"]
+    header = ["features", *(TITLES[metric] for metric in metrics), _validation_title(view)]
+    header += ["setting", "RER over word", f"over {shared}"]
     if encoder.nli_accuracy is not None:
         accuracy_name, _ = describe_accuracy(encoder)
         header.append(accuracy_name.removesuffix(" accuracy"))
 
     rows = []
-    for name, probe in view.probes.items():
+    for name in in_run_order(view.probes):
+        probe = view.probes[name]
         best = name == view.features
-        row: Row = [display_name(name) + (" *" if best else ""), f"{probe.accuracy:.4f}"]
-        if view.skewed:
-            row.append(f"{probe.metrics.macro_f1:.4f}")
+        row: TableRow = [_starred(view, name), *(_score(probe, metric) for metric in metrics)]
         row += [_validation(probe), _setting(probe)]
         row += [reduction_cell(view.comparison(name, over, None)) for over in ("word", shared)]
         if encoder.nli_accuracy is not None:
@@ -87,6 +105,25 @@ def _overview(view: TaskView) -> Table:
             row.append(f"{encoder.nli_accuracy:.1%}" if encoders_own else "")
         rows.append(row)
     return Table(header, rows, notes=on_skew(view))
+
+
+def _starred(view: TaskView, features: str) -> str:
+    return display_name(features) + (" *" if features == view.features else "")
+
+
+def _score(probe: ProbeRecord, metric: str) -> Cell:
+    score = measured(probe, metric)
+    interval = probe.interval(metric)
+    text = "n/a" if score is None else f"{score:z.4f}"
+    return Cell(text, written_interval(interval, digits=3) if interval else None)
+
+
+def _validation_title(view: TaskView) -> str:
+    if not view.probe.on_grid:
+        return "validation"
+    summary = view.summary
+    measure = "mean" if summary.metric == "accuracy" else TITLES[summary.cv_metric]
+    return f"CV {measure} (sd)"
 
 
 def _validation(probe: ProbeRecord) -> str:
@@ -112,6 +149,10 @@ def _by_tag(view: TaskView) -> Iterator[Block]:
     name = display_name(view.features)
     validation = "cross-validation" if view.probe.on_grid else "validation"
     reason = f", the best in {validation}," if len(view.candidates) > 1 else ""
+    if view.summary.numeric:
+        if reason:
+            yield Paragraph([f"* {name} is the best in {validation}."])
+        return
     caption = f"* {name}{reason} tag by tag."
     if hidden := len(view.tags()) - len(tags):
         caption += f" Tags hidden by --min-support {view.min_support}: {hidden}."
@@ -120,7 +161,7 @@ def _by_tag(view: TaskView) -> Iterator[Block]:
         return
     recall = [*view.baselines, view.features]
     f1 = [view.baselines[0], view.features] if view.guesses_tags else []
-    rows: list[Row] = [
+    rows: list[TableRow] = [
         [
             tag,
             f"{view.scores(view.features, tag).support:,}",
@@ -138,6 +179,32 @@ def _by_tag(view: TaskView) -> Iterator[Block]:
     groups[len(header)] = f"Broere's RER of {name}"
     header += [f"over {_short(baseline)}" for baseline in view.baselines]
     yield Table(header, rows, groups)
+
+
+def _test_sets(record: ResultsRecord, other_tests: Mapping[str, ResultsRecord]) -> Iterator[Block]:
+    """Set the headline scores on all test sets side by side, with the further sets' caveats."""
+    names = [Path(record.test.file).stem, *other_tests]
+    yield Paragraph([f"The same probes on {len(names)} test sets"], "title")
+    for view in task_views(record):
+        metric = view.summary.metric
+        views = [view, *(TaskView(other, view.name) for other in other_tests.values())]
+        rows: list[TableRow] = [
+            [_starred(view, name), *(f"{own.probes[name].score(metric):z.4f}" for own in views)]
+            for name in in_run_order(view.probes)
+        ]
+        sizes = [f"{own.summary.test.examples:,}" for own in views]
+        rows.append([f"test {view.summary.unit}s", *sizes])
+        groups = {1: f"{view.name}: {TITLES[metric]}"}
+        yield Table(["features", *names], rows, groups, rule_before=len(rows) - 1)
+    said = caveats_on(record)
+    notes = [
+        f"Note on {name}{f', {caveat.task}' if caveat.task else ''}: {caveat.text}"
+        for name, other in other_tests.items()
+        for caveat in caveats_on(other)
+        if caveat not in said
+    ]
+    if notes:
+        yield Paragraph(notes, "note")
 
 
 def _short(features: str) -> str:

@@ -1,38 +1,43 @@
 """The figure of a run's reductions, tag by tag."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.markers import CARETLEFTBASE
 
 from probekit.report.colours import GAIN, LIMIT, LOSS, WEAK
+from probekit.report.layout import Inches, add_panels, fit, new_figure, set_title
+from probekit.report.picture import check_axes
 from probekit.report.terminal import printable
 from probekit.results.statistics import FEW_ERRORS, Reduction
 from probekit.results.view import TaskView, display_name
 
 _FLOOR = -LIMIT
+_GRID = "#ececec"
 _BLANK = {"color": "white", "pad": 0}
 
 
 def per_tag_figure(view: TaskView) -> Figure:
     """Draw one panel for each baseline, with the tags ordered by the reduction over the first."""
     tags = ranked_tags(view, view.baselines[0])
-    size = (1.8 + 2.9 * len(view.baselines), 1.9 + 0.24 * (len(tags) + 1))
-    figure = Figure(figsize=size, layout="constrained")
-    panels = figure.subplots(1, len(view.baselines), sharey=True, squeeze=False)[0]
+    figure = new_figure()
+    size = 2.75, 0.3 + 0.24 * (len(tags) + 1)
+    panels = add_panels(figure, len(view.baselines), size, gap=(0.2, 0))
     for axes, baseline in zip(panels, view.baselines, strict=True):
-        draw_tags(axes, view, baseline, tags)
-    title = f"{view.name}: relative error reduction of {display_name(view.features)}"
-    figure.suptitle(f"{title}\n{view.record.encoder.name}", parse_math=False)
+        draw_tags(axes, view, baseline, tags, labelled=axes is panels[0])
+    title = printable(f"{view.name}: relative error reduction of {display_name(view.features)}")
     caption = (
         f"Bars are 95% bootstrap intervals. Grey: under {FEW_ERRORS} baseline errors. Tags with "
         f"at least {view.min_support} test {view.summary.unit}s; counts in parentheses."
     )
     if not all(view.probes[name].converged for name in (view.features, *view.baselines)):
-        caption += "\nA fit behind this figure did not converge."
-    figure.supxlabel(caption, fontsize=8, color="#555555")
+        caption += " A fit behind this figure did not converge."
+    fit(figure, title=f"{title}\n{printable(view.record.encoder.name)}", caption=caption)
     return figure
 
 
@@ -51,55 +56,85 @@ def ranked_tags(view: TaskView, baseline: str) -> list[str]:
     return sorted(view.tags(view.min_support), key=reduction, reverse=True)
 
 
-def draw_tags(axes: Axes, view: TaskView, baseline: str, tags: Sequence[str]) -> None:
+def draw_tags(
+    axes: Axes, view: TaskView, baseline: str, tags: Sequence[str], *, labelled: bool = True
+) -> None:
     """Draw the reductions over one baseline: of all tags together, and then of these."""
-    labels = [f"all tags ({view.summary.test.examples:,})"]
+    numeric = view.summary.numeric
+    everything = f"{view.summary.unit}s" if numeric else "tags"
+    labels = [f"all {everything} ({view.summary.test.examples:,})"]
     labels += [f"{tag} ({view.scores(view.features, tag).support:,})" for tag in tags]
     reductions = [view.comparison(view.features, baseline, tag) for tag in (None, *tags)]
-    draw_reductions(axes, labels, reductions)
+    draw_reductions(axes, labels, reductions, labelled=labelled)
     for label in axes.get_yticklabels()[:1]:
         label.set_fontweight("bold")
-    axes.set_title(f"over {baseline}", fontsize=11, parse_math=False)
-    axes.set_xlabel("Broere's reduction of misses (%)")
+    set_title(axes, f"over {baseline}")
+    measure = "reduction of squared errors" if numeric else "Broere's reduction of misses"
+    axes.set_xlabel(f"{measure} (%)")
 
 
 def draw_reductions(
-    axes: Axes, labels: Sequence[str], reductions: Sequence[Reduction | None]
+    axes: Axes,
+    labels: Sequence[str],
+    reductions: Sequence[Reduction | None],
+    *,
+    labelled: bool = True,
 ) -> None:
+    """Draw a row for each reduction. Marks that look alike are one artist, which is quicker."""
+    points: dict[tuple[str, str | int], list[tuple[float, int]]] = defaultdict(list)
+    bars = []
     for y, reduction in enumerate(reductions):
-        _draw_reduction(axes, y, reduction)
+        if reduction is None or reduction.rer is None:
+            _note(axes, 4, y, "no baseline error", color="#777777", bbox=_BLANK)
+            continue
+        rer = reduction.rer
+        colour = WEAK if reduction.weak else GAIN if rer >= 0 else LOSS
+        if reduction.low is not None and reduction.high is not None and reduction.high > _FLOOR:
+            bars.append((y, max(reduction.low, _FLOOR), reduction.high, colour))
+            if reduction.low < _FLOOR <= rer:  # the bar goes on
+                points[colour, CARETLEFTBASE].append((_FLOOR, y))
+        if rer >= _FLOOR:
+            points[colour, "o"].append((rer, y))
+        else:
+            points[colour, "<"].append((_FLOOR, y))
+            _note(axes, _FLOOR - 6, y, f"\N{MINUS SIGN}{-rer:.0f}", color=colour, ha="right")
+
+    axes.set(xlim=(_FLOOR - 36, 106), xticks=range(_FLOOR, 101, 50))
+    draw_rows(axes, labels, labelled=labelled)
     axes.axvline(0, color="#333333", linewidth=0.8, zorder=1)
-    axes.set(xlim=(_FLOOR - 36, 106), xticks=range(_FLOOR, 101, 50), axisbelow=True)
-    axes.set_yticks(range(len(labels)), list(map(printable, labels)), parse_math=False)
+    if bars:
+        ys, lows, highs, colours = zip(*bars, strict=True)
+        axes.hlines(ys, lows, highs, colors=colours, linewidth=1.4)
+    for (colour, marker), places in points.items():
+        size = 4 if marker == CARETLEFTBASE else 5
+        axes.plot(*zip(*places, strict=True), ls="", marker=marker, color=colour, markersize=size)
+
+
+def draw_rows(axes: Axes, labels: Sequence[str], *, labelled: bool = True) -> None:
+    """Rule a row for each label, from the top. A tick costs more than all else in its row."""
+    rows = range(len(labels))
+    if labelled:
+        axes.set_yticks(rows, list(map(printable, labels)), parse_math=False)
+    else:
+        axes.set_yticks([])
     axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.grid(color="#ececec")
-    axes.tick_params(axis="y", length=0)
+    rules = LineCollection([[(0, y), (1, y)] for y in rows], color=_GRID, linewidth=0.8, zorder=0)
+    rules.set_transform(axes.get_yaxis_transform())
+    axes.add_collection(rules, autolim=False)
+    axes.grid(axis="x", color=_GRID)
+    axes.set_axisbelow(True)
+    axes.tick_params(axis="y", left=False)
     axes.spines[["left", "right", "top"]].set_visible(False)
 
 
-def _draw_reduction(axes: Axes, y: int, reduction: Reduction | None) -> None:
-    if reduction is None or reduction.rer is None:
-        axes.text(4, y, "no baseline error", va="center", fontsize=7, color="#777777", bbox=_BLANK)
-        return
-    rer = reduction.rer
-    colour = GAIN if rer >= 0 else LOSS
-    if reduction.weak:
-        colour = WEAK
-    if reduction.low is not None and reduction.high is not None and reduction.high > _FLOOR:
-        axes.hlines(y, max(reduction.low, _FLOOR), reduction.high, color=colour, linewidth=1.4)
-        if reduction.low < _FLOOR <= rer:  # the bar goes on
-            axes.plot(_FLOOR, y, marker=CARETLEFTBASE, color=colour, ms=4)
-    if rer >= _FLOOR:
-        axes.plot(rer, y, "o", color=colour, ms=5)
-    else:
-        axes.plot(_FLOOR, y, "<", color=colour, ms=5)
-        value = f"\N{MINUS SIGN}{-rer:.0f}"
-        axes.text(_FLOOR - 6, y, value, ha="right", va="center", fontsize=7, color=colour)
+def _note(axes: Axes, x: float, y: int, text: str, **style: Any) -> None:
+    axes.text(x, y, text, va="center", fontsize=7, **style)
 
 
-def axes_or_new(axes: Axes | None, size: tuple[float, float]) -> Axes:
+def axes_or_new(axes: Axes | None, size: Inches) -> Axes:
     """Return the caller's axes, or else new ones of pyplot's, so that a notebook shows them."""
     if axes is not None:
+        check_axes(axes)
         return axes
     from matplotlib import pyplot
 

@@ -9,18 +9,20 @@ from probekit.report.blocks import (
     Cell,
     Footnotes,
     Paragraph,
-    Row,
     Table,
+    TableRow,
     mean_of,
     p_value,
     reduction_cell,
 )
 from probekit.report.colours import shade
-from probekit.report.wording import DETECTION, NO_FALSE_ALARMS
+from probekit.report.score_columns import TITLES, UNTESTED_AUROC, shown_metrics, written_interval
+from probekit.report.wording import DETECTION, NO_FALSE_ALARMS, SWAPS
 from probekit.results.boards import Board, Line
 from probekit.results.comparison import Contender, TagTest, TaskComparison
 from probekit.results.mistakes import TagReductions
 from probekit.results.records import LOOKUP
+from probekit.results.scores import tested_metric
 from probekit.results.sheets import SheetRow
 from probekit.results.statistics import FEW_ERRORS, Reduction
 
@@ -30,19 +32,23 @@ _COMPARISON_LEGEND = (
     "p is from a two-sided sign-flip test over test sentences; a tag's is corrected for all tags, "
     "by Holm's method. Neither the interval nor p covers other training seeds."
 )
+_GAIN_LEGEND = (
+    "A minus B has its 95% bootstrap interval, and p from a two-sided sign-flip test, both over "
+    "test sentences. Neither covers other training seeds."
+)
 
 
 def heat_table(board: Board, *, broere: bool = False) -> Table:
     """Set the encoders' reductions side by side, tag by tag: of detection errors, or Broere's."""
     footnotes = Footnotes()
-    header: Row = [Cell("tag", marks=footnotes.mark(board.caveats)), "count"]
+    header: TableRow = [Cell("tag", marks=footnotes.mark(board.caveats)), "count"]
     groups = {}
     for line in board.lines:
         groups[len(header)] = line.entry.name
         header.append(Cell(line.features, marks=footnotes.mark(board.caveats_on(line))))
     supports = board.supports
     tags = board.shown_tags
-    rows: list[Row] = [
+    rows: list[TableRow] = [
         [
             "all tags" if tag is None else tag,
             f"{sum(supports.values()) if tag is None else supports[tag]:,}",
@@ -126,11 +132,22 @@ def comparison_blocks(comparisons: Sequence[TaskComparison], *, name_corpus: boo
     for comparison in comparisons:
         run = comparison.a.first
         title = f"{run.view.name} on {run.corpus}" if name_corpus else run.view.name
-        contenders = [_describe("A", comparison.a), _describe("B", comparison.b)]
+        facts = [_describe("A", comparison.a), _describe("B", comparison.b)]
+        if tested_metric(run.view.summary) != "accuracy":  # whose test is the table's first row
+            facts.append(_describe_gain(comparison))
         blocks.append(Paragraph([title], "title"))
-        blocks.append(Paragraph(contenders, "facts"))
-        blocks.append(_comparison_table(comparison))
-    return [*blocks, Paragraph([_COMPARISON_LEGEND], "legend")]
+        blocks.append(Paragraph(facts, "facts"))
+        if not run.view.summary.numeric:
+            blocks.append(_comparison_table(comparison))
+        elif comparison.caveats:
+            blocks.append(Paragraph(comparison.caveats, "note"))
+    metrics = {tested_metric(comparison.a.first.view.summary) for comparison in comparisons}
+    legend = [] if metrics == {"accuracy"} else [_GAIN_LEGEND]
+    if "span_f1" in metrics:
+        legend.append(SWAPS)
+    if metrics != {"r2"}:
+        legend.append(_COMPARISON_LEGEND)
+    return [*blocks, Paragraph(legend, "legend")]
 
 
 def comparison_rows(comparison: TaskComparison) -> Iterator[SheetRow]:
@@ -150,7 +167,22 @@ def comparison_rows(comparison: TaskComparison) -> Iterator[SheetRow]:
             "encoder_a": comparison.a.encoder,
             "encoder_b": comparison.b.encoder,
             "caveats": " ".join(comparison.caveats),
+            **(_gain_columns(comparison) if test is comparison.overall else {}),
         }
+
+
+def _gain_columns(comparison: TaskComparison) -> SheetRow:
+    metric = tested_metric(comparison.a.first.view.summary)
+    gain = comparison.gain
+    return {
+        "metric": metric,
+        "score_a": mean_of(comparison.a.score(metric)),
+        "score_b": mean_of(comparison.b.score(metric)),
+        "difference": gain.size,
+        "difference_low": gain.interval[0],
+        "difference_high": gain.interval[1],
+        "difference_p": gain.p,
+    }
 
 
 def _detection_columns(reductions: TagReductions) -> SheetRow:
@@ -165,19 +197,28 @@ def _detection_columns(reductions: TagReductions) -> SheetRow:
 
 
 def _describe(letter: str, contender: Contender) -> str:
-    text = f"{letter}  {contender.encoder}, {contender.shown_features}"
-    text += f": accuracy {mean_of(contender.accuracy()):.4f}"
-    if contender.first.view.skewed:
-        text += f", macro-F1 {mean_of(contender.macro_f1()):.4f}"
+    scores = {TITLES[name]: contender.score(name) for name in shown_metrics(contender.first.view)}
+    listed = ", ".join(f"{title} {score.mean:.4f}" for title, score in scores.items() if score)
+    text = f"{letter}  {contender.encoder}, {contender.shown_features}: {listed}"
     if len(contender.seeds) > 1:
         text += f" (the mean of {len(contender.seeds)} seeds)"
     return text
+
+
+def _describe_gain(comparison: TaskComparison) -> str:
+    gain = comparison.gain
+    title = TITLES[tested_metric(comparison.a.first.view.summary)]
+    difference = f"{gain.size:+z.4f} {written_interval(gain.interval, digits=4)}".rstrip()
+    return f"A minus B: {title} {difference}, p {p_value(gain.p)}"
 
 
 def _comparison_table(comparison: TaskComparison) -> Table:
     least = comparison.a.first.view.min_support
     shown = [test for test in comparison.by_tag if test.support >= least]
     notes = list(comparison.caveats)
+    on_table = {"span_f1": "This table is of the words' tags.", "auroc": UNTESTED_AUROC}
+    if note := on_table.get(comparison.a.first.view.summary.metric):
+        notes.append(note)
     if comparison.overall.detection:
         header = ["tag", "count", "A", "B", "A", "B", "RER", "p", "RER", "p"]
         groups = {2: "misses", 4: "false alarms", 6: "detection errors", 8: "misses (Broere's)"}
@@ -190,10 +231,10 @@ def _comparison_table(comparison: TaskComparison) -> Table:
     return Table(header, list(map(_tested_row, [comparison.overall, *shown])), groups, notes=notes)
 
 
-def _tested_row(test: TagTest) -> Row:
+def _tested_row(test: TagTest) -> TableRow:
     reductions = test.reductions
     misses = reductions.misses
-    row: Row = ["all tags" if misses.tag is None else misses.tag]
+    row: TableRow = ["all tags" if misses.tag is None else misses.tag]
     row += map(_count, [test.support, misses.errors, misses.baseline_errors])
     if test.detection:
         row += map(_count, [reductions.false_alarms, reductions.baseline_false_alarms])

@@ -26,7 +26,10 @@ def _table(table: Table) -> Text:
     header, *rows = table.cells
     body = zip(*map(_column, zip(*rows, strict=True)), strict=True)
     titles = {start: printable(_marked(as_cell(title))) for start, title in table.groups.items()}
-    parts = [columns(list(map(_marked, header)), list(body), titles=titles)]
+    lines = list(body)
+    if table.rule_before is not None:
+        lines.insert(table.rule_before, tuple(Text() for _ in header))
+    parts = [columns(list(map(_marked, header)), lines, titles=titles)]
     if table.title:
         parts.insert(0, _paragraph(Paragraph([table.title], "title")))
     if table.notes:

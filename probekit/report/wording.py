@@ -6,6 +6,7 @@ from probekit.results.statistics import MANY_TESTS, SIGN_FLIPS
 
 DETECTION = "A tag's detection errors are its misses and its false alarms."
 NO_FALSE_ALARMS = "A tree probe finds heads and guesses no tag, so a tag has no false alarms."
+SWAPS = "For span F1, a flip gives each of the two probes the other's spans in that sentence."
 BOUNDED = (
     f"With over {MANY_TESTS} tests, a difference that none of the {SIGN_FLIPS:,} flips reaches "
     "gets Hoeffding's bound on its p, if that is lower."
@@ -39,12 +40,16 @@ def describe_probes(record: ResultsRecord) -> str:
     settings = record.settings
     headlines = [record.main_probes(summary.task)[summary.headline] for summary in record.tasks]
     by_descent = [probe.task for probe in headlines if not probe.on_grid]
+    by_ridge = [summary.task for summary in record.tasks if summary.numeric]
     parts = []
-    if len(by_descent) < len(record.tasks):
+    if len(by_descent) + len(by_ridge) < len(record.tasks):
         kind = "softmax" if settings.probe == "softmax" else "one-vs-rest"
         preset = f"{settings.preset} preset"
         if settings.preset == "standard" and settings.penalize_intercept:
             preset += " with a penalised intercept"
         parts += [kind, preset, f"{settings.folds} folds"]
     parts += [f"{task} by gradient descent" for task in by_descent]
+    parts += [f"{task} by ridge regression" for task in by_ridge]
+    poolings = dict.fromkeys(summary.span_pooling for summary in record.tasks)
+    parts += [f"spans pooled by {pooling}" for pooling in poolings if pooling]
     return ", ".join([*parts, f"seed {settings.seed}"])

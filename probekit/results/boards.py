@@ -8,45 +8,27 @@ from functools import cached_property
 from probekit.results.caveats import on_skew
 from probekit.results.entries import Entry
 from probekit.results.mistakes import TagReductions, reductions_by_tag
-from probekit.results.records import LOOKUP, ProbeRecord
-from probekit.results.runs import Run
-from probekit.results.statistics import Average, Reduction
-from probekit.results.view import TaskView, display_name
+from probekit.results.records import LOOKUP, MEAN_LOOKUP
+from probekit.results.runs import Run, Seeds
+from probekit.results.scores import ScoreBootstrap, tested_metric
+from probekit.results.statistics import Interval, Reduction
+from probekit.results.view import display_name
 from probekit.runtime.errors import InputError, argument, check_choice
+
+_SHARED_BASELINES = (LOOKUP, MEAN_LOOKUP)
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
-    """One encoder on a board. Each seed is shown by its feature set that is best in validation."""
+class Line(Seeds):
+    """One encoder on a board."""
 
     entry: Entry
-    runs: list[Run]  # one for each seed
     by_tag: dict[str | None, TagReductions]  # of the seeds' mean errors; None is all tags
-
-    @property
-    def view(self) -> TaskView:
-        """That of the first seed."""
-        return self.runs[0].view
-
-    @cached_property
-    def features(self) -> str:
-        return " or ".join(dict.fromkeys(display_name(run.view.features) for run in self.runs))
 
     @property
     def reduction(self) -> Reduction:
         """The reduction over all tags, which is the same however a tag's errors are counted."""
         return self.by_tag[None].misses
-
-    def probes(self, features: str | None = None) -> list[ProbeRecord]:
-        """Return each seed's, by default of the set that is best in validation."""
-        found = (run.view.probes.get(features or run.view.features) for run in self.runs)
-        return [probe for probe in found if probe]
-
-    def accuracy(self, features: str | None = None) -> Average | None:
-        return Average.of(probe.accuracy for probe in self.probes(features))
-
-    def macro_f1(self, features: str | None = None) -> Average | None:
-        return Average.of(probe.metrics.macro_f1 for probe in self.probes(features))
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -67,31 +49,47 @@ class Line:
         return [] if all(fit.converged for fit in fits) else ["A baseline's fit did NOT converge."]
 
 
+Place = tuple[Line, str | None]  # an encoder and its feature set; None for the best in validation
+
+
 class Board:
-    """The encoders that were probed for one task on the same examples, a line each."""
+    """The encoders that were probed for one task on the same examples, a line each.
+
+    Attributes
+    ----------
+    all_lines : list of Line
+        Every encoder, with every checkpoint.
+    series : dict
+        The checkpoints of each model, by their steps, which rise.
+    lines : list of Line
+        The encoders that stand side by side: of a model's checkpoints, only the last.
+    """
 
     def __init__(self, corpus: str, runs: dict[Entry, list[Run]], baseline: str | None) -> None:
         self.first = next(iter(runs.values()))[0]
         self.view = self.first.view  # for what all the runs share
         self.corpus = corpus
         self.task = self.view.name
+        self.metric = self.view.summary.metric
         self.seed = self.first.record.settings.seed
 
         chosen = _find_baseline(runs, baseline)
         shared = self.view.shared_baseline
         self.baseline, baseline_run, features = chosen or (shared, self.first, shared)
         self.baseline_probe = baseline_run.view.probes[features]
-        self._fell_back = chosen is None and baseline not in (None, LOOKUP)
+        self._fell_back = chosen is None and baseline not in (None, *_SHARED_BASELINES)
 
         counts = [[run.mistakes.counts(run.view.features) for run in own] for own in runs.values()]
         baseline_counts = [baseline_run.mistakes.counts(features)]
         reductions = reductions_by_tag(self.first.mistakes.tags, counts, baseline_counts, self.seed)
-        self.lines = list(map(Line, runs, runs.values(), reductions))
+        self.all_lines = list(map(Line, runs.values(), runs, reductions))
+        self.series = _series(self.all_lines)
+        earlier = {line for steps in self.series.values() for line in list(steps.values())[:-1]}
+        self.lines = [line for line in self.all_lines if line not in earlier]
         self._by_entry = {line.entry: line for line in self.lines}
 
         self.caveats = self._shared_caveats()  # those that hold for every encoder
-        most_seeds = max(len(line.runs) for line in self.lines)
-        self._own_caveats = {line: self._further_caveats(line, most_seeds) for line in self.lines}
+        self._most_seeds = max(len(line.runs) for line in self.lines)
 
     @property
     def title(self) -> str:
@@ -99,7 +97,9 @@ class Board:
 
     @cached_property
     def supports(self) -> dict[str, int]:
-        """The number of test examples of each tag, commonest first."""
+        """The number of test examples of each tag, commonest first. Numbers have no tags."""
+        if self.view.summary.numeric:
+            return {}
         return dict(Counter(sorted(self.first.mistakes.tags.tolist())).most_common())
 
     @property
@@ -109,34 +109,48 @@ class Board:
     def line(self, entry: Entry) -> Line | None:
         return self._by_entry.get(entry)
 
+    @cached_property
+    def bootstrap(self) -> ScoreBootstrap[Place]:
+        """Of the metric that paired tests compare, for every feature set of every encoder."""
+        places = [(line, name) for line in self.all_lines for name in (None, *line.view.probes)]
+        tallies = {(line, features): line.tallies(features) for line, features in places}
+        return ScoreBootstrap(tested_metric(self.view.summary), tallies, self.seed)
+
+    def interval(self, line: Line, features: str | None = None) -> Interval:
+        """Return the 95% interval of an encoder's headline score."""
+        if line.resampled:
+            return self.bootstrap.interval((line, features))
+        return line.stored_interval(features)
+
     def reduction_sd(self, line: Line) -> float | None:
         """Return the spread of the overall reduction between seeds."""
-        accuracy = line.accuracy()
-        error_rate = 1 - self.baseline_probe.accuracy
-        if accuracy is None or accuracy.sd is None or not error_rate:
+        metric = "r2" if self.view.summary.numeric else "accuracy"  # each is 1 less the error rate
+        score = line.score(metric=metric)
+        error_rate = 1 - self.baseline_probe.score(metric)
+        if score is None or score.sd is None or not error_rate:
             return None
-        return 100 * accuracy.sd / error_rate
+        return 100 * score.sd / error_rate
 
     def caveats_on(self, line: Line) -> list[str]:
         """Return the caveats on one encoder that do not hold for all."""
-        return self._own_caveats[line]
+        caveats = [text for text in line.caveats if text not in self.caveats]
+        if len(line.runs) < self._most_seeds:
+            caveats.append(f"From fewer seeds than others: {len(line.runs)}.")
+        return caveats
 
     def _shared_caveats(self) -> list[str]:
-        first, *others = (line.caveats for line in self.lines)
+        first, *others = (line.caveats for line in self.all_lines)
         caveats = [text for text in first if all(text in texts for texts in others)]
         caveats += on_skew(self.view)
         if self._fell_back:
             caveats.append(f"The chosen baseline has no result here, so {self.baseline} stands in.")
         if not self.baseline_probe.converged:
             caveats.append("The baseline's fit did NOT converge. Distrust every reduction.")
-        if len({run.record.settings.objective for line in self.lines for run in line.runs}) > 1:
+        runs = [run for line in self.all_lines for run in line.runs]
+        if len({run.view.summary.span_pooling for run in runs}) > 1:
+            caveats.append("The spans were pooled in different ways; see the provenance.")
+        if len({run.record.settings.objective for run in runs}) > 1:
             caveats.append("The encoders were probed with different settings; see the provenance.")
-        return caveats
-
-    def _further_caveats(self, line: Line, most_seeds: int) -> list[str]:
-        caveats = [text for text in line.caveats if text not in self.caveats]
-        if len(line.runs) < most_seeds:
-            caveats.append(f"From fewer seeds than others: {len(line.runs)}.")
         return caveats
 
 
@@ -158,7 +172,7 @@ def make_boards(entries: Sequence[Entry], baseline: str | None) -> list[Board]:
 
 def check_baseline(entries: Sequence[Entry], baseline: str) -> None:
     """Refuse a baseline that names no feature set of any of these encoders."""
-    if baseline == LOOKUP:
+    if baseline in _SHARED_BASELINES:
         return
     label, colon, features = baseline.rpartition(":")
     if not colon:
@@ -168,6 +182,14 @@ def check_baseline(entries: Sequence[Entry], baseline: str) -> None:
     check_choice("encoder", label, by_name, place=argument("baseline"))
     sets = _distinct(name for run in by_name[label].runs for name in run.view.probes)
     check_choice("feature set", features, sets, place=argument("baseline"))
+
+
+def _series(lines: Sequence[Line]) -> dict[str, dict[int, Line]]:
+    series: dict[str, dict[int, Line]] = {}
+    for line in lines:
+        if checkpoint := line.entry.checkpoint:
+            series.setdefault(checkpoint.series, {})[checkpoint.step] = line
+    return {name: dict(sorted(steps.items())) for name, steps in series.items()}
 
 
 def _corpus_name(run: Run, boards: Sequence[Board]) -> str:

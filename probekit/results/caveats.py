@@ -26,7 +26,16 @@ _FEW_DIMENSIONS = 0.05
 # docs/method.md has the measurements behind these two.
 _OTHER_SOURCE = 0.075  # by which the shift in the commonest words exceeds chance
 _OTHER_LANGUAGE = 0.5  # of the share of words that the training corpus would be expected to know
-_GRAVE = ("twin", "parse", "circular", "convergence", "variance", "transfer", "identity")
+_GRAVE = (
+    "twin",
+    "parse",
+    "circular",
+    "convergence",
+    "variance",
+    "transfer",
+    "other encoder",
+    "identity",
+)
 
 
 @dataclass(frozen=True)
@@ -92,13 +101,18 @@ def on_identity(train: str, test: str, encoder: str) -> str:
 
 
 def on_skew(view: TaskView) -> list[str]:
-    """Explain the macro-F1 that tables add for a task on which one tag has most examples."""
+    """Explain the score that tables set beside accuracy, if one tag has most examples."""
     if not (view.skewed and view.majority):
         return []
     tag, share = view.majority
+    remedies = {
+        "span_f1": "Span F1 counts a span only if both its ends and its type are right.",
+        "auroc": "AUROC is one half for any guess that ignores the input.",
+    }
+    remedy = remedies.get(view.summary.metric, "Macro-F1 weighs all tags alike.")
     return [
         f"The majority tag, {tag}, has {share:.1%} of the test {view.summary.unit}s, so always "
-        "guessing it has that accuracy. Macro-F1 weighs all tags alike."
+        f"guessing it has that accuracy. {remedy}"
     ]
 
 
@@ -122,9 +136,20 @@ def on_nli(seeds: Sequence[NLIScores]) -> Iterator[str]:
 
 
 def _on_encoder(record: ResultsRecord) -> Iterator[Caveat]:
-    encoder = record.encoder
+    encoder = record.transfer.applied_to if record.transfer else record.encoder
     test = record.test
-    if record.untrained:
+    if transfer := record.transfer:
+        yield Caveat(
+            "other encoder",
+            f"TRANSFER: the probes were fitted on the states of {transfer.fitted_on.name} "
+            f"({record.train.file}), and applied unchanged to those of {encoder.name} "
+            f"({test.file}). So were the word baselines. A low score shows that the two encoders "
+            "differ, and not that the second lacks the information.",
+            brief=f"TRANSFER: fitted on the states of {transfer.fitted_on.name}, and applied "
+            f"unchanged to those of {encoder.name}. A low score shows that the two differ, and "
+            "not that the second lacks the information.",
+        )
+    if encoder.settings.get("untrained"):
         yield Caveat(
             "twin",
             "This is an untrained twin: it keeps the trained word vectors, and only its other "
@@ -159,6 +184,12 @@ def _on_corpus(record: ResultsRecord) -> Iterator[Caveat]:
     if unused := test.unused_sentences:
         text = f"The input's own split is used, but not its {unused:,} validation sentences."
         yield Caveat("split", text)
+    if test.parallel:
+        text = "The corpora are translations of each other, and hold out the same sentences."
+        yield Caveat("parallel", text)
+    if record.settings.words is not None:
+        text = f"The probes were fitted on a random sample of {record.train.words:,} words."
+        yield Caveat("sample", text)
     if test.unknown_word_rate >= 0.01:
         yield Caveat(
             "unknown",

@@ -8,7 +8,8 @@ import numpy as np
 from probekit.results.caveats import TWIN, on_skew
 from probekit.results.mistakes import TagReductions, reductions_by_tag
 from probekit.results.records import ProbeRecord
-from probekit.results.runs import Run
+from probekit.results.runs import Run, mean_score
+from probekit.results.scores import Gain, ScoreBootstrap, Tallies, tested_metric
 from probekit.results.statistics import Average, Counts, holm, sign_flip_test
 from probekit.results.view import display_name
 from probekit.runtime.errors import InputError, argument, check_choice
@@ -47,11 +48,12 @@ class Contender:
     def probes(self) -> list[ProbeRecord]:
         return [run.view.probes[features] for run, features in self.seeds]
 
-    def accuracy(self) -> Average | None:
-        return Average.of(probe.accuracy for probe in self.probes)
+    @property
+    def tallies(self) -> list[Tallies]:
+        return [run.mistakes.tallies[features] for run, features in self.seeds]
 
-    def macro_f1(self) -> Average | None:
-        return Average.of(probe.metrics.macro_f1 for probe in self.probes)
+    def score(self, metric: str) -> Average | None:
+        return mean_score(self.probes, metric)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class TagTest:
 class TaskComparison:
     a: Contender
     b: Contender
+    gain: Gain  # of A over B, in the tested metric
     overall: TagTest
     by_tag: list[TagTest]
     caveats: list[str]
@@ -83,12 +86,21 @@ def compare_on_task(a: Contender, b: Contender, seed: int) -> TaskComparison:
     """Give the error reductions of ``a`` over ``b``, and test them. Other test sets are refused."""
     _check_comparable(a, b)
     overall, *by_tag = _test(a, b, seed)
-    return TaskComparison(a, b, overall, by_tag, _caveats(a, b))
+    summary = a.first.view.summary
+    bootstrap = ScoreBootstrap(tested_metric(summary), {"A": a.tallies, "B": b.tallies}, seed)
+    (gain,) = bootstrap.gains([("A", "B")])
+    return TaskComparison(a, b, gain, overall, [] if summary.numeric else by_tag, _caveats(a, b))
 
 
 def _check_comparable(a: Contender, b: Contender) -> None:
     first = a.first
     for other, _ in (*a.seeds, *b.seeds):
+        if other.view.summary.metric != first.view.summary.metric:
+            raise InputError(
+                f"In A and B, {first.view.name} names different tasks: one is scored by "
+                f"{first.view.summary.metric}, and the other by {other.view.summary.metric}. "
+                f"Probe both with the same {argument('task')}."
+            )
         if other.mistakes.test_set != first.mistakes.test_set:
             raise InputError(
                 f"For {first.view.name}, A and B were tested on different words or labels: "
@@ -133,7 +145,9 @@ def _caveats(a: Contender, b: Contender) -> list[str]:
     caveats += [f"B: {text}" for text in on_b if text not in on_a]
     ours = a.first.record
     theirs = b.first.record
+    poolings = {contender.first.view.summary.span_pooling for contender in (a, b)}
     agreements = {
+        "the pooling of spans": len(poolings) == 1,
         "their training words": ours.train.has_words_of(theirs.train),
         "the probe's settings": ours.settings.objective == theirs.settings.objective,
     }

@@ -1,16 +1,18 @@
-"""The encoders of a report, gathered from the folders of studies, results and models."""
+"""The encoders of a report, gathered from studies, results and models."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from probekit.models.folder import CONFIG
-from probekit.results.folder import INDEX, read_folder
-from probekit.results.runs import Run, runs_of
+from probekit.results.folder import INDEX, Findings, other_test_folders
+from probekit.results.runs import ResultsSource, Run, open_results, runs_of
 from probekit.results.statistics import Average
 from probekit.results.study_index import (
     STUDY_INDEX,
+    CheckpointRecord,
     Failure,
     NLIScores,
     StudyIndex,
@@ -19,6 +21,8 @@ from probekit.results.study_index import (
     read_study_index,
 )
 from probekit.runtime.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -29,11 +33,17 @@ class Entry:
     untrained: bool
     nli: list[NLIScores]  # for each seed
     runs: list[Run]
-    origin: Path
+    origin: Path | None  # None for results that were never saved
+    transfers: list[Run] = field(default_factory=list)  # the same probes, on further test sets
+    checkpoint: CheckpointRecord | None = None
 
     @property
     def name(self) -> str:
         return encoder_name(self.label, untrained=self.untrained)
+
+    @property
+    def grounds(self) -> set[tuple[object, ...]]:
+        return {run.ground for run in (*self.runs, *self.transfers)}
 
     def nli_accuracy(self, split: str = "test") -> Average | None:
         """Return the seeds' accuracy on "train", "dev" or "test", if it was measured."""
@@ -42,7 +52,7 @@ class Entry:
 
 @dataclass
 class Gathered:
-    """All that the folders of a report hold."""
+    """All that the sources of a report hold."""
 
     entries: list[Entry] = field(default_factory=list)
     studies: list[StudyIndex] = field(default_factory=list)
@@ -53,24 +63,28 @@ class Gathered:
         return [failure for study in self.studies for failure in study.failures]
 
 
-def gather(folders: Sequence[Path]) -> Gathered:
-    """Read the folders, and list their encoders in order, each twin after its own."""
+def gather(sources: Sequence[ResultsSource]) -> Gathered:
+    """Read folders and results, and list their encoders in order, each twin after its own."""
     found = Gathered()
     loose: list[Entry] = []
-    for folder in {folder.resolve(): folder for folder in folders}.values():
-        if (folder / STUDY_INDEX).is_file():
-            _add_study(folder, found)
-        elif (folder / INDEX).is_file():
-            _merge(_read_results(folder, found), loose)
-        elif (folder / CONFIG).is_file():
-            _add_model(folder, found)
+    distinct = {s.resolve() if isinstance(s, Path) else id(s): s for s in sources}
+    for source in distinct.values():
+        if isinstance(source, Findings):
+            _merge(_read_results(source, found), loose)
+        elif (source / STUDY_INDEX).is_file():
+            _add_study(source, found)
+        elif (source / INDEX).is_file():
+            _merge(_read_results(source, found), loose)
+        elif (source / CONFIG).is_file():
+            _add_model(source, found)
         else:
             raise InputError(
-                f"{folder} is not a folder with a {STUDY_INDEX}, {INDEX} or {CONFIG}. "
+                f"{source} is not a folder with a {STUDY_INDEX}, {INDEX} or {CONFIG}. "
                 "Name one that `run`, `probe` or `train nli` has finished."
             )
     found.entries += loose
     _tell_apart(found.entries)
+    _tell_series_apart(found.entries)
     order = list(dict.fromkeys(entry.label for entry in found.entries))
     found.entries.sort(key=lambda entry: (order.index(entry.label), entry.untrained))
     return found
@@ -85,9 +99,15 @@ def _add_study(folder: Path, found: Gathered) -> None:
     for encoder in study.encoders:
         runs = []
         for listed in encoder.results:
-            runs += _read_runs(folder / listed.folder, listed.corpus, found)
+            runs += _read_runs(folder / listed.folder, found, listed.corpus)
+        transfers = []
+        for further in encoder.transfers:
+            transfers += _read_runs(folder / further.folder, found, further.test, further.corpus)
         nli = encoder.nli or _own_scores(runs)
-        found.entries.append(Entry(encoder.label, encoder.untrained, nli, runs, folder))
+        entry = Entry(
+            encoder.label, encoder.untrained, nli, runs, folder, transfers, encoder.checkpoint
+        )
+        found.entries.append(entry)
 
 
 def _add_model(folder: Path, found: Gathered) -> None:
@@ -98,18 +118,37 @@ def _add_model(folder: Path, found: Gathered) -> None:
     found.files += _model_files(folder)
 
 
-def _read_results(folder: Path, found: Gathered) -> Entry:
-    runs = _read_runs(folder, None, found)
+def _read_results(source: ResultsSource, found: Gathered) -> Entry:
+    runs = _read_runs(source, found)
     record = runs[0].record
     name = record.encoder.name
     label = name.removeprefix("untrained ") if record.untrained else name
-    return Entry(label, record.untrained, _own_scores(runs), runs, folder)
+    origin = source if isinstance(source, Path) else next(reversed(source.folders), None)
+    entry = Entry(label, record.untrained, _own_scores(runs), runs, origin)
+    for further in _further_tests(source, runs[0]):
+        seen = entry.grounds  # a test set that was given twice is not a second seed
+        entry.transfers += [run for run in _read_runs(further, found) if run.ground not in seen]
+    return entry
 
 
-def _read_runs(folder: Path, corpus: str | None, found: Gathered) -> list[Run]:
-    findings = read_folder(folder)
+def _further_tests(source: ResultsSource, run: Run) -> list[ResultsSource]:
+    if isinstance(source, Findings):
+        return list(source.other_tests.values())
+    present: list[ResultsSource] = []
+    for folder in other_test_folders(source, run.record):
+        if folder.exists():
+            present.append(folder)
+        else:
+            _log.warning(f"{folder} is gone, so the report lacks that test set.")
+    return present
+
+
+def _read_runs(
+    source: ResultsSource, found: Gathered, corpus: str | None = None, trained_on: str | None = None
+) -> list[Run]:
+    findings = open_results(source)
     found.files += findings.files()
-    return runs_of(findings, corpus)
+    return runs_of(findings, corpus, trained_on, source if isinstance(source, Path) else None)
 
 
 def _model_files(folder: Path) -> list[Path]:
@@ -132,22 +171,44 @@ def _own_scores(runs: Sequence[Run]) -> list[NLIScores]:
 
 
 def _merge(new: Entry, entries: list[Entry]) -> None:
-    """Results of one encoder share a row, unless they answer the same question twice."""
+    """Results of one encoder share a row, unless they answer the same question twice.
+
+    Probes from another encoder's states have an identity of their own, so they never join these.
+    """
     encoder = new.runs[0].record.encoder
-    grounds = {run.ground for run in new.runs}
     for entry in entries:
         same_encoder = not entry.runs[0].record.encoder.differences(encoder)
-        if same_encoder and grounds.isdisjoint(run.ground for run in entry.runs):
+        if same_encoder and new.grounds.isdisjoint(entry.grounds):
             entry.runs += new.runs
+            entry.transfers += new.transfers
             entry.nli = entry.nli or new.nli
             return
     entries.append(new)
 
 
 def _tell_apart(entries: Sequence[Entry]) -> None:
-    """Add its folder to each name that several entries have."""
+    """Add its folder to each name that several entries have or, failing that, a number."""
     counts = Counter(entry.name for entry in entries)
     namesakes = [entry for entry in entries if counts[entry.name] > 1]
-    short = len({(e.name, e.origin.resolve().name) for e in namesakes}) == len(namesakes)
-    for entry in namesakes:
-        entry.label += f" ({entry.origin.resolve().name if short else entry.origin})"
+    names = [entry.name for entry in namesakes]
+    origins = [entry.origin for entry in namesakes]
+    short = [origin.resolve().name if origin else "unsaved" for origin in origins]
+    long = [str(origin or "unsaved") for origin in origins]
+    numbers = [str(names[: place + 1].count(name)) for place, name in enumerate(names)]
+    marks = next(
+        marks
+        for marks in (short, long, numbers)
+        if len(set(zip(names, marks, strict=True))) == len(names)
+    )
+    for entry, mark in zip(namesakes, marks, strict=True):
+        entry.label += f" ({mark})"
+
+
+def _tell_series_apart(entries: Sequence[Entry]) -> None:
+    """Two studies' checkpoints are two models, even if the studies give them one name."""
+    origins = {(entry.checkpoint.series, entry.origin) for entry in entries if entry.checkpoint}
+    counts = Counter(series for series, _ in origins)
+    for entry in entries:
+        if entry.checkpoint and counts[entry.checkpoint.series] > 1:
+            series = f"{entry.checkpoint.series} ({entry.origin})"
+            entry.checkpoint = entry.checkpoint.replace(series=series)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from probekit.results.folder import Findings
 from probekit.results.records import LOOKUP
+from probekit.results.tagged_spans import OUTSIDE, count_spans, span_f1
 from probekit.results.view import TaskView
 from probekit.runtime.errors import InputError, check_choice
 
@@ -26,6 +27,7 @@ class Contrast:
     sentence_id: str
     positions: list[int]  # counted from 1
     words: list[str]
+    spans: list[tuple[int, int]]  # the first and last position of each, if the unit has spans
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,17 @@ class AmbiguityScore:
     support: int
     errors: int
     accuracy: float | None
+
+
+@dataclass(frozen=True)
+class SpanScore:
+    """How one probe finds the tagged spans of one type or, for the type None, of all."""
+
+    type: str | None
+    support: int
+    precision: float | None  # None if it guesses none
+    recall: float | None  # None if there is none
+    f1: float
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,7 @@ class ErrorAnalysis:
                 sentence_id=row["sentence_id"],
                 positions=[int(position) for position in row["position"].split()],
                 words=list(self._sentences[int(row["sentence"])]),
+                spans=list(map(_ends, (row.get("spans") or "").split())),
             )
             found.append(contrast)
         return found
@@ -115,3 +129,28 @@ class ErrorAnalysis:
                 accuracy = 1 - errors / len(rows) if rows else None
                 scores.append(AmbiguityScore(name, ambiguity, len(rows), errors, accuracy))
         return scores
+
+    def by_span_type(self, features: str) -> list[SpanScore]:
+        """Score the spans that a probe's tags mark: all together, and then each gold type."""
+        gold = np.array([row["gold"] for row in self._rows])
+        guesses = np.array([row[f"predicted:{features}"] for row in self._rows])
+        sentences = np.array([int(row["sentence"]) for row in self._rows])
+        scores = []
+        for kind in (None, *sorted({tag[2:] for tag in gold.tolist()} - {""})):
+            counts = count_spans(_only(kind, gold), _only(kind, guesses), sentences, sentences)
+            right, guessed, wanted = counts.sum(0).tolist()
+            precision = right / guessed if guessed else None
+            recall = right / wanted if wanted else None
+            f1 = float(span_f1(counts.sum(0)))
+            scores.append(SpanScore(kind, int(wanted), precision, recall, f1))
+        return scores
+
+
+def _only(kind: str | None, tags: NDArray[np.str_]) -> NDArray[np.str_]:
+    """Leave the spans of one type, or all."""
+    return np.array([tag if kind in (None, tag[2:]) else OUTSIDE for tag in tags.tolist()])
+
+
+def _ends(span: str) -> tuple[int, int]:
+    first, last = span.split("-")
+    return int(first), int(last)

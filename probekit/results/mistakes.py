@@ -9,17 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.results.folder import Findings
+from probekit.results.scores import Tallies, tally, tested_metric
 from probekit.results.statistics import (
     CountBootstrap,
     Counts,
+    Errors,
     Labels,
     Reduction,
-    Wrong,
     count_errors,
     count_false_alarms,
     mean_total,
+    squared_errors,
 )
 from probekit.results.view import TaskView
+from probekit.runtime.errors import InputError
 
 _BASELINE = "baseline"
 
@@ -44,43 +47,52 @@ class ErrorCounts:
 class Mistakes:
     """Which test examples of one task each feature set gets wrong."""
 
-    tags: Labels
+    tags: Labels  # all empty, if the labels are numbers
     groups: NDArray[np.intp]  # equal sentences share a number
-    by_features: dict[str, Wrong]
+    by_features: dict[str, Errors]
     mistaken_for: dict[str, Labels]  # the guess for each wrong example, if those are tags
-    test_set: str  # a digest of the examples, their sentences and their gold labels
+    tallies: dict[str, Tallies]  # of the metric that paired tests compare
+    test_set: str  # a digest of the examples, their sentences, their gold labels and the metric
 
     @classmethod
     def of(cls, findings: Findings, view: TaskView) -> "Mistakes":
         rows = [row for row in findings.predictions if row["task"] == view.name]
+        if len(rows) != view.summary.test.examples:
+            raise InputError(
+                f"The results of {view.record.encoder.name} have {len(rows):,} predictions for the "
+                f"{view.summary.test.examples:,} test examples of {view.name}. "
+                "Load or probe them again."
+            )
+        sentences = np.array([int(row["sentence"]) for row in rows])
         numbers: dict[object, int] = {}
-        texts = (tuple(findings.sentences.get(int(r["sentence"]), [r["sentence"]])) for r in rows)
-        groups = [numbers.setdefault(text, len(numbers)) for text in texts]
-        examples = [list(numbers), groups, [(row["position"], row["gold"]) for row in rows]]
+        texts = (tuple(findings.sentences.get(number, [number])) for number in sentences.tolist())
+        groups = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
+        places = [(row["position"], row.get("spans") or "", row["gold"]) for row in rows]
+        examples = [list(numbers), groups.tolist(), places, view.summary.metric]
         test_set = hashlib.sha256(json.dumps(examples).encode()).hexdigest()
 
         gold = np.array([row["gold"] for row in rows])
-        by_features = {}
+        metric = tested_metric(view.summary)
+        by_features: dict[str, Errors] = {}
         mistaken_for = {}
+        tallies = {}
         for features in view.probes:
             guesses = np.array([row[f"predicted:{features}"] for row in rows])
-            by_features[features] = guesses != gold
+            wrong = guesses != gold
+            by_features[features] = squared_errors(gold, guesses) if view.summary.numeric else wrong
+            tallies[features] = tally(metric, gold, guesses, sentences, groups)
             if view.guesses_tags:
-                mistaken_for[features] = guesses[guesses != gold]
-        tags = gold if view.guesses_tags else np.array([row["tag"] for row in rows])
-        return cls(tags, np.array(groups), by_features, mistaken_for, test_set)
+                mistaken_for[features] = guesses[wrong]
+        tags = gold if view.guesses_tags else np.array([row.get("tag", "") for row in rows])
+        return cls(tags, groups, by_features, mistaken_for, tallies, test_set)
 
     def counts(self, features: str) -> ErrorCounts:
-        wrong = self.by_features[features]
-        misses = count_errors(self.tags, wrong, self.groups)
+        errors = self.by_features[features]
+        misses = count_errors(self.tags, errors, self.groups)
         if features not in self.mistaken_for:
             return ErrorCounts(misses, None)
         guesses = self.mistaken_for[features]
-        return ErrorCounts(misses, count_false_alarms(self.tags, wrong, guesses, self.groups))
-
-    def per_sentence(self, features: str) -> NDArray[np.float64]:
-        """Return the number of errors in each group of equal sentences."""
-        return np.bincount(self.groups, self.by_features[features]).astype(np.float64)
+        return ErrorCounts(misses, count_false_alarms(self.tags, errors > 0, guesses, self.groups))
 
 
 @dataclass(frozen=True)

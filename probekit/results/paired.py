@@ -5,25 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-import numpy as np
-from numpy.typing import NDArray
-
-from probekit.results.boards import Board, Line
-from probekit.results.statistics import (
-    Interval,
-    binomial_margin,
-    holm,
-    mean_intervals,
-    rank_correlation,
-    sign_flip_family,
-)
+from probekit.results.boards import Board, Line, Place
+from probekit.results.layers import in_layer_order
+from probekit.results.statistics import Interval, binomial_margin, rank_correlation
 
 FOR_A_CORRELATION = 5  # encoders
 
 
 @dataclass(frozen=True)
 class Difference:
-    """How much more accurate ``line`` is than ``against``, in percentage points."""
+    """How much better ``line`` is than ``against`` by the tested metric, in hundredths."""
 
     line: Line
     against: Line
@@ -39,7 +30,7 @@ class LayerScore:
 
     layer: str
     line: Line
-    interval: Interval  # of the accuracy, from 0 to 1
+    interval: Interval  # of the headline score
     difference: Difference | None
 
     @property
@@ -53,21 +44,18 @@ class PairedTests:
 
     def __init__(self, board: Board) -> None:
         self.board = board
-        self._sizes = np.bincount(board.first.mistakes.groups)  # the examples in each sentence
 
     @cached_property
     def at_best_layers(self) -> list[Difference]:
         """Each encoder against its twin, and then against each other one."""
-        lines = self.board.lines
-        with_twins = []
-        with_others = []
-        for (i, a), (j, b) in combinations(enumerate(lines), 2):
+        with_twins: list[tuple[Place, Place]] = []
+        with_others: list[tuple[Place, Place]] = []
+        for a, b in combinations(self.board.lines, 2):
             if a.entry.label == b.entry.label:
-                with_twins.append((i, j))
+                with_twins.append(((a, None), (b, None)))
             elif not (a.entry.untrained or b.entry.untrained):
-                with_others.append((i, j))
-        errors = np.column_stack([_errors(line, None) for line in lines])
-        return self._test(lines, errors, with_twins + with_others)
+                with_others.append(((a, None), (b, None)))
+        return self._test(with_twins + with_others)
 
     @cached_property
     def by_layer(self) -> list[LayerScore]:
@@ -79,41 +67,35 @@ class PairedTests:
         for line in self.board.lines:
             for layer in layers_of(line):
                 lines_at.setdefault(layer, []).append(line)
-        places = [(name, line) for name in sorted(lines_at, key=_order) for line in lines_at[name]]
-        errors = np.column_stack([_errors(line, layer) for layer, line in places])
-        intervals = mean_intervals(self._sizes[:, None] - errors, self._sizes, self.board.seed)
-
-        column_of = {place: column for column, place in enumerate(places)}
+        places = [(line, layer) for layer in in_layer_order(lines_at) for line in lines_at[layer]]
         references = {layer: _references(lines) for layer, lines in lines_at.items()}
-        pairs = [
-            (column, column_of[layer, references[layer][line]])
-            for column, (layer, line) in enumerate(places)
+        pairs = {
+            (line, layer): (references[layer][line], layer)
+            for line, layer in places
             if references[layer][line] is not line
-        ]
-        tested = self._test([line for _, line in places], errors, pairs)
-        differences = {column: found for (column, _), found in zip(pairs, tested, strict=True)}
+        }
+        differences = dict(zip(pairs, self._test(list(pairs.items())), strict=True))
         return [
-            LayerScore(layer, line, intervals[column], differences.get(column))
-            for column, (layer, line) in enumerate(places)
+            LayerScore(
+                layer, line, self.board.interval(line, layer), differences.get((line, layer))
+            )
+            for line, layer in places
         ]
 
-    def _test(
-        self, lines: Sequence[Line], errors: NDArray[np.float64], pairs: Sequence[tuple[int, int]]
-    ) -> list[Difference]:
-        """Test pairs of columns of ``errors`` (sentences, lines), and correct them together."""
+    def _test(self, pairs: Sequence[tuple[Place, Place]]) -> list[Difference]:
+        """Test the pairs, and correct them together."""
         if not pairs:
             return []
-        gains = np.column_stack([errors[:, b] - errors[:, a] for a, b in pairs])
-        points = 100 * gains.sum(0) / self._sizes.sum()
-        intervals = mean_intervals(100 * gains, self._sizes, self.board.seed)
-        p = sign_flip_family(errors, pairs, self.board.seed)
-        corrected = holm(p)
-        return [
-            Difference(
-                lines[a], lines[b], float(points[n]), intervals[n], float(p[n]), float(corrected[n])
+        differences = []
+        gains = self.board.bootstrap.gains(pairs)
+        for ((line, _), (against, _)), gain in zip(pairs, gains, strict=True):
+            ends = gain.interval
+            interval: Interval = ends if ends[0] is None else (100 * ends[0], 100 * ends[1])
+            points = 100 * gain.size
+            differences.append(
+                Difference(line, against, points, interval, gain.p, gain.p_corrected)
             )
-            for n, (a, b) in enumerate(pairs)
-        ]
+        return differences
 
 
 def layers_of(line: Line) -> list[str]:
@@ -131,17 +113,6 @@ def _references(lines: Sequence[Line]) -> dict[Line, Line]:
         line: by_label.get(line.entry.label, first) if line.entry.untrained else first
         for line in lines
     }
-
-
-def _order(layer: str) -> float:
-    """Numbered layers rise, and the others keep their order after them."""
-    return int(layer) if layer.isdecimal() else float("inf")
-
-
-def _errors(line: Line, features: str | None) -> NDArray[np.float64]:
-    """Count the errors in each test sentence, as the mean of an encoder's seeds."""
-    seeds = [run.mistakes.per_sentence(features or run.view.features) for run in line.runs]
-    return np.asarray(np.mean(seeds, axis=0))
 
 
 @dataclass(frozen=True)
