@@ -59,19 +59,8 @@ class Corpus:
     It can be iterated any number of times. ``files`` is empty for input given from Python.
     """
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        settings: InputSettings | str | None = None,
-        spacy: str | None = None,
-        *,
-        trees: bool = False,
-        format: str | None = None,
-    ) -> None:
-        if not isinstance(settings, InputSettings):
-            settings = InputSettings(format=settings or format, spacy=str(spacy), trees=trees)
+    def __init__(self, inputs: Inputs, settings: InputSettings) -> None:
         self.settings = settings
-        self._settings = settings
         self.files: list[InputFile] = []
         self._sources: list[_Source] = []
         given = _listed(inputs, settings)
@@ -130,7 +119,7 @@ class Corpus:
     def _sample(self) -> list[Sentence]:
         wanted = self.settings.words
         assert wanted is not None
-        sentences = self.sample(wanted)
+        sentences = self._draw_sentences(wanted)
         found = sum(map(len, sentences))
         if found < wanted:
             names = " with ".join(file.path.name for file in self.files) or "The input"
@@ -139,7 +128,7 @@ class Corpus:
             )
         return sentences
 
-    def sample(self, words: int) -> list[Sentence]:
+    def _draw_sentences(self, words: int) -> list[Sentence]:
         """Draw sentences with so many words in all. Only what may be drawn is tagged."""
         items = ((source, item) for source in self._sources for item in source.read())
         drawn = draw(items, words, lambda pair: len(pair[1].text.split()))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
 from typing import NamedTuple
 
 from probekit.runtime.errors import InputError
@@ -174,6 +175,6 @@ def _check_mapping(name: str, given: object) -> None:
 
 def _as_text(value: object) -> str | None:
     """None, NaN and the empty string all mean that there is no value."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if value is None or (isinstance(value, Real) and math.isnan(value)):
         return None
     return str(value) or None

@@ -3,8 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import probekit
+from probekit.text.corpus import Corpus
 from probekit.text.readers.conllu import read_conllu
+from probekit.text.settings import InputSettings
 from support import PlantedEncoder
 
 
@@ -43,3 +47,33 @@ def test_a_copy_of_ewt_is_whole_and_valid(data, tmp_path):
     command = [validator, "--lang", "en", "--level", "2", copy]
     verdict = subprocess.run(command, capture_output=True, text=True)
     assert "*** PASSED ***" in verdict.stdout + verdict.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Ann nn B-PER\nruns vb O\n", {"columns": "form,_,ner"}),
+        ("# global.columns = FORM ROLES\nAnn\t2:ARG0|3:ARG1\nruns\t_\n", {}),
+        ("(S (NP (NNP Ann)) (VP (VBZ runs)))", {}),
+        ("(3 (2 not) (1 bad))", {}),
+        ('body,label,note\nAnn runs.,"a\nb","x = ""y"""\n', {"text_column": "body"}),
+    ],
+)
+def test_annotating_loses_no_column_or_constituent(tmp_path, text, options):
+    (source := tmp_path / "a.txt").write_text(text)
+    copy = probekit.annotate(source, tmp_path / "a.conllu", **options)
+    (direct,) = Corpus(source, InputSettings(**options))
+    assert direct.word_columns or direct.sentence_columns or direct.constituents
+    assert list(Corpus(copy, InputSettings())) == [direct]
+
+
+def test_a_sample_of_records_is_annotated(tmp_path):
+    records = [{"tokens": ["Go", str(n)], "upos": ["VERB", "NUM"]} for n in range(9)]
+    sample = list(read_conllu(probekit.annotate(records, tmp_path / "a.conllu", words=6)))
+    assert [sentence.pos for sentence in sample] == [("VERB", "NUM")] * 3
+
+
+def test_a_word_that_conllu_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(probekit.InputError, match=r"CoNLL-U cannot hold 'a\\tb'"):
+        probekit.annotate([["a\tb"]], tmp_path / "a.conllu")
+    assert not list(tmp_path.iterdir())

@@ -18,10 +18,13 @@ from probekit.models.word_vectors import load_vectors
 from probekit.results.sheets import read_csv, write_csv
 from probekit.runtime.memory import MemoryLimit
 from probekit.study.config import read_study
-from probekit.tasks.labels import Labels
+from probekit.tasks.labels import LabelFile
+from probekit.text.readers.columns import read_columns
 from probekit.text.readers.conllu import format_conllu, read_conllu
 from probekit.text.readers.formats import READERS, choose_format
-from probekit.text.readers.snli import LABELS, read_pairs
+from probekit.text.readers.nli_labels import LABELS
+from probekit.text.readers.snli import read_pairs
+from probekit.text.readers.tagged import read_tagged
 from probekit.text.trees.brackets import parse_binary, parse_penn
 from support import random_heads, random_spans, row
 
@@ -47,8 +50,52 @@ def test_conllu_reads_what_was_written(tmp_path, rows, number):
     assert list(read_conllu(tmp_path / "a")) == [written] * 2
 
 
+ANY_TEXT = st.text(SIGNS | st.sampled_from(" \t\n\r|=%:"), min_size=1, max_size=6)
+
+
+@check(st.lists(st.tuples(FIELDS, st.none() | ANY_TEXT), min_size=1, max_size=4), ANY_TEXT)
+def test_conllu_keeps_what_it_has_no_field_for(tmp_path, rows, text):
+    misc, values = zip(*rows, ("own=1", "x"), strict=True)
+    written = Sentence(
+        ["a"] * len(misc),
+        misc=misc,
+        word_columns={"own": values, "other": values[::-1]},
+        sentence_columns={"own": text},
+        constituents=[(0, 2, text), (0, 1, "NP")],
+        label=text,
+        id="s",
+    )
+    (tmp_path / "a").write_text(format_conllu(written), encoding="utf-8")
+    assert list(read_conllu(tmp_path / "a")) == [written]
+
+
+AWKWARD_WORDS = WORDS.filter(str.strip) | st.sampled_from(
+    ["#", "_", '"', ",", ";", "#a", "1", "word"]
+)
+TAGGED_WORDS = st.tuples(AWKWARD_WORDS, st.sampled_from(["NN", "POS", "#", ",", "''"]))
+TAGGED_SENTENCES = st.lists(st.lists(TAGGED_WORDS, min_size=1, max_size=4), min_size=1, max_size=3)
+
+
+@check(TAGGED_SENTENCES, st.sampled_from(["\t", " ", "  "]), st.sampled_from(["\n", "\r\n"]))
+def test_columns_give_their_words_and_tags(tmp_path, sentences, separator, end):
+    blocks = ["".join(f"{word}{separator}{tag}{end}" for word, tag in s) for s in sentences]
+    (tmp_path / "a").write_bytes(end.join(blocks).encode())
+    found = read_columns(tmp_path / "a", ["form", "tag"])
+    assert [list(zip(s.words, s.tag, strict=True)) for s in found] == sentences
+
+
+@check(TAGGED_SENTENCES.filter(lambda sentences: "\\" not in str(sentences)))
+def test_tagged_text_gives_its_words_and_tags(tmp_path, sentences):
+    sentences = [[("a", "DT"), *sentence] for sentence in sentences]
+    lines = [" ".join(map("/".join, sentence)) for sentence in sentences]
+    (tmp_path / "a").write_text("\n".join(lines), encoding="utf-8")
+    found = read_tagged(tmp_path / "a")
+    assert [list(zip(s.words, s.tag, strict=True)) for s in found] == sentences
+
+
 @check(
-    st.lists(WORDS.filter(lambda w: not set(w) & set("()-")), min_size=2, max_size=9), st.integers()
+    st.lists(WORDS.filter(lambda w: not set(w) & set("()-\\")), min_size=2, max_size=9),
+    st.integers(),
 )
 def test_brackets_give_their_words_and_spans(words, number):
     spans = sorted(random_spans(Random(number), 0, len(words)))
@@ -120,6 +167,14 @@ def vectors(path):
 CONLLU = (
     f"# bracket_spans = 0:2\n{row('1-2', 'ab')}{row(1, 'a', 'X', 2, 'x:y')}{row(2, 'b', 'X', 0)}"
 )
+EXTRAS = format_conllu(
+    Sentence(
+        ["a", "b"],
+        word_columns={"n": "xy"},
+        sentence_columns={"g": "z"},
+        constituents=[(0, 2, "S")],
+    )
+)
 JSON = '{"label": 1, "premise": "a b", "premise_heads": [2, 0], '
 JSON += '"hypothesis": "c", "hypothesis_parse": "(N c)"}'
 STUDY = """\
@@ -136,6 +191,15 @@ SAMPLES = {
     "conllu": (CONLLU.encode(), corpus("conllu")),
     "gzip": (gzip.compress(CONLLU.encode(), mtime=0), corpus("conllu")),
     "penn": (b"( (S (NP (-NONE- *) (N a))\n (V -LRB-)))\n(N b)", corpus("penn")),
+    "extras": (EXTRAS.encode(), corpus("conllu")),
+    "conll-2003": (b"-DOCSTART- -X- O O\n\na DT I-NP O\n# # O B-X\n\nb NN O O\n", corpus(None)),
+    "conll-u plus": (b"# global.columns = ID FORM HEAD A:B\n1\ta\t0\tx\n", corpus(None)),
+    "propositions": (row(1, "a", "X", 0).replace("\n", "\ta.01\tV\n").encode(), corpus(None)),
+    "header": (b'Title\nsentence_id,word,tag\n1,",",X\n2,b,Y\n', corpus("columns")),
+    "tagged": (b"a/DT 1\\/2/CD\nb/NN ./.", corpus(None)),
+    "sentiment": (b"(3 (2 a) (1 b))", corpus(None)),
+    "table": (b'text,label,n\n"a, b",x,1\nc d,y,2\n', corpus(None)),
+    "records": (b'{"tokens": ["a", "b"], "head": [2, 0], "x": 1}', corpus(None)),
     "any text": ("A café.\nb c .\n".encode("utf-16"), corpus(None)),
     "prose": (b"A dog\nbarks.\n\nTwo.", corpus("prose")),
     "senteval": (b"tr\t1\t2\ta b\nte\t0\tc\n", corpus("senteval")),
@@ -147,7 +211,7 @@ SAMPLES = {
     "csv": (b'A title\npremise,hypothesis,label\n"a ""b""",c,2\n', pairs),
     "glove": (b"2 2\na 1 2e-3\n. . 3 -4\n", vectors),
     "word2vec": (b"1 2\na " + struct.pack("<2f", 1, 2), vectors),
-    "labels": (b"a _\nb\n", lambda path: Labels(str(path))),
+    "labels": (b"a _\nb\n", lambda path: LabelFile(str(path))),
     "study": (STUDY.encode(), read_study),
     "memory": (b"1.5GiB", lambda path: MemoryLimit.of(path.read_text("latin-1"))),
 }

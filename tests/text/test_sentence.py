@@ -23,3 +23,30 @@ def test_a_misaligned_annotation_is_refused():
 def test_misc_gives_a_users_sentence_its_spacing():
     given = Sentence(("Hi", ",", "you"), misc=("A=B|SpaceAfter=No", None, None))
     assert (given.written, given.character_spans) == ("Hi, you", ((0, 2), (2, 3), (4, 7)))
+
+
+def test_own_columns_become_text_and_empty_ones_go():
+    s = Sentence(
+        ["a", "b"],
+        word_columns={"size": [1, float("nan")], "none": [None, ""]},
+        sentence_columns={"score": 0.5, "none": None},
+    )
+    assert (s.word_columns, s.sentence_columns) == ({"size": ("1", None)}, {"score": "0.5"})
+    assert s in {s}
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"word_columns": {"a/b": ["x"]}}, "cannot be named 'a/b'.* as in 'a_b'"),
+        ({"word_columns": {"form": ["x"]}}, "cannot be named 'form'.* as in 'form_2'"),
+        ({"sentence_columns": {"offsets": "x"}}, "cannot be named 'offsets'"),
+        ({"word_columns": {"ner": ["O", "O"]}}, "1 words but 2 values of ner"),
+        ({"word_columns": ["O"]}, "must be a dictionary"),
+        ({"constituents": [(0, 1)]}, r"Give each as \(start, stop, label\)"),
+        ({"constituents": [(0, 2, "NP")]}, "leaves the sentence"),
+    ],
+)
+def test_columns_and_constituents_that_cannot_be_stored_are_refused(fields, message):
+    with pytest.raises(InputError, match=message):
+        Sentence(["a"], **fields)

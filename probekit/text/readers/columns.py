@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from pathlib import Path
 
 from probekit.runtime.errors import InputError, argument
@@ -24,7 +25,8 @@ from probekit.text.sentence import Sentence
 
 _SURELY_COMMENT = re.compile(r"# +(newdoc|newpar|id \S{8}|\w[\w.:-]* = )")
 _PERHAPS_COMMENT = re.compile(r"#($|[ #]|(begin|end) |.*=)")
-_LONG_SENTENCE = 200  # words
+_TAG = re.compile(r"[^a-z]+|[BIESLU]-.+")
+_FEW_WORDS = 20
 
 
 @dataclass
@@ -50,13 +52,21 @@ def read_columns(path: Path, names: Sequence[str] = ()) -> Iterator[Sentence]:
         )
     if preview.has_title:
         warn_once(f"{path}:{preview.header_line} is the header, so what is above it is a title.")
-    lengths = []
+    if not preview.header_line and not layout.has_propositions:
+        _check_first_row(path, preview, layout)
+    sentences = 0
+    words = 0
     for block in _blocks(path, preview, layout):
         if sentence := _sentence(path, block, layout):
-            lengths = [*lengths[-1:], len(sentence)]
+            sentences += 1
+            words += len(sentence)
             yield sentence
-    if len(lengths) == 1 and lengths[0] > _LONG_SENTENCE:
-        warn_once(f"{path} is read as one sentence. If it has more, put a blank line after each.")
+    if words > _FEW_WORDS and sentences in (1, words):
+        reading = "one sentence" if sentences == 1 else "sentences of one word each"
+        warn_once(
+            f"{path} is read as {reading}. If that is wrong, put a blank line after each "
+            "sentence, and nowhere else."
+        )
 
 
 def naming_advice(preview: Preview) -> str:
@@ -67,6 +77,24 @@ def naming_advice(preview: Preview) -> str:
         f"The first row has {shown or 'no word'}. Name the columns in their order, with _ for one "
         f"to skip: {argument('format', 'columns')} {argument('columns', likely)} looks likely."
     )
+
+
+def _check_first_row(path: Path, preview: Preview, layout: ColumnLayout) -> None:
+    """A title, or a header that has no usual names, must not pass for a word."""
+    if len(preview.rows) < 4 or not layout.fits(first := preview.rows[0]):
+        return
+    shown = " ".join(trimmed(first))[:50]
+    filled = dropwhile(lambda row: "" in row, preview.rows)
+    gaps = ["" in row for row in filled]
+    if "" in first and len(gaps) > len(preview.rows) / 2 and not any(gaps):
+        raise InputError(
+            f"{path}: the first row, {shown!r}, has empty fields, as a title has. Remove any "
+            "title, or write _ for no value."
+        )
+    for index, (name, cell) in enumerate(zip(layout.fixed_names, first, strict=False)):
+        has_tags_below = all(map(_TAG.fullmatch, preview.column(index)[1:]))
+        if name not in ("form", SKIP) and has_tags_below and cell and not _TAG.fullmatch(cell):
+            warn_once(f"{path}: {shown!r} is read as a word's row. If it is a header, remove it.")
 
 
 def _blocks(path: Path, preview: Preview, layout: ColumnLayout) -> Iterator[_Block]:

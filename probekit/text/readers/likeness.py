@@ -6,9 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from probekit.text.column_names import safe_name
 from probekit.text.readers.conllu import FIELD_NAMES
 from probekit.text.readers.frames import is_parquet
-from probekit.text.readers.layouts import find_layout, tag_column_name
+from probekit.text.readers.layouts import ColumnLayout, find_layout, tag_column_name
 from probekit.text.readers.penn import COMMENT_MARKS
 from probekit.text.readers.plain import ends_sentence, split_tokens
 from probekit.text.readers.preview import Preview, first_lines, preview_rows, share
@@ -47,11 +48,14 @@ _UNREADABLE = {
         r"^\s*(\S+\s+)?(-?[0-9]+(\.[0-9]+)?(e-?[0-9]+)?([\s,]+|$)){3,99}"
     ),
 }
+_LINES = 300
+_TOKENS = 500
 _MARKUP_START = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
 _CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
-_TREE_START = re.compile(r"\s*\(\s*[^\s()]*\s*(\(|$)|\s*\([A-Z]+ [^\s()]+\)\s*$")
+_TREE_START = re.compile(r"\s*\(\s*+[^\s()]*\s*(\(|$)|\s*\([A-Z]+ [^\s()]+\)\s*$")
 _TREE_PART = re.compile(r"\([^\s()]+\s+[^\s()]+\s*\)|\([^\s()]*|\)")
 _LABEL_AT_AN_END = re.compile(r'^[-\w.]+[,;|]["A-Za-z]|[^\s0-9][,;|]"?[-\w.]+"?$', re.ASCII)
+_SEVERAL_WORDS = re.compile(r" (?![0-9]+$)")  # but not an ID such as "Sentence: 1"
 _FULL_STOP = re.compile(r"[.!?\u3002]")
 _SPACED_END = re.compile(r" [.!?]\s*$")
 _INNER_END = re.compile(r"[a-z]{3}[.!?] +[A-Z]")
@@ -62,7 +66,7 @@ def other_than_text(path: Path) -> Likeness | None:
     kind = table_kind(path)
     if kind == "snli" or (kind and is_parquet(path)):
         return _TABLES[kind]
-    numbered = first_lines(path)
+    numbered = first_lines(path, _LINES)
     lines = [line for _, line in numbered]
     if not lines:
         return None
@@ -91,7 +95,7 @@ def word_format(preview: Preview) -> str:
 
 def kind_of_text(path: Path) -> str | None:
     """Return "tokens" or "prose" if running text looks like either."""
-    lines = [line for _, line in first_lines(path)]
+    lines = [line for _, line in first_lines(path, _LINES)]
     if share(map(_SPACED_END.search, lines)) > 0.5:
         return "tokens"
     run_on = sum(not ends_sentence(a) and b.lstrip()[0].islower() for a, b in pairwise(lines))
@@ -112,7 +116,7 @@ def _is_penn(lines: Sequence[str]) -> bool:
 def _has_word_rows(preview: Preview) -> bool:
     """Tell whether the rows line up, and hold single words."""
     widths = [len(row) for row in preview.rows]
-    if share(" " not in "".join(row) for row in preview.rows) <= 0.5:
+    if share(not any(map(_SEVERAL_WORDS.search, row)) for row in preview.rows) <= 0.5:
         return False
     if share(width == preview.block_widths[0] for width in widths) > 0.75:
         return True
@@ -125,10 +129,12 @@ def _word_rows(preview: Preview, table: str | None) -> Likeness | None:
     layout = find_layout(preview)
     width = min(preview.block_widths)
     has_breaks = len(preview.blocks) > 1 and any(len(block) > 1 for block in preview.blocks)
-    has_stops = any(_FULL_STOP.fullmatch(row[0]) for row in preview.rows)
+    has_stops = any(map(_FULL_STOP.fullmatch, preview.column(layout.names.index("form"))))
     if preview.header_line:
-        is_running = len(preview.blocks) > 1 or has_stops or "sent_id" in layout.names
-        return _COLUMNS if is_running else PERHAPS_TABLE._replace(is_certain=bool(table))
+        is_divided = has_breaks or _has_sentence_ids(preview, layout)
+        if has_stops or (is_divided and "text" not in map(safe_name, preview.headings)):
+            return _COLUMNS
+        return _TABLES[table] if table else PERHAPS_TABLE
     if preview.headings or (layout.known and layout.names[0] == "id" and width > 2):
         return _CONLLU if word_format(preview) == "conllu" else _COLUMNS
     if table:
@@ -137,13 +143,19 @@ def _word_rows(preview: Preview, table: str | None) -> Likeness | None:
         return _PERHAPS_COLUMNS if has_stops else None
     has_tabs = preview.dialect.separator == "\t"
     if layout.known and (has_tabs or len(preview.rows) > 1):
-        is_running = has_breaks or has_stops or len(preview.blocks) > 1 or len(preview.rows) < 20
-        return _COLUMNS if is_running else _PERHAPS_COLUMNS
+        return _COLUMNS
     has_tags = any(tag_column_name(preview.column(index)) for index in range(width))
     are_sentences = share(ends_sentence(row[-1]) for row in preview.rows) > 0.5
     if not are_sentences and (has_breaks or has_stops or (has_tags and len(preview.rows) > 2)):
         return _PERHAPS_COLUMNS
     return None
+
+
+def _has_sentence_ids(preview: Preview, layout: ColumnLayout) -> bool:
+    """A column named "sentence" may instead hold sentences, in a script that has no spaces."""
+    if "sent_id" not in layout.names:
+        return False
+    return "".join(preview.column(layout.names.index("sent_id"))).isascii()
 
 
 def _other_lines(lines: Sequence[str]) -> Likeness | None:
@@ -153,10 +165,9 @@ def _other_lines(lines: Sequence[str]) -> Likeness | None:
         if share(map(pattern.search, lines)) > 0.5:
             return Likeness(description, None, is_certain=False)
     tokens = [token for line in lines for token in split_tokens(line)]
-    if find_joiner(tokens) and len(tokens) > len(lines):
-        return _TAGGED
-    if find_joiner(tokens):
-        return Likeness("a list of joined fields", None, is_certain=False)
+    if find_joiner(tokens[:_TOKENS]):
+        is_list = len(tokens) == len(lines)
+        return Likeness("a list of joined fields", None, is_certain=False) if is_list else _TAGGED
     cells = [line.strip().split("\t") for line in lines]
     are_words = share(" " not in "".join(row) for row in cells) > 0.5
     if share(len(row) > 1 for row in cells) > 0.5:

@@ -19,16 +19,19 @@ DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")  # the first line of Co
 
 # Other spellings of the names that the reader acts on.
 SYNONYMS = {
-    **dict.fromkeys(["word", "words", "token", "tokens"], "form"),
+    **dict.fromkeys(["word", "words", "token", "tokens", "text"], "form"),
     **dict.fromkeys(["upos", "upostag", "cpostag"], "pos"),
     **dict.fromkeys(["xpos", "xpostag", "postag"], "tag"),
     **dict.fromkeys(["sentence", "sentence_id", "sentence_number"], "sent_id"),
     "deprel": "dep",
 }
-_USUAL_HEADINGS = re.compile(r"id|sent_id|lemma|feats|head|dep|chunk|entity|(pos|ner|tag|label).*")
+_USUAL_HEADINGS = re.compile(
+    r"id|sent_id|lemma|feats|head|dep|chunk|entity|(pos|ner|tag|label)(s|_?[a-z]*(tag|label)s?)?"
+)
 _LINES = 2000
 _CHARACTERS = 200_000
-_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_EVERY_FIELD = re.compile("")
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class Preview:
         return [row[index] for row in self.rows if index < len(row)]
 
 
-def first_lines(path: Path) -> list[NumberedLine]:
+def first_lines(path: Path, count: int = _LINES) -> list[NumberedLine]:
     """Return the lines by which a file is judged. Blank ones show as gaps in the numbers."""
     lines = []
     size = 0
@@ -90,7 +93,7 @@ def first_lines(path: Path) -> list[NumberedLine]:
         if line.strip():
             lines.append((number, line))
             size += len(line)
-        if len(lines) == _LINES or size > _CHARACTERS:
+        if len(lines) == count or size > _CHARACTERS:
             break
     return lines
 
@@ -132,11 +135,15 @@ def _find_dialect(lines: list[str]) -> Dialect:
     if share("\t" in row for row in rows) > 0.5:
         return Dialect("\t", _quotes_among_tabs(rows))
     for separator in ";,|":
-        dialect = Dialect(separator, re.compile("."))
-        split = map(dialect.split, rows)
-        if share(len(cells) > 1 and " " not in "".join(cells) for cells in split) > 0.5:
+        dialect = Dialect(separator, _EVERY_FIELD)
+        if share(separator in row and _ends_in_a_label(dialect.split(row)) for row in rows) > 0.5:
             return dialect
     return Dialect(" ")
+
+
+def _ends_in_a_label(cells: Cells) -> bool:
+    filled = list(filter(None, cells))
+    return len(filled) > 1 and " " not in filled[-1]
 
 
 def _quotes_among_tabs(rows: list[str]) -> re.Pattern[str] | None:
@@ -145,7 +152,7 @@ def _quotes_among_tabs(rows: list[str]) -> re.Pattern[str] | None:
     if not all(map(_QUOTED.fullmatch, marked)):
         return None
     quotes_all_text = len(rows) > 1 and all('"' in row for row in rows if row.strip())
-    return re.compile("." if quotes_all_text else '[",;]')
+    return _EVERY_FIELD if quotes_all_text else re.compile('[",;]')
 
 
 def _is_header(cells: Cells) -> bool:

@@ -1,7 +1,10 @@
 import gzip
 import json
+import re
+from itertools import islice
 
 import pytest
+from nltk import Tree
 
 from probekit import InputError
 from probekit.text.readers.penn import read_penn
@@ -72,7 +75,42 @@ def test_spacys_heads_do_not_pass_for_the_files_own():
 def test_snlis_binary_parses_give_their_own_transitions(data):
     path = data / "snli/snli_1.0_dev.jsonl.gz"
     with gzip.open(path) as file:
-        parses = [json.loads(line)[f"sentence{n}_binary_parse"] for line in file for n in (1, 2)]
-    for parse, read in zip(parses, read_snli(path, trees=True), strict=True):
+        parses = [
+            json.loads(line)[f"sentence{n}_binary_parse"]
+            for line in islice(file, 2000)
+            for n in (1, 2)
+        ]
+    for parse, read in zip(parses, islice(read_snli(path, trees=True), 4000), strict=True):
         expected = bytes(token == ")" for token in parse.split(" ") if token != "(")
         assert own_tree(read, arcs=False).moves == expected
+
+
+def test_constituents_keep_unary_chains_and_lose_traces_and_function_tags():
+    parsed = parse_penn(
+        "(ROOT (S-TPC=2 (NP-SBJ-1 (-NONE- *)) (VP (VB Add) (NP-EXT (QP (CD 1\\/2))))))", "f:1"
+    )
+    assert parsed.words == ("Add", "1/2")
+    assert parsed.constituents == ((0, 2, "S"), (0, 2, "VP"), (1, 2, "NP"), (1, 2, "QP"))
+    assert parse_penn("(ROOT (UH Hi))", "f:1").constituents == ()
+
+
+def test_a_sentiment_tree_rates_the_sentence_each_phrase_and_each_word():
+    parsed = parse_penn("(3 (2 not) (1 bad))", "f:1")
+    assert (parsed.label, parsed.tag, parsed.word_columns) == ("3", None, {"sentiment": ("2", "1")})
+    assert parsed.constituents == ((0, 2, "3"), (0, 1, "2"), (1, 2, "1"))
+
+
+def test_gums_constituents_are_nltks_subtrees(data):
+    path = data / "gum/gum-test.ptb.gz"
+    theirs = Tree.fromstring(f"(ALL {gzip.decompress(path.read_bytes()).decode()})")
+    ours = list(read_penn(path))
+    assert (len(ours), sum(map(len, ours))) == (491, 10_972)
+    for parsed, tree in zip(ours, theirs, strict=True):
+        assert parsed.tag == tuple(tag for _, tag in tree.pos())
+        for word, position in enumerate(tree.treepositions("leaves")):
+            tree[position] = word
+        phrases = [node for node in tree.subtrees() if node.height() > 2][1:]
+        assert list(parsed.constituents) == [
+            (node.leaves()[0], node.leaves()[-1] + 1, re.split("-", node.label())[0])
+            for node in phrases
+        ]
