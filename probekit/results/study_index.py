@@ -86,6 +86,7 @@ class StudyIndex(Record):
     corpora: dict[str, dict[str, list[str]]]  # the names of each corpus's files, by split
     matrix: list[str] = Field(default_factory=list)  # corpora, each tested on all the others
     parallel: list[str] = Field(default_factory=list)  # corpora that hold out the same sentences
+    commits: dict[str, str] = Field(default_factory=dict)  # of the models from the hub, by name
     encoders: list[StudyEncoder]
     failures: list[Failure]
 
@@ -125,6 +126,14 @@ def read_study_index(folder: Path) -> StudyIndex:
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is damaged ({cause}). Run `probekit run` again.") from error
+
+
+def last_commits(folder: Path) -> dict[str, str]:
+    """Return the commits of a study's last run. A missing or damaged index has none."""
+    try:
+        return read_study_index(folder).commits
+    except InputError:
+        return {}
 
 
 def nli_scores(model: Path) -> list[NLIScores]:

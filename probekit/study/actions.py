@@ -1,8 +1,8 @@
 """What the steps of a study do. Each writes into a folder of its own, and resumes there."""
 
 import json
-import logging
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,15 @@ from probekit.api.extract import extract
 from probekit.api.probe import probe
 from probekit.api.train_nli import train_nli
 from probekit.api.train_skipthoughts import train_skipthoughts
+from probekit.encoders.loading import load_frozen
+from probekit.models.folder import ModelFolder
 from probekit.runtime.archives import choose_split
+from probekit.runtime.devices import choose_device
+from probekit.runtime.errors import InputError
 from probekit.runtime.outputs import atomic_file
 from probekit.text.corpus import Corpus, draw
 from probekit.text.readers.snli import read_pair_records
-
-_log = logging.getLogger(__name__)
+from probekit.text.settings import InputSettings
 
 
 @dataclass(frozen=True)
@@ -30,28 +33,32 @@ class Action:
     function: Callable[..., None]  # takes the step's folder, and then its arguments and extras
 
 
-def _tag(folder: Path, *, name: str, words: int | None, **source: Any) -> None:
-    corpus = Corpus(**source)
-    path = folder / f"{name}.conllu"
-    if words is None:
-        write_conllu(path, corpus, corpus.size)
-        return
-    sentences = corpus.sample(words)
-    found = sum(map(len, sentences))
-    if found < words:
-        _log.warning(f"{name} has only {found:,} of the {words:,} words asked for. All are used.")
-    write_conllu(path, sentences, len(sentences))
+def _tag(folder: Path, *, name: str, inputs: list[str], **reading: Any) -> None:
+    corpus = Corpus(inputs, InputSettings(**reading))
+    write_conllu(folder / f"{name}.conllu", corpus, corpus.size)
 
 
-def _draw_pairs(folder: Path, *, file: str, pairs: int) -> None:
+def _draw_pairs(folder: Path, *, file: str, pairs: int, columns: Sequence[str] = ()) -> None:
     source = choose_split(Path(file), "train")
-    rows = draw((row for _, row in read_pair_records(source)), pairs, lambda _: 1)
+    rows = draw((row for _, row in read_pair_records(source, columns)), pairs, lambda _: 1)
     with atomic_file(folder / f"sample-of-{source.name.partition('.')[0]}.jsonl") as partial:
         partial.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
 
 
-def _train_nli(folder: Path, **options: Any) -> None:
-    train_nli(output=folder, force=True, **options)
+def _train_nli(folder: Path, *, unpinned: Path | None = None, **options: Any) -> None:
+    """``unpinned`` is this same classifier, trained while no commit was in its cache key."""
+    if unpinned and _was_trained_over(unpinned, options["encoder"], options["device"]):
+        shutil.copytree(unpinned, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+    else:
+        train_nli(output=folder, force=True, **options)
+
+
+def _was_trained_over(classifier: Path, encoder: str, device: str) -> bool:
+    try:
+        load_frozen(ModelFolder(classifier), choose_device(device), encoder)
+    except InputError:
+        return False
+    return True
 
 
 def _train_skipthoughts(folder: Path, **options: Any) -> None:

@@ -16,6 +16,11 @@ _CONNECTING_SECONDS = 30
 
 def run_on_cluster(steps: Sequence[Step], address: str) -> Iterator[tuple[Step, Outcome]]:
     """Yield outcomes as they come. Dask gives a dead worker's step to another, which resumes it."""
+    if own := [step for step in steps if step.takes_objects]:
+        raise InputError(
+            f"To {own[0].description} needs a Python object, which no worker has. Leave out "
+            f"{argument('scheduler')}, or install the object's class as a plug-in and name it."
+        )
     try:
         import distributed
     except ImportError as error:

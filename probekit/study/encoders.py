@@ -5,16 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from probekit.encoders.architecture import NETWORKS, TREE_SOURCES
-from probekit.models.spec import SKIPTHOUGHTS, EncoderSpec
+from probekit.models.encoder import HasTwin, check_encoder
+from probekit.models.spec import HF, SKIPTHOUGHTS, EncoderSpec, LoadedModel, parse_encoder
 from probekit.plugins import AcceptedOptions, accepted_options
+from probekit.results.study_index import CheckpointRecord
 from probekit.runtime.errors import InputError, check_choice
-from probekit.states.writer import DTYPES
+from probekit.states.settings import ExtractSettings
+from probekit.study.checkpoints import checkpoint_label, checkpoint_sections, lists_checkpoints
 from probekit.study.inputs import Input, InputFinder
+from probekit.study.objects import EncoderObject
 from probekit.study.sections import (
     EncoderSection,
     PairsSection,
     Schema,
-    Values,
+    TableValues,
     build,
     check_section,
     choices_of,
@@ -22,14 +26,17 @@ from probekit.study.sections import (
     omit,
     pick,
     schema_of,
+    values_of,
 )
 from probekit.text.spacy_models import DEFAULT_MODEL
 from probekit.training.nli.end_to_end import NetworkSubject
 from probekit.training.nli.settings import NetworkSettings, NLISettings, ParsingSettings
 from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
+# What shapes a network. ``NETWORKS`` says which of these each one takes.
+_SIZES: Schema = {"dim": int, "tracker_dim": int, "child_matrices": int, "lexical": bool}
 # The keys of [nli] that reach every network, and no frozen encoder.
-_FOR_NETWORKS: Schema = {**schema_of(NetworkSettings), "dim": int}
+_FOR_NETWORKS: Schema = {**schema_of(NetworkSettings), "dim": _SIZES["dim"]}
 _NO_OPTIONS = AcceptedOptions(types={}, has_twin=True, seeded=False)
 
 
@@ -37,17 +44,20 @@ _NO_OPTIONS = AcceptedOptions(types={}, has_twin=True, seeded=False)
 class EncoderSetup:
     """What a study does with one encoder."""
 
-    source: Input | str  # what to load, or the name of what to train
-    training: Values  # the arguments of training it
-    options: Values  # the encoder's own, such as ``pooling``
-    storage: Values  # ``layers`` and ``dtype``
+    source: Input | EncoderObject | str  # what to load, or the name of what to train
+    training: TableValues  # the arguments of training it
+    options: TableValues  # the encoder's own, such as ``pooling``
+    storage: TableValues  # ``layers`` and ``dtype``
+    batching: TableValues  # ``batch_size``, which is in no cache key
     features: list[str]
-    frozen: Values | None  # the arguments of training a classifier over it
+    frozen: TableValues | None  # the arguments of training a classifier over it
     twin: bool
     seeded: bool  # whether its states depend on the seed, even when it is only loaded
+    transfer_from: str | None  # the label of the encoder whose probes are also to read this one
+    checkpoint: CheckpointRecord | None = None
 
 
-def read_nli(section: object, finder: InputFinder) -> Values:
+def read_nli(section: object, finder: InputFinder) -> TableValues:
     """Return the arguments of ``train_nli`` that all encoders share, and ``pairs``."""
     schema = {**schema_of(PairsSection), **_FOR_NETWORKS, **schema_of(NLISettings)}
     values = check_section(section, schema)
@@ -61,49 +71,83 @@ def read_nli(section: object, finder: InputFinder) -> Values:
     return {**_find_models(values, finder), **files}
 
 
-def read_encoder(section: object, nli: Values | None, finder: InputFinder) -> EncoderSetup:
-    """Which keys the section may have depends on what it trains or loads, so that is read first."""
-    if not isinstance(section, Mapping) or ("train" in section) == ("load" in section):
-        raise InputError("Give either `train`, a network or skipthoughts, or `load`, any ENCODER.")
-    way = "train" if "train" in section else "load"
-    name = check_section(pick(section, [way]), {way: str})[way]
+def read_encoders(
+    name: str, given: object, nli: TableValues | None, finder: InputFinder
+) -> dict[str, EncoderSetup]:
+    """Return a section's encoder by its label, or each of its checkpoints.
 
-    source: Input | str
-    if way == "load":
-        source, accepted = _find_loadable(name, finder)
+    From Python, an encoder object may stand for a section that only loads it.
+    """
+    if isinstance(given, str):
+        raise InputError(f'expected a table of keys and values. Write load = "{given}" in it.')
+    section = given if isinstance(given, Mapping) else {"load": given}
+    if not lists_checkpoints(section):
+        return {name: _read_encoder(section, nli, finder)}
+    sections = checkpoint_sections(section)
+    setups = {}
+    for step, own_section in sections.items():
+        setup = _read_encoder(own_section, nli, finder)
+        setups[checkpoint_label(name, step)] = replace(
+            setup,
+            checkpoint=CheckpointRecord(series=name, step=step),
+            twin=setup.twin and step == max(sections),
+        )
+    return setups
+
+
+def _read_encoder(
+    section: Mapping[str, Any], nli: TableValues | None, finder: InputFinder
+) -> EncoderSetup:
+    """Which keys the section may have depends on what it trains or loads, so that is read first."""
+    if ("train" in section) == ("load" in section):
+        raise InputError("Give either `train`, a network or skipthoughts, or `load`, any ENCODER.")
+    source: Input | EncoderObject | str
+    if "load" in section:
+        source, accepted = _find_loadable(section["load"], finder)
         training_schema: Schema = {}
+        own_schema = {"load": Any, "batch_size": int}
     else:
-        check_choice("encoder to train", name, [*NETWORKS, SKIPTHOUGHTS])
-        source = name
-        accepted = _options_once_trained(name)
-        training_schema = _training_schema(name)
-    schema = {way: str, **schema_of(EncoderSection), **training_schema, **accepted.types}
+        source = check_section(pick(section, ["train"]), {"train": str})["train"]
+        check_choice("encoder to train", source, [*NETWORKS, SKIPTHOUGHTS])
+        accepted = _options_once_trained(source)
+        training_schema = _training_schema(source)
+        own_schema = {"train": str, **training_schema}
+    schema = {**own_schema, **schema_of(EncoderSection), **accepted.types}
     values = check_section(section, schema)
     common = build(EncoderSection, values)
-    if "dtype" in values:
-        check_choice("dtype", values["dtype"], DTYPES)
     if common.twin and not accepted.has_twin:
-        raise InputError(f"{name} has no untrained twin. Leave out `twin`.")
+        raise InputError("this encoder has no untrained twin. Leave out `twin`.")
+    if common.frozen is not False and values.get("sentence_vector") == "none":
+        raise InputError("`frozen` needs sentence vectors. Leave out it or `sentence_vector`.")
 
-    training = pick(values, training_schema)
     options = pick(values, accepted.types)
-    if way == "train" and name == SKIPTHOUGHTS:
+    storage = pick(values, ["layers", "dtype"])
+    batching = omit(pick(values, ["batch_size"]), {**training_schema, **options})
+    ExtractSettings(**storage, **batching)  # which checks the values
+    training = pick(values, training_schema)
+    if source == SKIPTHOUGHTS:
         training = _skipthoughts_training(training, options, finder)
-    elif way == "train":
-        training = _network_training(name, training, _needed(nli), finder)
+    elif isinstance(source, str):
+        training = _network_training(source, training, _needed(nli), finder)
     return EncoderSetup(
         source=source,
         training=training,
         options={key: _find_option(value, schema[key], finder) for key, value in options.items()},
-        storage=pick(values, ["layers", "dtype"]),
+        storage=storage,
+        batching=batching,
         features=[str(feature_set) for feature_set in common.features],
         frozen=_frozen_training(common.frozen, nli, finder),
         twin=accepted.has_twin if common.twin is None else common.twin,
         seeded=accepted.seeded,
+        transfer_from=common.transfer_from,
     )
 
 
-def _find_loadable(given: str, finder: InputFinder) -> tuple[Input, AcceptedOptions]:
+def _find_loadable(
+    given: Any, finder: InputFinder
+) -> tuple[Input | EncoderObject, AcceptedOptions]:
+    if not isinstance(given, str):
+        return EncoderObject(given), _options_of_object(given)
     spec = EncoderSpec.parse(given, is_folder=finder.find)
     if spec.kind is not None:
         return finder.encoder(spec), accepted_options(spec)
@@ -113,6 +157,15 @@ def _find_loadable(given: str, finder: InputFinder) -> tuple[Input, AcceptedOpti
         )
     folder = finder.model_folder(given)
     return folder, accepted_options(replace(spec, source=folder.value))
+
+
+def _options_of_object(given: Any) -> AcceptedOptions:
+    if isinstance(given, list) and any(isinstance(item, str) for item in given):
+        raise InputError("`load` takes one ENCODER. List a model's under `checkpoints` instead.")
+    if isinstance(parse_encoder(given, {}), LoadedModel):
+        return accepted_options(EncoderSpec(HF))
+    check_encoder(given)
+    return replace(_NO_OPTIONS, has_twin=isinstance(given, HasTwin))
 
 
 def _find_option(value: Any, annotation: Any, finder: InputFinder) -> Any:
@@ -137,13 +190,15 @@ def _training_schema(name: str) -> Schema:
 
 def _network_schema(name: str) -> Schema:
     network, default_sizes = NETWORKS[name]
-    schema = _FOR_NETWORKS | {key: type(default) for key, default in default_sizes.items()}
+    schema = _FOR_NETWORKS | {size: _SIZES[size] for size in default_sizes}
     if network.parses:
         schema |= schema_of(ParsingSettings)
     return schema
 
 
-def _skipthoughts_training(own: Values, options: Values, finder: InputFinder) -> Values:
+def _skipthoughts_training(
+    own: TableValues, options: TableValues, finder: InputFinder
+) -> TableValues:
     if "text" not in own:
         raise InputError("the key text is missing. Name the files or the folder to train on.")
     settings = build(SkipThoughtsSettings, own)
@@ -153,35 +208,37 @@ def _skipthoughts_training(own: Values, options: Values, finder: InputFinder) ->
     return {**_find_models(omit(own, ["text"]), finder), "inputs": text}
 
 
-def _network_training(name: str, own: Values, nli: Values, finder: InputFinder) -> Values:
+def _network_training(
+    name: str, own: TableValues, nli: TableValues, finder: InputFinder
+) -> TableValues:
     shared = nli if NETWORKS[name].network.tree else omit(nli, ["trees"])
     values = _find_models({**shared, **own}, finder)
     if values.get("vectors") is None:
         raise InputError("the key vectors is missing. Add it here or under [nli].")
-    arguments = _as_arguments(values)
+    arguments = values_of(values)
     settings = build(NLISettings, arguments)
     NetworkSubject.choose(name, settings.spacy, pick(arguments, _network_schema(name)))
     return values
 
 
 def _frozen_training(
-    given: bool | Values, nli: Values | None, finder: InputFinder
-) -> Values | None:
+    given: bool | TableValues, nli: TableValues | None, finder: InputFinder
+) -> TableValues | None:
     if given is False:
         return None
     own = {} if given is True else check_section(given, schema_of(NLISettings))
     values = {**omit(_needed(nli), _FOR_NETWORKS), **own}
-    build(NLISettings, _as_arguments(values))
+    build(NLISettings, values_of(values))
     return _find_models(values, finder)
 
 
-def _needed(nli: Values | None) -> Values:
+def _needed(nli: TableValues | None) -> TableValues:
     if nli is None:
         raise InputError("this encoder needs pairs to train on. Add a table [nli] that names them.")
     return nli
 
 
-def _find_models(values: Values, finder: InputFinder) -> Values:
+def _find_models(values: TableValues, finder: InputFinder) -> TableValues:
     """Turn the names of the spaCy model and of the word vectors into inputs."""
     values = {"spacy": DEFAULT_MODEL, **values}  # even the default's version belongs in a cache key
     if isinstance(values["spacy"], str):
@@ -189,7 +246,3 @@ def _find_models(values: Values, finder: InputFinder) -> Values:
     if isinstance(values.get("vectors"), str):
         values["vectors"] = finder.vectors(values["vectors"])
     return values
-
-
-def _as_arguments(values: Values) -> Values:
-    return {key: item.value if isinstance(item, Input) else item for key, item in values.items()}

@@ -1,30 +1,37 @@
 """What a study takes from outside, each with a digest of its content."""
 
 import os
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, distributions
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, Self
 
 from probekit.encoders.loading import source_paths
 from probekit.models.config import SkipThoughtsConfig
 from probekit.models.folder import ModelFolder
-from probekit.models.spec import HF, SKIPTHOUGHTS, VECTORS, EncoderSpec, VectorsSpec
-from probekit.plugins import encoder_entry, is_built_in, task_entry
+from probekit.models.spec import (
+    HF,
+    SKIPTHOUGHTS,
+    VECTORS,
+    EncoderSpec,
+    VectorsSpec,
+    is_spelt_as_path,
+)
+from probekit.plugins import encoder_entry, is_built_in, split_task_name, task_entry
 from probekit.runtime.datasets import locate
 from probekit.runtime.errors import InputError
-from probekit.runtime.paths import as_path
+from probekit.runtime.paths import DATA_PREFIX, as_path
 from probekit.study.snapshots import Snapshot, hash_files, hash_json
 
-_DATA = "data:"
-_PATH_STARTS = ("/", ".", "~")  # no name on the Hugging Face hub starts like this
 _TASKS_ON_FILES = ("labels",)  # the argument of any other built-in task is a word or a number
 
 # A trained classifier outlives probekit's versions, so the key of the built-in encoder beneath it
-# holds a revision instead. Change an encoder's revision only when its sentence vectors change.
-_FIRST_REVISION = "0.1.0"
-_REVISIONS = {HF: "the text as written, and the model's own sentence vector"}
+# holds an edition instead. Change an encoder's edition only when its sentence vectors change.
+_FIRST_EDITION = "0.1.0"
+_EDITIONS = {HF: "the text as written, and the model's own sentence vector"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,19 @@ class Input:
     value: str  # as a command takes it, from any folder
     digest: str
     snapshots: Sequence[Snapshot] = field(default=(), compare=False)  # of the files in the digest
+
+
+@dataclass(frozen=True)
+class ObjectInput:
+    """An encoder or a task that was given as a Python object."""
+
+    value: Any
+    digest: str = field(compare=False)
+
+    @classmethod
+    def unique(cls, value: Any) -> Self:
+        """For an object whose content cannot be known. No stored step has its digest."""
+        return cls(value, uuid.uuid4().hex)
 
 
 class InputFinder:
@@ -50,8 +70,8 @@ class InputFinder:
 
     def find(self, given: str) -> Path | None:
         """Return the path that a string names, if it names one."""
-        if given.startswith(_DATA):
-            return locate(given.removeprefix(_DATA))
+        if given.startswith(DATA_PREFIX):
+            return locate(given.removeprefix(DATA_PREFIX))
         path = self._base / as_path(given)
         return path if given and (path.exists() or _archive(path)) else None
 
@@ -85,7 +105,7 @@ class InputFinder:
         return Input(folder.value, digest, _snapshots([folder, *frozen]))
 
     def encoder(self, spec: EncoderSpec) -> Input:
-        """``KIND:SOURCE``."""
+        """``KIND:SOURCE``. A model on the hub is known only by its name, until it is pinned."""
         assert spec.kind is not None, "a model folder has no kind"
         if spec.kind == VECTORS:
             parts = [self.vectors(spec.source)]
@@ -97,13 +117,17 @@ class InputFinder:
         return replace(source, value=str(replace(spec, source=source.value)))
 
     def task(self, given: str) -> Input:
-        """``NAME:ARGUMENT``. ``column:misc`` names a column, even beside a folder ``misc``."""
-        name, colon, argument = given.partition(":")
-        entry = task_entry(name)
-        if is_built_in(entry) and name not in _TASKS_ON_FILES:
+        """``[NAME=]KIND:ARGUMENT``. In ``column:misc``, ``misc`` is never taken for a folder."""
+        shown_as, task = split_task_name(given)
+        kind, colon, argument = task.partition(":")
+        entry = task_entry(kind)
+        if is_built_in(entry) and kind not in _TASKS_ON_FILES:
             return Input(given, hash_json(given))
         found = _plug_in(entry, self._files_or_names(argument))
-        return replace(found, value=name + colon + found.value)
+        value = kind + colon + found.value
+        if shown_as is None:
+            return replace(found, value=value)
+        return Input(f"{shown_as}={value}", hash_json([shown_as, found.digest]), found.snapshots)
 
     def _files_or_names(self, argument: str) -> list[Input]:
         """``A+B`` has two parts. One that names no file is known only by how it is written."""
@@ -138,7 +162,7 @@ class InputFinder:
 def _names_a_path(spec: EncoderSpec) -> bool:
     """Tell whether the source can only be a path. What a third party's is, only its code knows."""
     if spec.kind == HF:
-        return spec.source.startswith(_PATH_STARTS)
+        return is_spelt_as_path(spec.source)
     return spec.kind == SKIPTHOUGHTS and bool(spec.source)
 
 
@@ -163,7 +187,7 @@ def _versions(package: str) -> list[str]:
 def _code(entry: EntryPoint) -> list[str]:
     """Someone's plug-in can change while its version stays, so its package's code counts too."""
     if is_built_in(entry):
-        return [_REVISIONS.get(entry.name, _FIRST_REVISION), hash_files([])]
+        return [_EDITIONS.get(entry.name, _FIRST_EDITION), hash_files([])]
     version = entry.dist.version if entry.dist else ""
     spec = find_spec(entry.module.partition(".")[0])
     if spec is None:

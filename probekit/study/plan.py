@@ -9,27 +9,54 @@ from pathlib import Path
 
 import probekit
 from probekit.models.spec import SKIPTHOUGHTS
+from probekit.results.study_index import CheckpointRecord
 from probekit.runtime.paths import file_name
 from probekit.study import actions
 from probekit.study.actions import Action
-from probekit.study.config import CorpusSplit, Study
+from probekit.study.checkpoints import checkpoint_label
+from probekit.study.commits import Commits
+from probekit.study.config import Study
+from probekit.study.corpora import other_test_split
 from probekit.study.encoders import EncoderSetup
-from probekit.study.inputs import Input
-from probekit.study.sections import Values, omit
+from probekit.study.inputs import Input, ObjectInput
+from probekit.study.objects import EncoderObject
+from probekit.study.sections import TableValues, omit, pick
 from probekit.study.steps import Step
 
 _OUTLIVE_VERSIONS = ("models", "pairs")  # a newer probekit takes every other kind of step again
 _END_PRODUCTS = ("models", "results")  # every other kind is made only for a step that needs it
 
 
+@dataclass(frozen=True)
+class PlannedProbe:
+    """The fit of one task on one corpus."""
+
+    step: Step
+    corpus: str
+    other_tests: tuple[str, ...]  # the further test sets and corpora that it is scored on
+
+
 @dataclass(kw_only=True)
 class PlannedEncoder:
-    """An encoder or its twin: the steps, over all seeds, whose products go into the report."""
+    """A row of the report: the steps, over all seeds, whose products go into it."""
 
     label: str
-    untrained: bool
+    untrained: bool = False
+    checkpoint: CheckpointRecord | None = None
     classifiers: list[Step | Input] = field(default_factory=list)  # which have an NLI accuracy
-    probes: dict[Step, str] = field(default_factory=dict)  # each with its corpus's name
+    probes: list[PlannedProbe] = field(default_factory=list)
+
+    def add_probes(self, probes: list[PlannedProbe]) -> None:
+        self.probes += [probe for probe in probes if probe not in self.probes]
+
+
+@dataclass(frozen=True)
+class _Run:
+    """An encoder or its twin, under one seed."""
+
+    title: str
+    setup: EncoderSetup
+    arguments: TableValues  # those of ``extract`` that choose the encoder
 
 
 class Plan:
@@ -40,13 +67,19 @@ class Plan:
         self._root = root.absolute()
         self._device = device
         self._steps: dict[str, Step] = {}
-        self._corpora = {
-            name: {split: self._tag(f"{name} {split}", text) for split, text in splits.items()}
-            for name, splits in study.corpora.items()
+        self._runs: dict[str, list[_Run]] = {}  # of each encoder, for each seed
+        self.commits = Commits(self._root)
+        self._tagged = {
+            (name, split): self._tag(name, split)
+            for name, corpus in study.corpora.items()
+            for split in corpus.splits
         }
         self.encoders: list[PlannedEncoder] = []
         for label, setup in study.encoders.items():
             self.encoders += self._plan_encoder(label, setup)
+        for label, setup in study.encoders.items():
+            if setup.transfer_from is not None and study.corpora:
+                self.encoders.append(self._plan_transfer(label, setup, setup.transfer_from))
 
     @property
     def steps(self) -> list[Step]:
@@ -63,78 +96,147 @@ class Plan:
         return [step for step in self.steps if step in due]
 
     def _plan_encoder(self, label: str, setup: EncoderSetup) -> list[PlannedEncoder]:
-        own = PlannedEncoder(label=label, untrained=False)
+        own = PlannedEncoder(label=label, checkpoint=setup.checkpoint)
         twin = PlannedEncoder(label=label, untrained=True)
+        loaded = self._loaded(setup)
+        self._runs[label] = []
         for seed in self._study.seeds:
-            name = f"{label}, seed {seed}" if len(self._study.seeds) > 1 else label
-            source = self._source(name, setup, seed)
+            title = f"{label}, seed {seed}" if len(self._study.seeds) > 1 else label
+            source = loaded or self._train(title, setup, seed)
             encoder = {"encoder": source, **setup.options}
-            seeded = {**encoder, "seed": seed}
-            own.probes |= self._probe(name, setup, seeded if setup.seeded else encoder)
-            classifier = source
-            if setup.frozen is not None:
-                arguments = {**setup.frozen, **seeded, "freeze": True}
-                classifier = self._train_nli(f"a classifier over {name}", arguments)
-            if classifier not in own.classifiers:
+            run = _Run(title, setup, {**encoder, "seed": seed} if setup.seeded else encoder)
+            self._runs[label].append(run)
+            own.add_probes(self._probe(run, run))
+            classifier = source if setup.frozen is None else self._freeze(run, seed)
+            if not isinstance(classifier, ObjectInput) and classifier not in own.classifiers:
                 own.classifiers.append(classifier)
-            if setup.twin:
-                untrained = {**seeded, "untrained": True}
-                twin.probes |= self._probe(f"untrained {name}", setup, untrained)
+            if setup.twin and self._study.corpora:
+                untrained = self._twin(run, seed)
+                twin.add_probes(self._probe(untrained, untrained))
         return [own, twin] if twin.probes else [own]
 
-    def _source(self, name: str, setup: EncoderSetup, seed: int) -> Step | Input:
-        """Return what is loaded, or else the step that trains it."""
+    def _plan_transfer(self, label: str, setup: EncoderSetup, fitted_on: str) -> PlannedEncoder:
+        """Apply the probes of the encoder ``fitted_on`` to the states of the encoder ``label``."""
+        suffix = f", read by the probes of {fitted_on}"
+        if setup.checkpoint is None:
+            planned = PlannedEncoder(label=label + suffix)
+        else:
+            checkpoint = setup.checkpoint.replace(series=setup.checkpoint.series + suffix)
+            own_label = checkpoint_label(checkpoint.series, checkpoint.step)
+            planned = PlannedEncoder(label=own_label, checkpoint=checkpoint)
+        for fitted, scored in zip(self._runs[fitted_on], self._runs[label], strict=True):
+            planned.add_probes(self._probe(fitted, scored))
+        return planned
+
+    def _loaded(self, setup: EncoderSetup) -> Input | ObjectInput | None:
+        """Return what is loaded under every seed, or None for an encoder that is trained."""
         if isinstance(setup.source, Input):
-            return setup.source
+            return self.commits.pin(setup.source)
+        if isinstance(setup.source, EncoderObject):
+            return setup.source.identify(setup.options, device=self._device)
+        return None
+
+    def _twin(self, run: _Run, seed: int) -> _Run:
+        arguments = {**run.arguments, "seed": seed, "untrained": True}
+        if isinstance(source := run.setup.source, EncoderObject):
+            options = {**run.setup.options, "untrained": True}
+            arguments["encoder"] = source.identify(options, device=self._device, seed=seed)
+        return _Run(f"untrained {run.title}", run.setup, arguments)
+
+    def _train(self, title: str, setup: EncoderSetup, seed: int) -> Step:
         arguments = {**setup.training, "seed": seed}
         if setup.source == SKIPTHOUGHTS:
-            return self._add(actions.TRAIN_SKIPTHOUGHTS, name, arguments, device=self._device)
-        return self._train_nli(name, {**arguments, "encoder": setup.source})
-
-    def _train_nli(self, title: str, values: Values) -> Step:
-        arguments = omit(values, ["pairs"])
-        if count := values.get("pairs"):
-            sample = {"file": values["train"], "pairs": count}
-            arguments["train"] = self._add(actions.DRAW_PAIRS, f"{count} pairs", sample)
+            return self._add(actions.TRAIN_SKIPTHOUGHTS, title, arguments, device=self._device)
+        arguments = self._with_pairs({**arguments, "encoder": setup.source})
         return self._add(actions.TRAIN_NLI, title, arguments, device=self._device)
 
-    def _tag(self, title: str, text: CorpusSplit) -> Step:
-        arguments = {
-            "inputs": text.files,
-            "format": text.format,
-            "spacy": text.spacy,
-            "trees": text.trees,
-            "words": text.words,
-        }
+    def _freeze(self, run: _Run, seed: int) -> Step:
+        """Train a classifier over the encoder. One that was keyed by a bare name is offered too."""
+        title = f"a classifier over {run.title}"
+        values = {**(run.setup.frozen or {}), **run.arguments, "seed": seed, "freeze": True}
+        arguments = self._with_pairs(values)
+        extras: TableValues = {"device": self._device}
+        if isinstance(run.setup.source, Input) and run.setup.source != arguments["encoder"]:
+            by_name = {**arguments, "encoder": run.setup.source}
+            unpinned = Step(self._root, title, actions.TRAIN_NLI, by_name)
+            if unpinned.done():
+                extras["unpinned"] = unpinned.folder
+        return self._add(actions.TRAIN_NLI, title, arguments, **extras)
+
+    def _with_pairs(self, values: TableValues) -> TableValues:
+        """Return the arguments of ``train_nli``, with a sample to train on if one is asked for."""
+        arguments = omit(values, ["pairs"])
+        if count := values.get("pairs"):
+            sample = {"file": values["train"], "pairs": count, **pick(values, ["columns"])}
+            arguments["train"] = self._add(actions.DRAW_PAIRS, f"{count} pairs", sample)
+        return arguments
+
+    def _tag(self, corpus: str, split: str) -> Step:
+        title = f"{corpus} {split}"
+        text = self._study.corpora[corpus].splits[split]
+        arguments = {"inputs": text.files, **text.reading}
         return self._add(actions.TAG, title, arguments, name=file_name(title))
 
-    def _extract(self, name: str, corpus: str, arguments: Values) -> Step:
-        title = f"{name} on {corpus}"
-        file = file_name(corpus)
-        return self._add(actions.EXTRACT, title, arguments, device=self._device, name=file)
+    def _extract(self, run: _Run, corpus: str, split: str) -> Step:
+        return self._add(
+            actions.EXTRACT,
+            f"{run.title} on {corpus} {split}",
+            {**run.arguments, **run.setup.storage, "inputs": self._tagged[corpus, split]},
+            device=self._device,
+            name=file_name(f"{corpus} {split}"),
+            **run.setup.batching,
+        )
 
-    def _probe(self, name: str, setup: EncoderSetup, encoder: Values) -> dict[Step, str]:
-        """Add a step for each corpus and task, and return each with its corpus's name."""
-        settings = omit(self._study.probe, ["memory"])
-        probes = {}
-        for corpus, splits in self._corpora.items():
-            arguments = {**settings, "features": setup.features}
-            for split, text in splits.items():
-                extraction = {**encoder, **setup.storage, "inputs": text}
-                arguments[split] = self._extract(name, f"{corpus} {split}", extraction)
-            for task_name, task in self._study.tasks.items():
+    def _probe(self, fitted: _Run, scored: _Run) -> list[PlannedProbe]:
+        """Add a step for each corpus and task. The two runs are one, except in a transfer."""
+        settings = {**omit(self._study.probe, ["memory"]), "features": fitted.setup.features}
+        title = fitted.title
+        if scored is not fitted:
+            settings["transfer"] = True
+            title = f"{scored.title} as {fitted.title}"
+        probes = []
+        for name, corpus in self._study.corpora.items():
+            arguments = {**settings, "train": self._extract(fitted, name, "train")}
+            tests = self._tests(fitted, scored, name)
+            if tests:
+                first, *others = tests.values()
+                arguments["test"] = [first, *others] if others else first
+            if self._study.matrix.parallel and name in self._study.matrix.corpora:
+                arguments["parallel"] = True
+            other_tests = tuple(test for test in tests if test is not None)
+            for task_name, task in corpus.tasks.items():
                 step = self._add(
                     actions.PROBE,
-                    f"{name} on {corpus}, {task_name}",
+                    f"{title} on {name}, {task_name}",
                     {**arguments, "tasks": [task]},
                     device=self._device,
                     cache=self._root / "fits",
                     memory=self._study.probe.get("memory"),
                 )
-                probes[step] = corpus
+                probes.append(PlannedProbe(step, name, other_tests))
         return probes
 
-    def _add(self, action: Action, title: str, arguments: Values, **extras: object) -> Step:
+    def _tests(self, fitted: _Run, scored: _Run, name: str) -> dict[str | None, Step]:
+        """Return the states that a corpus's probes are scored on. Its own are first, under None.
+
+        There are none if ``probe`` is simply to hold out a fifth of the training file.
+        """
+        corpus = self._study.corpora[name]
+        matrix = self._study.matrix
+        others = [other for other in matrix.corpora if other != name]
+        if name not in matrix.corpora:
+            others = []
+        if "test" not in corpus.splits and not others and scored is fitted:
+            return {}
+        split = "test" if "test" in corpus.splits else "train"  # alike throughout a matrix
+        tests: dict[str | None, Step] = {None: self._extract(scored, name, split)}
+        for other in others:
+            tests[other] = self._extract(scored, other, split)
+        for test in corpus.other_tests:
+            tests[test] = self._extract(scored, name, other_test_split(test))
+        return tests
+
+    def _add(self, action: Action, title: str, arguments: TableValues, **extras: object) -> Step:
         """The ``extras`` have no bearing on the result, and are in no cache key."""
         version = "" if action.kind in _OUTLIVE_VERSIONS else probekit.__version__
         step = Step(self._root, title, action, arguments, extras, version)

@@ -5,29 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import probekit
 from probekit.api.report import Report
-from probekit.models.folder import CONFIG
 from probekit.report.terminal import columns, printable
-from probekit.results.study_index import (
-    STUDY_FORMAT,
-    STUDY_INDEX,
-    STUDY_VERSION,
-    Failure,
-    ListedResults,
-    StudyEncoder,
-    StudyIndex,
-    is_study,
-    nli_scores,
-)
+from probekit.results.study_index import STUDY_INDEX, Failure, is_study
 from probekit.runtime import defaults
 from probekit.runtime.devices import check_device_name
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.outputs import atomic_file, check_output, exclusive
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.progress import report as announce
 from probekit.study.cluster import run_on_cluster
-from probekit.study.config import Study, read_study
-from probekit.study.plan import Plan, PlannedEncoder
+from probekit.study.config import read_study
+from probekit.study.listing import index_of
+from probekit.study.plan import Plan
 from probekit.study.steps import Outcome, Step
 
 REPORT = "report.html"
@@ -43,9 +33,15 @@ def run_study(
 ) -> Report:
     """Train, extract, probe and report, as far as that is not yet done in the folder ``output``.
 
-    ``study`` is a TOML file, or its content. A step that fails is listed in the report's
-    ``failures``, and stops only those that need it.
+    ``study`` is a TOML file, or a dictionary with the same keys, in which an encoder or a task may
+    be an object. A step that fails is listed in the report's ``failures``, and stops only those
+    that need it. ``scheduler`` is the address of a Dask cluster.
     """
+    if not isinstance(scheduler, str | None):
+        raise InputError(
+            f"{argument('scheduler')} is a {type(scheduler).__name__}. Give its address as text, "
+            "such as cluster.scheduler_address."
+        )
     check_device_name(device)
     parsed = read_study(study)
     folder = as_path(output)
@@ -54,14 +50,14 @@ def run_study(
     plan = Plan(parsed, folder, device)
     was_study = is_study(folder)
     read = [file for step in plan.steps for file in step.files]
-    if not isinstance(study, Mapping):
-        read.append(as_path(study))
+    if parsed.file is not None:
+        read.append(parsed.file)
     for path in index_file, page:
         check_output(path, force=force or was_study, inputs=read)
     with exclusive(folder):
         due = plan.due()
         failures = _take_steps(due, scheduler)
-        text = json.dumps(_index(parsed, plan, failures).to_json(), indent=1) + "\n"
+        text = json.dumps(index_of(parsed, plan, failures).to_json(), indent=1) + "\n"
         changed = bool(due) or not was_study or text != index_file.read_text(encoding="utf-8")
         if changed:
             with atomic_file(index_file) as partial:
@@ -112,39 +108,3 @@ def _run_here(steps: Sequence[Step]) -> Iterator[tuple[Step, Outcome]]:
 
 def _written(path: Path) -> int:
     return path.stat().st_mtime_ns if path.exists() else 0
-
-
-def _index(study: Study, plan: Plan, failures: list[Failure]) -> StudyIndex:
-    corpora = {
-        name: {split: [Path(f.value).name for f in text.files] for split, text in splits.items()}
-        for name, splits in study.corpora.items()
-    }
-    return StudyIndex(
-        format=STUDY_FORMAT,
-        format_version=STUDY_VERSION,
-        probekit=probekit.__version__,
-        title=study.title,
-        baseline=study.baseline,
-        corpora=corpora,
-        encoders=[_list_products(encoder) for encoder in plan.encoders],
-        failures=failures,
-    )
-
-
-def _list_products(encoder: PlannedEncoder) -> StudyEncoder:
-    """List what the encoder's steps have made. One that failed is left out."""
-    scores = []
-    for source in encoder.classifiers:
-        if isinstance(source, Step) and not source.done():
-            continue
-        model = source.folder if isinstance(source, Step) else Path(source.value)
-        if (model / CONFIG).is_file():
-            scores += nli_scores(model)
-    results = [
-        ListedResults(corpus=corpus, folder=step.folder.relative_to(step.root).as_posix())
-        for step, corpus in encoder.probes.items()
-        if step.done()
-    ]
-    return StudyEncoder(
-        label=encoder.label, untrained=encoder.untrained, nli=scores, results=results
-    )

@@ -4,22 +4,29 @@ A section's keys are the fields of one or more models: those here, and the setti
 ``train_nli`` and ``train_skipthoughts`` share with a study.
 """
 
+import os
+import reprlib
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, field, fields
 from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveInt, TypeAdapter, ValidationError
 
 from probekit.analysis.settings import DEFAULTS
 from probekit.runtime.errors import InputError, check_choice, unknown_name
+from probekit.study.inputs import Input
 from probekit.text.spacy_models import DEFAULT_MODEL
 
 Schema = dict[str, Any]  # each key's type
-Values = dict[str, Any]  # the keys that were given; a default that is left out is in no cache key
+TableValues = dict[str, Any]  # only the keys that were given, so a default is in no cache key
 
 T = TypeVar("T")
+
+_BRIEF = reprlib.Repr()  # a value from Python may be a whole data set
+_BRIEF.maxstring = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,10 +35,11 @@ class TopSection:
 
     title: str | None = None
     seeds: list[int] = field(default_factory=lambda: [DEFAULTS.seed])
-    tasks: list[str] = field(default_factory=lambda: list(DEFAULTS.tasks))
+    tasks: list[Any] = field(default_factory=lambda: list(DEFAULTS.tasks))  # names, or tasks
     baseline: str | None = None
     probe: dict[str, Any] = field(default_factory=dict)
     corpora: dict[str, Any] = field(default_factory=dict)
+    matrix: dict[str, Any] | None = None
     nli: dict[str, Any] | None = None
     encoders: dict[str, Any]
 
@@ -42,11 +50,23 @@ class CorpusSection:
 
     train: str | list[str]
     test: str | list[str] | None = None
+    other_tests: dict[str, str | list[str]] = field(default_factory=dict)
+    tasks: list[Any] | None = None  # in place of those at the top
     words: PositiveInt | None = None
     test_words: PositiveInt | None = None
     format: str | None = None
+    columns: str | list[str] | None = None
+    text_column: str | None = None
     spacy: str = DEFAULT_MODEL
     trees: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixSection:
+    """``[matrix]``."""
+
+    corpora: list[str] | None = None  # by default, all
+    parallel: bool = False  # whether they are translations of each other
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +88,7 @@ class EncoderSection:
     dtype: str | None = None
     frozen: bool | dict[str, Any] = False
     twin: bool | None = None  # by default, if it has one
+    transfer_from: str | None = None  # the encoder whose probes are also to read this one
 
 
 def schema_of(*models: type[Any]) -> Schema:
@@ -81,17 +102,31 @@ def schema_of(*models: type[Any]) -> Schema:
     return schema
 
 
-def check_section(section: object, schema: Schema) -> Values:
+def as_toml(value: Any) -> Any:
+    """Turn the paths, tuples, ranges and NumPy numbers of a dictionary into what TOML has."""
+    if isinstance(value, Mapping):
+        for key in value:
+            if not isinstance(key, str | os.PathLike):
+                raise InputError(f"the key {key!r} is not text. Put it in quotes.")
+        return {os.fspath(key): as_toml(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [as_toml(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def check_section(section: object, schema: Schema) -> TableValues:
     """Refuse an unknown key or a value of the wrong type, and return the values as they came."""
     if not isinstance(section, Mapping):
-        raise InputError(f"expected a table of keys and values, but found {section!r}.")
+        raise InputError(f"expected a table of keys and values, but found {_BRIEF.repr(section)}.")
     for key, value in section.items():
         check_choice("key", key, schema)
         _check_type(key, value, schema[key])
     return dict(section)
 
 
-def build(model: type[T], values: Values) -> T:
+def build(model: type[T], values: TableValues) -> T:
     """Make a dataclass of those values that are its own, which runs its checks."""
     for found in fields(model):  # type: ignore[arg-type]
         required = found.default is MISSING and found.default_factory is MISSING
@@ -122,6 +157,11 @@ def omit(values: Mapping[str, Any], keys: Container[str]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if key not in keys}
 
 
+def values_of(values: TableValues) -> TableValues:
+    """Put each input's path or name in its place."""
+    return {key: item.value if isinstance(item, Input) else item for key, item in values.items()}
+
+
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
@@ -144,4 +184,5 @@ def _check_type(key: str, value: object, annotation: Any) -> None:
         if isinstance(value, str) and choices:
             raise unknown_name(key, value, choices) from error
         rule = error.errors()[0]["msg"].removeprefix("Input ")
-        raise InputError(f"{key} = {value!r} has the wrong type: it {rule}.") from error
+        shown = _BRIEF.repr(value)
+        raise InputError(f"{key} = {shown} has the wrong type: it {rule}.") from error

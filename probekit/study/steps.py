@@ -19,7 +19,7 @@ from probekit.runtime.errors import InputError
 from probekit.runtime.outputs import locked
 from probekit.runtime.paths import file_name
 from probekit.study.actions import Action
-from probekit.study.inputs import Input
+from probekit.study.inputs import Input, ObjectInput
 from probekit.study.sections import listed
 from probekit.study.snapshots import Snapshot, Stamps, differing, hash_files, hash_json
 
@@ -50,7 +50,7 @@ class Step:
     root: Path
     title: str
     action: Action
-    arguments: Mapping[str, Any]  # may hold an ``Input`` or a ``Step``, also in a list
+    arguments: Mapping[str, Any]  # may hold an input or a ``Step``, also in a list
     extras: Mapping[str, Any] = field(default_factory=dict)  # have no bearing on the result
     version: str = ""  # of probekit, for a step that is to be taken again with a newer one
 
@@ -64,7 +64,7 @@ class Step:
 
     @cached_property
     def needs(self) -> list["Step"]:
-        return [value for value in self.arguments.values() if isinstance(value, Step)]
+        return [value for value in self._values if isinstance(value, Step)]
 
     @cached_property
     def signature(self) -> str:
@@ -149,10 +149,18 @@ class Step:
             f"{aside.relative_to(self.root)}. Run the study again."
         )
 
+    @property
+    def takes_objects(self) -> bool:
+        """Whether it needs a Python object, which only this process has."""
+        return any(isinstance(value, ObjectInput) for value in self._values)
+
+    @cached_property
+    def _values(self) -> list[Any]:
+        return [item for value in self.arguments.values() for item in listed(value)]
+
     @cached_property
     def _snapshots(self) -> list[Snapshot]:
-        values = [item for value in self.arguments.values() for item in listed(value)]
-        inputs = [value for value in values if isinstance(value, Input)]
+        inputs = [value for value in self._values if isinstance(value, Input)]
         return [snapshot for given in inputs for snapshot in given.snapshots]
 
     def _stamps(self) -> Stamps:
@@ -182,11 +190,13 @@ class Step:
         return str(self.folder if self.kind == "models" else self._product())
 
 
-def _replace(value: Any, of_input: Callable[[Input], str], of_step: Callable[[Step], str]) -> Any:
+def _replace(
+    value: Any, of_input: Callable[[Input | ObjectInput], Any], of_step: Callable[[Step], str]
+) -> Any:
     if isinstance(value, Mapping):
         return {key: _replace(item, of_input, of_step) for key, item in value.items()}
     if isinstance(value, list):
         return [_replace(item, of_input, of_step) for item in value]
-    if isinstance(value, Input):
+    if isinstance(value, Input | ObjectInput):
         return of_input(value)
     return of_step(value) if isinstance(value, Step) else value

@@ -127,7 +127,7 @@ def test_a_classifier_keeps_its_key_unless_the_sentence_vectors_changed(
 
 def test_a_column_is_not_taken_for_a_folder():
     Path("misc").mkdir()
-    (task,) = read_study({**WORDS, "tasks": ["column:misc"]}).tasks.values()
+    (task,) = read_study({**WORDS, "tasks": ["column:misc"]}).corpora["toy"].tasks.values()
     assert task.value == "column:misc"
 
 

@@ -162,6 +162,7 @@ def keys_of(study):
 
 def all_keys(folder, patch):
     patch.chdir(folder)
+    patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)  # some/name has no commit
     patch.setattr(probekit, "__version__", "this version")
     patch.setattr("probekit.study.inputs._versions", lambda package: [f"{package}'s version"])
     for name in "corpus.conllu", "train.jsonl", "dev.jsonl", "v.txt":

@@ -8,7 +8,7 @@ from typing import Any
 
 from probekit.study.demo.grammar import generate
 from probekit.text.readers.conllu import format_conllu
-from probekit.text.readers.snli import LABELS
+from probekit.text.readers.nli_labels import LABELS
 
 _SIZES = {"treebank": 500, "text": 1500, "train": 2000, "dev": 200, "test": 400}
 _WORD_DIM = 24
