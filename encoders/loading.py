@@ -7,19 +7,33 @@ from pathlib import Path
 import torch
 
 from probekit.encoders.architecture import NETWORKS
+from probekit.encoders.hf.loaded import adopt
 from probekit.encoders.vectors import VectorsEncoder
 from probekit.models.config import FrozenConfig, FrozenEncoderRecord, SkipThoughtsConfig
-from probekit.models.encoder import Encoder, Redescribed
+from probekit.models.encoder import Encoder, EncoderInfo, Redescribed, twin_of
 from probekit.models.folder import CONFIG, ModelFolder
 from probekit.models.identity import EncoderRecord
-from probekit.models.spec import SKIPTHOUGHTS, EncoderSpec, parse_encoder
+from probekit.models.spec import (
+    HF,
+    SKIPTHOUGHTS,
+    EncoderSpec,
+    GivenEncoder,
+    LoadedModel,
+    ParsedEncoder,
+    TwinOfObject,
+    parse_encoder,
+)
 from probekit.plugins import load_kind
 from probekit.runtime.errors import InputError, argument
-from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.paths import as_path
 
 
-def load_encoder(encoder: EncoderSpec | Encoder, *, device: torch.device, seed: int) -> Encoder:
-    """Load ``KIND:SOURCE`` or a model folder. An ``Encoder`` is returned as it is."""
+def load_encoder(encoder: ParsedEncoder, *, device: torch.device, seed: int) -> Encoder:
+    """Make an ``Encoder`` of what ``parse_encoder`` gave. One that is so already is returned."""
+    if isinstance(encoder, LoadedModel):
+        return adopt(encoder, device=device, seed=seed)
+    if isinstance(encoder, TwinOfObject):
+        return twin_of(encoder.encoder, seed)
     if not isinstance(encoder, EncoderSpec):
         return encoder
     if encoder.kind is None:
@@ -27,7 +41,7 @@ def load_encoder(encoder: EncoderSpec | Encoder, *, device: torch.device, seed: 
     return load_kind(encoder, device=device, seed=seed)
 
 
-def source_paths(encoder: EncoderSpec | Encoder) -> list[Path]:
+def source_paths(encoder: ParsedEncoder) -> list[Path]:
     """Return what an encoder is loaded from: its own path, and that of any encoder it froze."""
     paths: list[Path] = []
     spec = encoder if isinstance(encoder, EncoderSpec) else None
@@ -44,7 +58,7 @@ def source_paths(encoder: EncoderSpec | Encoder) -> list[Path]:
 
 
 def load_frozen(
-    folder: ModelFolder, device: torch.device, encoder: PathLike | Encoder | None = None
+    folder: ModelFolder, device: torch.device, encoder: GivenEncoder | None = None
 ) -> Encoder:
     """Load the encoder that a classifier was trained over, and make sure that it is the same.
 
@@ -56,15 +70,17 @@ def load_frozen(
     source_paths(EncoderSpec.parse(folder.path))  # which refuses a circle
     if encoder is None and config.stores_vectors:
         encoder = VectorsEncoder(saved.info.name, folder.vectors())
-    encoder = encoder or saved.spec
-    if encoder is None:
+    if encoder is None and saved.spec is None:
         raise InputError(
             f"{folder.path} was trained over a Python object, {saved.info.name}. Pass that "
             "as `encoder` to `evaluate`; to `extract`, pass it in place of the folder."
         )
-    options = saved.options_in_force() if isinstance(encoder, str | os.PathLike) else {}
+    parsed = _frozen_spec(saved) if encoder is None else parse_encoder(encoder, {})
+    assert parsed is not None
+    if isinstance(parsed, EncoderSpec | LoadedModel):
+        parsed = replace(parsed, options=saved.options_in_force())
     try:
-        loaded = load_encoder(parse_encoder(encoder, options), device=device, seed=saved.seed)
+        loaded = load_encoder(parsed, device=device, seed=saved.seed)
     except InputError as error:
         raise InputError(
             f"{folder.path} needs the encoder that it froze. If that has moved, correct `spec` in "
@@ -76,6 +92,15 @@ def load_frozen(
             f"{' and '.join(changed)}. Restore that encoder, or train the classifier again."
         )
     return loaded
+
+
+def _frozen_spec(saved: FrozenEncoderRecord) -> EncoderSpec | None:
+    """A model on the hub is loaded at the commit that was frozen, wherever its branch is now."""
+    spec = saved.parsed_spec()
+    if spec is None or spec.kind != HF or saved.info.commit is None:
+        return spec
+    is_folder = spec.path is not None and spec.path.is_dir()
+    return spec if is_folder else replace(spec, revision=saved.info.commit)
 
 
 def _load_folder(spec: EncoderSpec, device: torch.device, seed: int) -> Encoder:
@@ -94,8 +119,17 @@ def _load_folder(spec: EncoderSpec, device: torch.device, seed: int) -> Encoder:
         return trained.load(folder, device=device, seed=seed, untrained=untrained)
     encoder = load_frozen(folder, device)  # for a twin too, since this checks that it is the same
     if untrained:
-        return load_encoder(_twin_spec(folder, config.encoder), device=device, seed=seed)
-    return Redescribed(encoder, folder.with_accuracy(encoder.info))
+        del encoder  # or both would be in memory at once
+        twin = load_encoder(_twin_spec(folder, config.encoder), device=device, seed=seed)
+        return Redescribed(twin, _named_as_frozen(twin.info, config.encoder))
+    return Redescribed(
+        encoder, folder.with_accuracy(_named_as_frozen(encoder.info, config.encoder))
+    )
+
+
+def _named_as_frozen(info: EncoderInfo, saved: FrozenEncoderRecord) -> EncoderInfo:
+    """A model that was loaded by its commit keeps the name that the user gave it."""
+    return info if saved.info.commit is None else replace(info, name=saved.info.name)
 
 
 def _open_folder(spec: EncoderSpec) -> ModelFolder:
@@ -114,7 +148,7 @@ def _open_folder(spec: EncoderSpec) -> ModelFolder:
 
 
 def _twin_spec(folder: ModelFolder, saved: FrozenEncoderRecord) -> EncoderSpec:
-    spec = saved.parsed_spec()
+    spec = _frozen_spec(saved)
     if spec is None:
         raise InputError(
             f"The encoder of {folder.path} has no twin. Leave out {argument('untrained')}."

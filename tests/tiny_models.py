@@ -1,10 +1,14 @@
-"""Tiny random transformers of four families, built here so that nothing is downloaded."""
+"""Tiny random transformers built here so that nothing is downloaded."""
 
 import string
 
+import torch
 import transformers as tf
 from tokenizers import ByteLevelBPETokenizer, SentencePieceBPETokenizer
 from tokenizers.processors import TemplateProcessing
+
+from probekit.encoders.loading import load_encoder
+from probekit.models.spec import parse_encoder
 
 WINDOW = 24
 SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
@@ -44,3 +48,34 @@ def save_tiny(family, folder):
     for part in build(family):
         part.save_pretrained(folder)
     return f"hf:{folder}"
+
+
+def build_of_type(model_type, auto=tf.AutoModel, **settings):
+    """Return a model of three blocks, of any ``model_type``, with the tokenizer of "gpt2"."""
+    tokenizer = trained_tokenizer(ByteLevelBPETokenizer(), "$A")
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
+    tokens = {"vocab_size": len(tokenizer), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+    optional = {
+        **dict.fromkeys(["intermediate_size", "moe_intermediate_size", "hidden_dim", "d_ff"], 24),
+        **dict.fromkeys(["num_key_value_heads", "num_experts_per_tok"], 2),
+        **dict.fromkeys(["num_experts", "num_local_experts"], 4),
+        **dict.fromkeys(["head_dim", "d_kv"], 8),
+        "embedding_size": 16,
+    }
+    usual = tf.AutoConfig.for_model(model_type).to_dict()
+    sizes |= {key: value for key, value in optional.items() if key in usual}
+    if "num_layers" in usual:
+        sizes["num_layers"] = 3
+    config = tf.AutoConfig.for_model(model_type, **{**sizes, **tokens, **settings})
+    torch.manual_seed(0)
+    return auto.from_config(config).eval(), tokenizer
+
+
+def encoder_of(given, seed=0, **options):
+    """Load what a user might give as the encoder, on the CPU."""
+    return load_encoder(parse_encoder(given, options), device=torch.device("cpu"), seed=seed)
+
+
+def states_of(encoder, sentences, layers=()):
+    """Encode with the layers named as a user would name them."""
+    return encoder.encode_in_batches(sentences, encoder.resolve_layers(layers), 8, lambda _: None)

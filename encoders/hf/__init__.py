@@ -1,23 +1,31 @@
-"""``hf:NAME_OR_FOLDER``: any Hugging Face encoder or decoder with a fast tokenizer."""
+"""``hf:NAME_OR_FOLDER``: any Hugging Face encoder or decoder, named or already loaded."""
 
 from typing import Any
 
 import torch
 
 from probekit.encoders.hf.embedding import load_embedding
-from probekit.encoders.hf.model import Transformer, TransformerOptions
+from probekit.encoders.hf.model import Transformer
+from probekit.encoders.hf.options import TransformerOptions
 from probekit.encoders.hf.pretrained import load_pretrained
+from probekit.encoders.hf.repository import Repository
 from probekit.models.encoder import declares_options
+from probekit.models.spec import HF, EncoderSpec
 from probekit.runtime.seeds import seeded
 
 
 @declares_options(TransformerOptions)
-def load(source: str, *, device: torch.device, seed: int, **given: Any) -> Transformer:
-    """Load a model by its name on the hub, or from a folder."""
+def load(
+    source: str, *, device: torch.device, seed: int, revision: str | None = None, **given: Any
+) -> Transformer:
+    """Load a model or a LoRA adapter by its name on the hub, or from a folder."""
     options = TransformerOptions(**given)
-    pretrained = load_pretrained(source, untrained=options.untrained, seed=seed)
+    repository = Repository.open(EncoderSpec(HF, source, revision=revision))
+    base = repository.open_base()
+    pretrained = load_pretrained(repository, base, options, device=device, seed=seed)
     embedding = None
     if options.sentence_vector == "model":
+        has_steps = repository if base is None or repository.has("modules.json") else base
         with seeded(seed):
-            embedding = load_embedding(source, untrained=options.untrained)
-    return Transformer(f"hf:{source}", pretrained, embedding, device, options)
+            embedding = load_embedding(has_steps, untrained=options.untrained)
+    return Transformer(pretrained, embedding, options)

@@ -1,24 +1,21 @@
 """A sentence-transformers model's own sentence vector, from the files that the library saves."""
 
-import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from probekit.encoders.hf.repository import NotCachedError, Repository
 from probekit.models.encoder import hash_weights
 from probekit.runtime.errors import InputError, argument
-from probekit.runtime.paths import as_path
 
 _log = logging.getLogger(__name__)
+_MODULES = "modules.json"
 
 
 def _weighted_mean(tokens: Tensor) -> Tensor:
@@ -69,9 +66,11 @@ class SentenceEmbedding:
     def describe(self) -> str:
         """Name the steps, with a digest of all else that shapes the vector."""
         names = ["+".join(self.poolings), *(type(step).__name__.lower() for step in self.steps)]
-        settings = {"input": [self.prompt, self.lowercase, self.max_tokens]}
+        settings: dict[str, list[Any]] = {"input": [self.prompt, self.lowercase, self.max_tokens]}
         weights = [weight.numpy(force=True) for weight in self.steps.parameters()]
         settings["activations"] = [type(module).__name__ for module in self.steps.modules()]
+        if sizes := [step.size for step in self.steps if isinstance(step, Truncate)]:
+            settings["size"] = sizes
         return f"{' > '.join(names)} ({hash_weights(weights, settings)[:8]})"
 
 
@@ -108,27 +107,73 @@ class Normalize(nn.Module):
         return normalize(vectors, dim=-1)
 
 
-def load_embedding(source: str, *, untrained: bool) -> SentenceEmbedding | None:
+class Truncate(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return vectors[:, : self.size]
+
+
+class LoadedSteps:
+    """A ``SentenceTransformer`` in memory, seen as the files that it would save."""
+
+    def __init__(self, name: str, model: Any) -> None:
+        self.name = name
+        self._steps = {str(number): step for number, step in enumerate(model)}
+        self._files = {
+            _MODULES: [
+                {"path": path, "type": f"{type(step).__module__}.{type(step).__name__}"}
+                for path, step in self._steps.items()
+            ],
+            "sentence_bert_config.json": {
+                "max_seq_length": model.max_seq_length,
+                "do_lower_case": model[0].do_lower_case,
+            },
+            "config_sentence_transformers.json": {
+                "prompts": model.prompts,
+                "default_prompt_name": model.default_prompt_name,
+                "truncate_dim": model.truncate_dim,
+            },
+        }
+
+    def json(self, file: str) -> Any:
+        if file in self._files:
+            return self._files[file]
+        step = self._step_of(file)
+        return step.get_config_dict() if hasattr(step, "get_config_dict") else None
+
+    def weights(self, safetensors: str, older: str) -> Mapping[str, Tensor]:
+        return dict(self._step_of(safetensors).state_dict())
+
+    def _step_of(self, file: str) -> Any:
+        return self._steps[file.partition("/")[0]]
+
+
+Files = Repository | LoadedSteps
+
+
+def load_embedding(files: Files, *, untrained: bool) -> SentenceEmbedding | None:
     """Return the model's steps, or None if it defines none. A twin's keep their random weights."""
-    files = _Files(source)
     try:
-        modules = files.json("modules.json")
+        modules = _json_if_known(files, _MODULES)
         return _read_embedding(files, modules, untrained) if modules else None
     except _UnsupportedError as error:
         _log.warning(
-            f"hf:{source}: {error}, so the sentence vector is the mean of the words, which may not "
-            f"be the model's own. To choose that, give {argument('sentence_vector', 'mean')}."
+            f"{files.name}: {error}, so the sentence vector is the mean of the words, which may "
+            f"not be the model's own. To choose that, give {argument('sentence_vector', 'mean')}."
         )
         return None
     except (LookupError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
         raise InputError(
-            f"hf:{source}: its sentence-transformers files are missing or damaged ({error!r}). "
+            f"{files.name}: its sentence-transformers files are missing or damaged ({error!r}). "
             f"Fetch the model again, or give {argument('sentence_vector', 'mean')}."
         ) from error
 
 
 def _read_embedding(
-    files: "_Files", modules: Sequence[Mapping[str, str]], untrained: bool
+    files: Files, modules: Sequence[Mapping[str, str]], untrained: bool
 ) -> SentenceEmbedding:
     kinds = [module["type"].rpartition(".")[2] for module in modules]
     foreign = any(not module["type"].startswith("sentence_transformers.") for module in modules)
@@ -146,6 +191,8 @@ def _read_embedding(
         for kind, module in zip(kinds[2:], modules[2:], strict=True)
         if kind != "Dropout"
     ]
+    if whole.get("truncate_dim"):
+        steps.append(Truncate(whole["truncate_dim"]))
     return SentenceEmbedding(
         prompt=prompt,
         lowercase=bool(transformer.get("do_lower_case")),
@@ -164,8 +211,8 @@ def _poolings(config: Mapping[str, Any]) -> list[str]:
     return names
 
 
-def _read_step(files: "_Files", kind: str, folder: str, untrained: bool) -> nn.Module:
-    config = files.json(f"{folder}/config.json") or {}
+def _read_step(files: Files, kind: str, folder: str, untrained: bool) -> nn.Module:
+    config = _json_if_known(files, f"{folder}/config.json") or {}
     for key in "module_input_name", "module_output_name":
         if config.get(key) not in (None, "sentence_embedding"):
             raise _UnsupportedError(f"its step {kind} works on {config[key]}")
@@ -173,7 +220,8 @@ def _read_step(files: "_Files", kind: str, folder: str, untrained: bool) -> nn.M
         return Normalize()
     step = Dense(config) if kind == "Dense" else LayerNorm(config)
     if not untrained:
-        step.load_state_dict(files.weights(folder))
+        weights = files.weights(f"{folder}/model.safetensors", f"{folder}/pytorch_model.bin")
+        step.load_state_dict(weights)
     return step
 
 
@@ -185,42 +233,13 @@ def _activation(path: str) -> nn.Module:
     return kind()
 
 
-class _Files:
-    """The files of a model, in its folder or on huggingface.co."""
-
-    def __init__(self, source: str) -> None:
-        self._source = source
-
-    def json(self, name: str) -> Any:
-        path = self._find(name)
-        return None if path is None else json.loads(path.read_bytes())
-
-    def weights(self, folder: str) -> Mapping[str, Tensor]:
-        if path := self._find(f"{folder}/model.safetensors"):
-            return load_file(path)
-        if path := self._find(f"{folder}/pytorch_model.bin"):
-            return dict(torch.load(path, map_location="cpu", weights_only=True))
-        raise FileNotFoundError(f"{folder}/model.safetensors")
-
-    def _find(self, name: str) -> Path | None:
-        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
-
-        folder = as_path(self._source)
-        if folder.is_dir():
-            return folder / name if (folder / name).is_file() else None
-        try:
-            return Path(hf_hub_download(self._source, name))
-        except errors.RemoteEntryNotFoundError:
+def _json_if_known(files: Files, name: str) -> Any:
+    """Offline, a file that few models have is taken to be absent if it is not in the cache."""
+    try:
+        return files.json(name)
+    except NotCachedError as error:
+        if name.endswith("Normalize/config.json"):
             return None
-        except errors.LocalEntryNotFoundError as error:
-            answer = getattr(error.__cause__, "response", None)  # a mirror's 404 arrives thus
-            if answer is not None and answer.status_code == HTTPStatus.NOT_FOUND:
-                return None
-            known_to_be_absent = try_to_load_from_cache(self._source, name) is not None
-            if known_to_be_absent or name.endswith("Normalize/config.json"):
-                return None
-            if name == "modules.json" and not self._source.startswith("sentence-transformers/"):
-                raise _UnsupportedError(f"offline, its {name} cannot be looked for") from error
-            raise FileNotFoundError(
-                f"{name} is not in the cache, and the hub is offline"
-            ) from error
+        if name == _MODULES and not files.name.startswith("hf:sentence-transformers/"):
+            raise _UnsupportedError(f"offline, its {name} cannot be looked for") from error
+        raise

@@ -1,21 +1,26 @@
-"""A transformer's hidden states, pooled to one vector for each word and one for each sentence."""
+"""A transformer's states, pooled to one vector for each word and one for each sentence."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from probekit.encoders.hf.embedding import SentenceEmbedding
+from probekit.encoders.hf.options import TransformerOptions
 from probekit.encoders.hf.pieces import Pieces, Splitter
-from probekit.encoders.hf.pretrained import Pretrained
+from probekit.encoders.hf.pooling import Pooler, Shares
+from probekit.encoders.hf.pretrained import Pretrained, precision_of
 from probekit.encoders.hf.runner import Runner
 from probekit.encoders.hf.windows import cover
-from probekit.models.encoder import EncoderInfo, Encoding, mean_by_sentence
-from probekit.runtime.errors import InputError, argument, check_choice
+from probekit.models.encoder import EncoderInfo, Encoding, Matrix, mean_by_sentence
+from probekit.models.sites import parse_site
+from probekit.runtime.defaults import BATCH_SIZE
+from probekit.runtime.errors import InputError, argument
+from probekit.runtime.progress import report
 from probekit.text.sentence import Sentence
 
 _log = logging.getLogger(__name__)
@@ -23,77 +28,33 @@ _log = logging.getLogger(__name__)
 _MANY_FORMS = 200
 _FEW_PIECES = 0.25  # for each distinct word
 
-Pooling = Literal["mean", "first", "last"]
-Spacing = Literal["written", "words"]
-SentenceVector = Literal["model", "mean", "first", "last"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class TransformerOptions:
-    """The options of an ``hf:`` encoder, which docs/encoders.md explains."""
-
-    untrained: bool = False
-    pooling: Pooling = "mean"
-    spacing: Spacing = "written"
-    bos: bool = True
-    sentence_vector: SentenceVector = "model"
-
-    def __post_init__(self) -> None:
-        check_choice("pooling", self.pooling, get_args(Pooling))
-        check_choice("spacing", self.spacing, get_args(Spacing))
-        check_choice("sentence vector", self.sentence_vector, get_args(SentenceVector))
-
 
 @dataclass
-class _Shares:
-    """What some tokens' states add to some words' rows. The three lists run side by side."""
-
-    tokens: list[int] = field(default_factory=list)
-    rows: list[int] = field(default_factory=list)
-    weights: list[float] = field(default_factory=list)
-
-    def append(self, token: int, row: int, weight: float) -> None:
-        self.tokens.append(token)
-        self.rows.append(row)
-        self.weights.append(weight)
-
-    def extend(self, other: "_Shares", first_token: int) -> None:
-        self.tokens += [first_token + token for token in other.tokens]
-        self.rows += other.rows
-        self.weights += other.weights
-
-    def add_up(self, states: Tensor, words: Tensor) -> None:
-        """Add the weighted ``states`` (tokens, dim) to ``words`` (rows, dim)."""
-        if self.tokens:
-            chosen = states.index_select(0, torch.tensor(self.tokens, device=states.device)).cpu()
-            chosen.mul_(torch.tensor(self.weights, dtype=chosen.dtype)[:, None])
-            words.index_add_(0, torch.tensor(self.rows), chosen)
-
-
-@dataclass
-class _BatchRow:
+class _Input:
     """One row of a batch: a sentence or a window on it, with its special tokens."""
 
     sentence: int
     ids: list[int]
-    shares: _Shares
+    shares: Shares
     ends_sentence: bool = False
     gives_vector: bool = False  # whether its last layer makes the sentence vector
 
 
 class Transformer:
-    """An ``Encoder`` that ``BatchesItself``, as only it knows a sentence's length in pieces."""
+    """An ``Encoder`` that ``BatchesItself``, as only it knows a sentence's length in pieces.
+
+    It also ``ResolvesLayers``: beside ``info.layers``, it offers every site of the model.
+    """
 
     def __init__(
         self,
-        name: str,
         pretrained: Pretrained,
         embedding: SentenceEmbedding | None,
-        device: torch.device,
         options: TransformerOptions,
     ) -> None:
+        name = pretrained.name
         tokenizer = pretrained.tokenizer
-        self._runner = Runner(name, pretrained.model, tokenizer.pad_token_id or 0, device)
+        self._runner = Runner(name, pretrained.model, tokenizer.pad_token_id or 0)
         self._splitter = Splitter(name, tokenizer, options.spacing)
         self._opening, self._closing = self._splitter.special_tokens()
         self._start: list[int] = []
@@ -104,7 +65,10 @@ class Transformer:
                 f"{name} only looks left, so its first token knows nothing of the sentence. "
                 f"Use {argument('sentence_vector', 'last')} or mean."
             )
+        self.sites = self._runner.sites
+        self._last = self._runner.layers[-1]
         self._window = pretrained.window
+        self._precision = precision_of(pretrained.model)
         self._pooling = options.pooling
         self._spacing = options.spacing
         self._embedding = embedding
@@ -120,18 +84,28 @@ class Transformer:
             "spacing": options.spacing,
             "bos": bool(self._start),
             "sentence_vector": self._vector,
+            "precision": self._precision,
+            **pretrained.origin,
         }
         if embedding:
             settings["sentence_steps"] = embedding.describe()
         self.info = EncoderInfo(
             name=name,
-            layers=["word", *map(str, range(len(self._runner.widths)))],
+            layers=["word", *self._runner.layers],
             settings=settings,
             weights_hash=pretrained.weights_hash,
         )
 
+    def resolve_layers(self, wanted: Sequence[str]) -> list[str]:
+        if not wanted:
+            return list(self.info.layers)
+        sites = self.sites.resolve([name for name in wanted if name != "word"])
+        self._runner.widths(sites)  # which refuses a module that gives no states
+        self._report_spare_blocks(sites)
+        return ["word", *sites]
+
     def encode(self, sentences: Sequence[Sentence]) -> Encoding:
-        return self.encode_in_batches(sentences, self.info.layers, len(sentences), lambda _: None)
+        return self.encode_in_batches(sentences, self.info.layers, BATCH_SIZE, lambda _: None)
 
     @torch.inference_mode()
     def encode_in_batches(
@@ -143,43 +117,54 @@ class Transformer:
     ) -> Encoding:
         lengths = [len(sentence) for sentence in sentences]
         pieces = self._splitter.split(sentences)
-        inputs = self._batch_rows(sentences, pieces)
-        last = self.info.layers[-1]
-        needed = [*layers, last] if self._vector == "mean" else layers
+        inputs = self._inputs(sentences, pieces)
+        sites = [name for name in layers if name != "word"]
+        if self._vector == "mean":
+            sites.append(self._last)
         states = {
-            str(number): torch.zeros(sum(lengths), width)
-            for number, width in enumerate(self._runner.widths)
-            if str(number) in needed
+            site: np.zeros((sum(lengths), width), np.float32)
+            for site, width in self._runner.widths(sites).items()
         }
         pooled: dict[int, Tensor] = {}
-        for positions in self._runner.batches([len(row.ids) for row in inputs], batch_size):
+        for positions in self._runner.batches([len(each.ids) for each in inputs], batch_size):
             batch = [inputs[position] for position in positions]
-            outputs = self._runner.run([row.ids for row in batch])
-            shares = _Shares()
-            for number, row in enumerate(batch):
-                shares.extend(row.shares, number * outputs[0].shape[1])
-                if row.gives_vector:
-                    pooled[row.sentence] = self._pool(outputs[-1][number, : len(row.ids)])
-            for name, words in states.items():
-                shares.add_up(outputs[int(name)].flatten(0, 1), words)
-            on_batch(sum(row.ends_sentence for row in batch))
+            self._run_batch(batch, states, pooled)
+            on_batch(sum(each.ends_sentence for each in batch))
         if "word" in layers:
             states["word"] = self._word_vectors(sentences)
-        if self._vector == "mean":
-            vectors = mean_by_sentence(states[last].numpy(), lengths)
-        else:
-            stacked = torch.stack([pooled[number] for number in range(len(sentences))])
-            vectors = (self._embedding.steps(stacked) if self._embedding else stacked).numpy()
+        vectors = self._sentence_vectors(states, pooled, lengths)
+        if self._precision == "float16":
+            self._check_range([*states.values(), vectors])
         return Encoding(
-            layers={name: states[name].numpy() for name in layers},
+            layers={name: states[name] for name in layers},
             sentences=vectors,
             unknown_words=sum(each.unknown_words for each in pieces),
         )
 
-    def _batch_rows(
-        self, sentences: Sequence[Sentence], pieces: Sequence[Pieces]
-    ) -> list[_BatchRow]:
-        own_inputs = self._embedding and self._embedding_inputs(sentences, self._embedding)
+    def _run_batch(
+        self,
+        batch: Sequence[_Input],
+        states: Mapping[str, NDArray[np.float32]],
+        pooled: dict[int, Tensor],
+    ) -> None:
+        """Add to each site's ``states`` of the words, and to the ``pooled`` sentences."""
+        length = max(len(each.ids) for each in batch)
+        pooler = Pooler(Shares.of_batch([each.shares for each in batch], length))
+        giving = [(number, each) for number, each in enumerate(batch) if each.gives_vector]
+
+        def pool(site: str, tokens: Tensor) -> None:
+            if site in states:
+                pooler.add_up(tokens[:, :length].flatten(0, 1), states[site])
+            if site == self._last and giving:
+                last = tokens.to("cpu", torch.float32)
+                for number, each in giving:
+                    pooled[each.sentence] = self._pool_sentence(last[number, : len(each.ids)])
+
+        if sites := {*states, self._last} if giving else set(states):
+            self._runner.run([each.ids for each in batch], sites, pool)
+
+    def _inputs(self, sentences: Sequence[Sentence], pieces: Sequence[Pieces]) -> list[_Input]:
+        own_ids = self._embedding and self._embedding_inputs(sentences, self._embedding)
         inputs = []
         first_row = 0
         for number, each in enumerate(pieces):
@@ -187,51 +172,68 @@ class Transformer:
             windows[0].gives_vector = self._vector == "first"
             windows[-1].gives_vector |= self._vector == "last"
             windows[-1].ends_sentence = True
-            if own_inputs and own_inputs[number] == windows[0].ids:
+            if own_ids and own_ids[number] == windows[0].ids:
                 windows[0].gives_vector = True
-            elif own_inputs:
-                windows.append(_BatchRow(number, own_inputs[number], _Shares(), gives_vector=True))
+            elif own_ids:
+                no_words = Shares.of_words([], self._pooling)
+                windows.append(_Input(number, own_ids[number], no_words, gives_vector=True))
             inputs += windows
             first_row += len(each.of_word)
         return inputs
 
-    def _windows(self, sentence: int, pieces: Pieces, first_row: int) -> list[_BatchRow]:
+    def _windows(self, sentence: int, pieces: Pieces, first_row: int) -> list[_Input]:
         opening = [*self._start, *self._opening]
         room = self._window - len(opening) - len(self._closing)
-        shares = list(self._piece_shares(pieces))
+        shares = Shares.of_words(pieces.of_word, self._pooling, first_row)
         inputs = []
         for read, keep in cover(len(pieces.ids), room, causal=self._runner.causal):
-            kept = _Shares()
-            for piece, word, weight in shares:
-                if piece in keep:
-                    kept.append(len(opening) + piece - read.start, first_row + word, weight)
             ids = [*opening, *pieces.ids[read.start : read.stop], *self._closing]
-            inputs.append(_BatchRow(sentence, ids, kept))
+            kept = shares.within(keep).moved(len(opening) - read.start)
+            inputs.append(_Input(sentence, ids, kept))
         return inputs
 
-    def _piece_shares(self, pieces: Pieces) -> Iterator[tuple[int, int, float]]:
-        """Yield each piece that the pooling takes, with its word and its weight there."""
-        for word, own in enumerate(pieces.of_word):
-            taken = {"mean": own, "first": own[:1], "last": own[-1:]}[self._pooling]
-            for piece in taken:
-                yield piece, word, 1 / len(taken)
-
-    def _word_vectors(self, sentences: Sequence[Sentence]) -> Tensor:
+    def _word_vectors(self, sentences: Sequence[Sentence]) -> NDArray[np.float32]:
         """Pool the input embeddings of each word's pieces. They depend on its form alone."""
         words = [word for sentence in sentences for word in sentence.words]
         alone = self._splitter.split_alone(words)
-        ids: list[int] = []
-        shares = _Shares()
-        for row, pieces in enumerate(alone.values()):
-            for piece, _, weight in self._piece_shares(pieces):
-                shares.append(len(ids) + piece, row, weight)
-            ids += pieces.ids
-        self._check_variety(len(alone), len({ids[token] for token in shares.tokens}))
-        embeddings = self._runner.embed(ids)
-        table = torch.zeros(len(alone), embeddings.shape[1])
-        shares.add_up(embeddings, table)
+        joined = Pieces.join(list(alone.values()))
+        shares = Shares.of_words(joined.of_word, self._pooling)
+        self._check_variety(len(alone), len({joined.ids[token] for token in shares.tokens}))
+        embeddings = self._runner.embed(joined.ids)
+        table = np.zeros((len(alone), embeddings.shape[1]), np.float32)
+        Pooler(shares).add_up(embeddings, table)
         rows = {word: row for row, word in enumerate(alone)}
-        return table[np.array([rows[word] for word in words])]
+        return table[[rows[word] for word in words]]
+
+    def _sentence_vectors(
+        self, states: Mapping[str, Matrix], pooled: Mapping[int, Tensor], lengths: Sequence[int]
+    ) -> Matrix:
+        if self._vector == "none":
+            return np.empty((len(lengths), 0), np.float32)
+        if self._vector == "mean":
+            return mean_by_sentence(states[self._last], lengths)
+        stacked = torch.stack([pooled[number] for number in range(len(lengths))])
+        vectors: Matrix = (self._embedding.steps(stacked) if self._embedding else stacked).numpy()
+        return vectors
+
+    def _report_spare_blocks(self, wanted: Sequence[str]) -> None:
+        """Tell the user if a quarter of the blocks or more run only for the sentence vector."""
+        sites = [site for site in map(parse_site, wanted) if site]
+        if self._vector == "none" or len(sites) < len(wanted) or not self._runner.stops_at_layers:
+            return
+        spare = self.sites.top - max((site.layer for site in sites), default=0)
+        if 4 * spare >= self.sites.top:
+            report(
+                f"{spare} of {self.sites.top} blocks run only for the sentence vector. To store "
+                f"none and save that time, give {argument('sentence_vector', 'none')}."
+            )
+
+    def _check_range(self, arrays: Sequence[Matrix]) -> None:
+        if not all(np.isfinite(array).all() for array in arrays):
+            raise InputError(
+                f"{self.info.name} overflows in float16, whose largest number is 65,504. "
+                f"Use {argument('precision', 'bfloat16')}, which has the range of float32."
+            )
 
     def _check_variety(self, forms: int, pieces: int) -> None:
         """Byte-level BPE starts most words of a script that it does not know with the same byte."""
@@ -265,13 +267,13 @@ class Transformer:
             inputs.append([*self._opening, *ids[:room], *self._closing])
         return inputs
 
-    def _pool(self, tokens: Tensor) -> Tensor:
+    def _pool_sentence(self, tokens: Tensor) -> Tensor:
         """Make one vector of an input's last layer (tokens, dim)."""
         if self._embedding:
             vector = self._embedding.pool(tokens)
         else:
             vector = tokens[0 if self._vector == "first" else -1]
-        return vector.to("cpu", copy=True)  # a view would keep the whole batch in memory
+        return vector.clone()  # a view would keep the whole batch in memory
 
 
 def _start_token(name: str, bos: int | None, eos: int | None) -> list[int]:

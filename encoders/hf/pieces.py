@@ -19,6 +19,16 @@ class Pieces:
     of_word: list[list[int]]  # for each word, the places in ``ids`` of at least one piece
     unknown_words: int
 
+    @classmethod
+    def join(cls, words: Sequence["Pieces"]) -> "Pieces":
+        """Put words that were split alone end to end."""
+        ids: list[int] = []
+        of_word = []
+        for word in words:
+            of_word.append([len(ids) + place for place in word.of_word[0]])
+            ids += word.ids
+        return cls(ids, of_word, sum(word.unknown_words for word in words))
+
 
 class Splitter:
     """Splits sentences into pieces, with the ``spacing`` "written" or "words".
@@ -42,14 +52,16 @@ class Splitter:
     def split(self, sentences: Sequence[Sentence]) -> list[Pieces]:
         if not self._as_written:
             alone = self.split_alone([word for sentence in sentences for word in sentence.words])
-            return [_join([alone[word] for word in sentence.words]) for sentence in sentences]
-        texts = [self._without_erased_start(sentence.written) for sentence in sentences]
+            return [Pieces.join([alone[word] for word in each.words]) for each in sentences]
+        written = [sentence.written for sentence in sentences]
+        texts = list(map(self._without_erased_start, written))
         tokenised = self._tokenise(texts)
         pieces = []
         for number, sentence in enumerate(sentences):
             ids = tokenised["input_ids"][number]
-            skipped = len(sentence.written) - len(texts[number])
-            offsets = [(a + skipped, b + skipped) for a, b in tokenised["offset_mapping"][number]]
+            offsets = tokenised["offset_mapping"][number]
+            if skipped := len(written[number]) - len(texts[number]):
+                offsets = [(start + skipped, stop + skipped) for start, stop in offsets]
             of_word = self._overlapping(ids, offsets, sentence.character_spans)
             pieces.append(self._complete(ids, of_word))
         return pieces
@@ -159,12 +171,3 @@ class Splitter:
             f"{self._name}: the tokenizer cannot split this text ({cause}). "
             "Save one beside the model whose vocabulary holds its unknown token."
         )
-
-
-def _join(words: Sequence[Pieces]) -> Pieces:
-    ids: list[int] = []
-    of_word = []
-    for word in words:
-        of_word.append([len(ids) + place for place in word.of_word[0]])
-        ids += word.ids
-    return Pieces(ids, of_word, sum(word.unknown_words for word in words))

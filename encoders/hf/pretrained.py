@@ -1,112 +1,129 @@
 """Loading a model and its tokenizer through transformers."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 
-from probekit.models.encoder import hash_weights
+from probekit.encoders.hf.adapters import add_adapter, check_adapter
+from probekit.encoders.hf.options import TransformerOptions
+from probekit.encoders.hf.repository import Repository, first_line, require
+from probekit.encoders.hf.tokenizer import usable_tokenizer
+from probekit.encoders.hf.weights import (
+    TwinPlan,
+    body_of,
+    hash_model,
+    is_t5_encoder,
+    place,
+    used_weights,
+)
 from probekit.runtime.errors import InputError
-from probekit.runtime.paths import as_path
 
 _DEFAULT_WINDOW = 512
 _NO_LIMIT = 10**9  # a tokenizer without a limit reports 1e30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Pretrained:
-    """A model of transformers, with its tokenizer."""
+    """The body of a model of transformers, ready to run, with its fast tokenizer."""
 
+    name: str
     model: Any
     tokenizer: Any
     window: int  # tokens in one input, the special ones included
     weights_hash: str
+    origin: Mapping[str, str]  # its ``commit`` on the hub, and the ``base`` beneath an adapter
+
+    @classmethod
+    def of(cls, name: str, body: Any, tokenizer: Any, origin: Mapping[str, str]) -> Self:
+        """Take over a model that nobody else uses."""
+        weights_hash = hash_model(body, tokenizer)
+        body.config.use_cache = False  # which would keep every layer's keys and values
+        return cls(
+            name=name,
+            model=body.eval(),
+            tokenizer=tokenizer,
+            window=_window(body, tokenizer),
+            weights_hash=weights_hash,
+            origin=origin,
+        )
 
 
-def load_pretrained(source: str, *, untrained: bool, seed: int) -> Pretrained:
-    """Load from the hub or a folder. An ``untrained`` model keeps only its input embeddings."""
-    try:
-        import transformers
-    except ImportError as error:
-        raise InputError(
-            "hf: encoders need the transformers package. Install it with "
-            "`pip install 'transformers>=5'`."
-        ) from error
+def precision_of(model: Any) -> str:
+    """Name the type that a model computes in."""
+    return str(model.dtype).removeprefix("torch.")
+
+
+def load_pretrained(
+    repository: Repository,
+    base: Repository | None,
+    options: TransformerOptions,
+    *,
+    device: torch.device,
+    seed: int,
+) -> Pretrained:
+    """Load a model or, if it has a ``base``, an adapter. A twin keeps only the input embeddings."""
+    transformers = require("transformers")
+    origin = {"commit": repository.commit} if repository.commit else {}
+    if base:
+        check_adapter(repository)
+        origin["base"] = base.pinned_name
 
     with _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
-        tokenizer, whole, missing = _from_pretrained(transformers, source)
-        _check_complete(source, whole, missing)
-        model = _reading_half(whole)
-        if untrained:
-            torch.manual_seed(seed)
-            twin = _reading_half(type(whole)(whole.config))
-            twin.get_input_embeddings().load_state_dict(model.get_input_embeddings().state_dict())
-            model = twin
+        whole = _load_model(base or repository, getattr(torch, options.precision or "float32"))
+        if base:
+            add_adapter(repository, whole, body_of(whole))
+        has_tokenizer = repository if not base or repository.has("tokenizer_config.json") else base
+        tokenizer = _from_pretrained(transformers.AutoTokenizer, has_tokenizer)
+        tokenizer = usable_tokenizer(repository.name, tokenizer)
+        if options.untrained:
+            plan = TwinPlan.of(whole)
+            del whole
+            body = plan.build(seed)
+        else:
+            body = body_of(whole)
 
-    if not getattr(tokenizer, "is_fast", False) or not _has_words(tokenizer):
-        raise InputError(
-            f"hf:{source} has no fast tokenizer. Save one beside the model, as tokenizer.json."
-        )
-    weights = (weight.detach().numpy() for weight in _used_weights(model))
-    weights_hash = hash_weights(weights, tokenizer.get_vocab(), _behaviour(model, tokenizer))
-    return Pretrained(model.eval(), tokenizer, _window(model, tokenizer), weights_hash)
-
-
-def _from_pretrained(transformers: Any, source: str) -> tuple[Any, Any, list[str]]:
-    folder = as_path(source)
-    if not folder.is_dir() and (folder.exists() or source.startswith(("/", ".", "~"))):
-        raise InputError(f"hf:{source}: no such folder. Name the one that holds config.json.")
-    location = str(folder) if folder.is_dir() else source
-    try:
-        model, report = transformers.AutoModel.from_pretrained(
-            location, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
-        )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(location, trust_remote_code=False)
-    except Exception as error:  # the hub, safetensors and tokenizers each raise their own
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"Cannot load hf:{source}: {cause}. Check the name on huggingface.co and your "
-            "connection, or give a folder written by save_pretrained."
-        ) from error
-    return tokenizer, model, list(report["missing_keys"])
+    pretrained = Pretrained.of(repository.name, body, tokenizer, origin)
+    place(repository.name, body, device)
+    return pretrained
 
 
-def _reading_half(model: Any) -> Any:
-    """A T5 that was saved without its decoder, as in sentence-transformers, is loaded with one."""
-    has_both = hasattr(model, "encoder") and hasattr(model, "decoder")
-    return model.get_encoder() if model.config.is_encoder_decoder or has_both else model
+def _load_model(repository: Repository, dtype: torch.dtype) -> Any:
+    transformers = require("transformers")
+    config = _from_pretrained(transformers.AutoConfig, repository)
+    saved_as = (config.architectures or [""])[0]
+    # AutoModel would take any DPR for a question encoder, and give T5's encoder a random decoder.
+    is_encoder_only = is_t5_encoder(saved_as) and not config.is_encoder_decoder
+    architecture = transformers.AutoModel
+    if config.model_type == "dpr" or is_encoder_only:
+        architecture = getattr(transformers, saved_as, architecture)
+    whole, outcome = _from_pretrained(
+        architecture, repository, dtype=dtype, output_loading_info=True
+    )
 
-
-def _used_weights(model: Any) -> list[torch.Tensor]:
-    """Leave out the pooler. No state passes through it, and it is often absent, so random."""
-    return [weight for name, weight in model.named_parameters() if "pooler" not in name]
-
-
-def _check_complete(source: str, whole: Any, missing: list[str]) -> None:
-    used = set(map(id, _used_weights(_reading_half(whole))))
-    lacking = [k for k, w in whole.named_parameters() if k in missing and id(w) in used]
+    used = set(map(id, used_weights(body_of(whole)).values()))
+    missing = outcome["missing_keys"]
+    lacking = [name for name, w in whole.named_parameters() if name in missing and id(w) in used]
     if lacking:
         raise InputError(
-            f"hf:{source}: the checkpoint lacks {len(lacking)} weights, such as {lacking[0]}, "
-            "which would be random. Use a complete checkpoint."
+            f"{repository.name}: the checkpoint lacks {len(lacking)} weights, such as "
+            f"{lacking[0]}, which would be random. Use a complete checkpoint."
         )
+    return whole
 
 
-def _behaviour(model: Any, tokenizer: Any) -> dict[str, Any]:
-    """Return what shapes the states besides the weights, such as the heads and lowercasing."""
-    config = {k: v for k, v in model.config.to_dict().items() if not k.startswith("_")}
-    for key in "architectures", "dtype", "transformers_version":
-        config.pop(key, None)
-    pipeline = json.loads(tokenizer.backend_tokenizer.to_str())
-    return {**config, "steps": [pipeline[step] for step in ("normalizer", "pre_tokenizer")]}
-
-
-def _has_words(tokenizer: Any) -> bool:
-    """Without tokenizer files, transformers makes up one that has only special tokens and "▁"."""
-    return bool(set(tokenizer.get_vocab()) - {"▁", *tokenizer.all_special_tokens})
+def _from_pretrained(loader: Any, repository: Repository, **arguments: Any) -> Any:
+    if repository.commit:
+        arguments["revision"] = repository.commit
+    try:
+        return loader.from_pretrained(repository.location, trust_remote_code=False, **arguments)
+    except Exception as error:  # the hub, safetensors and tokenizers each raise their own
+        raise InputError(
+            f"Cannot load {repository.name}: {first_line(error)}. Check the name on huggingface.co "
+            "and your connection, or give a folder written by save_pretrained."
+        ) from error
 
 
 def _window(model: Any, tokenizer: Any) -> int:
@@ -121,7 +138,7 @@ def _window(model: Any, tokenizer: Any) -> int:
 
 @contextmanager
 def _quiet(logging: Any) -> Iterator[None]:
-    """Hide the load report, since ``_check_complete`` judges it."""
+    """Hide the load report, since what is missing is judged here."""
     level = logging.get_verbosity()
     logging.set_verbosity_error()
     try:

@@ -81,7 +81,8 @@ class EncoderRecord(Record):
         weights = self.weights_hash or self.name
         identity = {**self.unstated_settings(), **self.settings, "weights": weights}
         if self._is_transformer():
-            identity.pop("commit", None)  # many commits, and any copy, can hold the same weights
+            for origin in "commit", "base":  # many commits, and any copy, hold the same weights
+                identity.pop(origin, None)
         return identity
 
     def _is_transformer(self) -> bool:

@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Protocol, Self, cast
 
-from probekit.models.encoder import Encoder
+from probekit.models.encoder import Encoder, check_encoder
 from probekit.runtime.errors import InputError, unknown_name
 from probekit.runtime.paths import PathLike, absolute_source, as_path
 
@@ -114,9 +114,16 @@ class LoadedModel:
     options: Mapping[str, Any]
 
 
+@dataclass(frozen=True)
+class TwinOfObject:
+    """An ``Encoder`` object that was given with ``untrained=True``."""
+
+    encoder: Encoder
+
+
 # The argument ``encoder`` of a public function, before and after ``parse_encoder``.
 GivenEncoder = PathLike | Encoder | TorchModule | tuple[TorchModule, Any]
-ParsedEncoder = EncoderSpec | LoadedModel | Encoder
+ParsedEncoder = EncoderSpec | LoadedModel | TwinOfObject | Encoder
 
 
 def parse_encoder(encoder: GivenEncoder, options: Mapping[str, Any]) -> ParsedEncoder:
@@ -128,15 +135,11 @@ def parse_encoder(encoder: GivenEncoder, options: Mapping[str, Any]) -> ParsedEn
         return LoadedModel(model, tokenizer, dict(options))
     if hasattr(encoder, "named_parameters") and not hasattr(encoder, "info"):
         return LoadedModel(encoder, None, dict(options))
-    if not (hasattr(encoder, "info") and hasattr(encoder, "encode")):
-        raise InputError(
-            f"The encoder cannot be a {type(encoder).__name__}. Give a name such as 'hf:gpt2', a "
-            "model folder, a pair (model, tokenizer), a SentenceTransformer, or an object with "
-            "`info` and `encode`."
-        )
-    if options:
-        raise InputError(f"{', '.join(options)}: options apply only to an encoder given by name.")
-    return cast(Encoder, encoder)
+    check_encoder(encoder)
+    if others := [option for option in options if option != "untrained"]:
+        raise InputError(f"{', '.join(others)}: options apply only to an encoder given by name.")
+    own = cast(Encoder, encoder)
+    return TwinOfObject(own) if options.get("untrained") else own
 
 
 @dataclass(frozen=True)

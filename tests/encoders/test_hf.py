@@ -216,14 +216,14 @@ def test_a_frozen_folder_is_batched_by_pieces_as_its_model_is(tmp_path, toy_nli,
     folder = tmp_path / "classifier"
     probekit.train_nli(name, freeze=True, **files, epochs=1, spacy="blank:en", output=folder)
     # Every sentence has one word, so only a count of pieces can pair the short ones.
-    sentences = [sentence(word, pos=["NOUN"], dep=["root"]) for word in ["cat", "lynx"] * 2]
+    sentences = [sentence(word, pos=["NOUN"], dep=["root"]) for word in ["a", *["cat", "lynx"] * 2]]
     corpus = write_conllu(tmp_path / "corpus.conllu", sentences)
     batches = []
     run = Runner.run
 
-    def record(self, inputs):
+    def record(self, inputs, *rest):
         batches.append([len(ids) for ids in inputs])
-        return run(self, inputs)
+        return run(self, inputs, *rest)
 
     monkeypatch.setattr(Runner, "run", record)
     states = probekit.extract(folder, corpus, tmp_path / "s.h5", batch_size=2)

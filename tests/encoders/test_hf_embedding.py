@@ -12,8 +12,9 @@ from sentence_transformers.sentence_transformer import modules
 from probekit import InputError
 from probekit.encoders.hf import load
 from probekit.encoders.hf.embedding import load_embedding
+from probekit.encoders.hf.repository import Repository
 from support import sentence
-from tiny_models import save_tiny
+from tiny_models import encoder_of, save_tiny
 
 SENTENCES = [sentence(s) for s in ["the cat sat .", "dogs", "A dog sat on the cat"]]
 POOLINGS = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
@@ -50,6 +51,18 @@ def test_dense_and_normalising_steps_after_a_prompt(tmp_path, family):
     assert_same_vectors(tmp_path, save(tmp_path, family, modules.Pooling(16), *steps, **prompt))
 
 
+def test_a_loaded_sentence_transformer_is_the_one_that_it_saves(tmp_path):
+    steps = [modules.Pooling(16, "cls"), modules.Dense(16, 5), modules.Normalize()]
+    prompt = {"prompts": {"query": "the mat "}, "default_prompt_name": "query"}
+    model = save(tmp_path, "bert", *steps, truncate_dim=3, **prompt)
+    encoder = encoder_of(model.train())
+    vectors = encoder.encode(SENTENCES).sentences
+    assert all(module.training for module in model.modules())
+    assert_allclose(vectors, model.encode([s.text for s in SENTENCES]), atol=1e-5)
+    assert_same_vectors(tmp_path, model)
+    assert encoder.info.weights_hash == open_model(tmp_path).info.weights_hash
+
+
 def test_a_long_sentence_is_cut_as_the_library_cuts_it_and_this_is_said(tmp_path, caplog):
     model = save(tmp_path, "bert", modules.Pooling(16))
     assert_same_vectors(tmp_path, model, [sentence(" ".join(["the cat ."] * 20), id="long")])
@@ -79,11 +92,14 @@ def test_missing_weights_of_a_step_are_refused(tmp_path):
 
 
 def test_offline_a_model_that_is_known_to_have_steps_is_never_averaged(monkeypatch, caplog):
-    def offline(*_):
+    def not_cached(name):
+        return Repository(f"hf:{name}", name, commit=40 * "a")
+
+    def offline(*_, **__):
         raise LocalEntryNotFoundError("offline")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(InputError, match=r"modules\.json is not in the cache"):
-        load_embedding("sentence-transformers/not-cached", untrained=False)
-    assert load_embedding("someone/not-cached", untrained=False) is None
+        load_embedding(not_cached("sentence-transformers/not-cached"), untrained=False)
+    assert load_embedding(not_cached("someone/not-cached"), untrained=False) is None
     assert "the sentence vector is the mean of the words" in caplog.text

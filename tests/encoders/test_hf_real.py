@@ -17,6 +17,7 @@ from probekit.encoders.hf import load
 from probekit.encoders.hf.pieces import Splitter
 from probekit.text.readers.conllu import read_conllu
 from support import write_conllu
+from tiny_models import encoder_of, states_of
 
 CPU = torch.device("cpu")
 EWT = "ewt/en_ewt-ud-test.conllu.gz"
@@ -25,6 +26,7 @@ CHINESE = "pud/zh_pud-ud-test.conllu.gz"
 GPT2 = "distilbert/distilgpt2"
 T5 = "google-t5/t5-small"
 XLM_R = "FacebookAI/xlm-roberta-base"
+PYTHIA = "EleutherAI/pythia-70m"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -76,6 +78,14 @@ def test_states_equal_a_plain_forward_pass(treebanks, name, caplog):
     ours = load(name, device=CPU, seed=0).encode(sentences).layers["3"]
     assert_allclose(ours, torch.stack(expected), atol=1e-5 * np.abs(ours).max())
     assert "sentence vector" not in caplog.text
+
+
+def test_pythias_parts_add_up_and_its_commit_is_recorded(treebanks):
+    encoder = encoder_of(f"hf:{PYTHIA}@main", sentence_vector="none")
+    layers = states_of(encoder, treebanks[0][0][:5], ["1", "2.attention", "2.mlp", "2"]).layers
+    total = layers["1"] + layers["2.attention"] + layers["2.mlp"]
+    assert_allclose(total, layers["2"], atol=1e-5 * np.abs(total).max())
+    assert re.fullmatch("[0-9a-f]{40}", encoder.info.settings["commit"])
 
 
 def test_a_start_token_keeps_first_words_from_being_outliers(treebanks):

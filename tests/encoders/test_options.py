@@ -15,7 +15,7 @@ STORED = Path(__file__).parents[1] / "compatibility"
 @pytest.mark.parametrize(
     ("encoder", "options", "has_twin"),
     [
-        ("hf:no-such-model", ["pooling", "spacing", "bos", "sentence_vector"], True),
+        ("hf:no-such-model", ["pooling", "spacing", "bos", "sentence_vector", "precision"], True),
         ("vectors:no-such-file", [], False),
         (STORED / "format-1/skip", ["variant", "eos", "norm", "backward"], True),
         (STORED / "format-1/depspinn", [], True),
@@ -38,6 +38,7 @@ def test_an_options_type_lists_its_choices():
     [
         ("hf:./missing", {"norm": "none"}, "A hf: encoder has no option norm. Leave it out."),
         ("hf:./missing", {"pooling": "max"}, "unknown pooling 'max'"),
+        ("hf:./missing", {"precision": torch.bfloat16}, "Did you mean 'bfloat16'"),
         ("vectors:missing", {"untrained": True}, "has no option untrained"),
         ("hf", {}, "Write hf:SOURCE"),
     ],

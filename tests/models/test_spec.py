@@ -23,6 +23,24 @@ def test_a_spec_is_spelt_as_it_was_written(written, kind, source):
     assert (spec.kind, spec.source, str(spec)) == (kind, source, written)
 
 
+@pytest.mark.parametrize(
+    ("written", "source", "revision"),
+    [
+        ("hf:org/name@step1000", "org/name", "step1000"),
+        ("hf:name@refs/pr/1", "name", "refs/pr/1"),
+        ("hf:run@2", "run@2", None),
+        ("hf:./missing@2", "./missing@2", None),
+        ("vectors:a@b", "a@b", None),
+    ],
+)
+def test_a_revision_follows_a_name_on_the_hub(written, source, revision, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("run@2").mkdir()
+    spec = EncoderSpec.parse(written)
+    assert (spec.source, spec.revision, str(spec)) == (source, revision, written)
+    assert (spec.path is None) == (revision is not None)
+
+
 def test_a_folder_wins_over_a_bare_kind_and_loses_to_one_with_a_colon(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("hf").mkdir()

@@ -1,0 +1,30 @@
+"""The options of an ``hf:`` encoder, which docs/encoders.md explains."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from probekit.encoders.hf.pooling import Pooling
+from probekit.runtime.errors import check_choice
+
+Spacing = Literal["written", "words"]
+SentenceVector = Literal["model", "mean", "first", "last", "none"]
+Precision = Literal["float32", "bfloat16", "float16"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransformerOptions:
+    """Without a ``precision``, a named model runs in float32, and a loaded one as it is."""
+
+    untrained: bool = False
+    pooling: Pooling = "mean"
+    spacing: Spacing = "written"
+    bos: bool = True
+    sentence_vector: SentenceVector = "model"
+    precision: Precision | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("pooling", self.pooling, get_args(Pooling))
+        check_choice("spacing", self.spacing, get_args(Spacing))
+        check_choice("sentence vector", self.sentence_vector, get_args(SentenceVector))
+        if self.precision is not None:
+            check_choice("precision", str(self.precision), get_args(Precision))
