@@ -1,20 +1,22 @@
 """``train_nli``: from labelled pairs to a model folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from probekit.encoders.architecture import NETWORKS
 from probekit.encoders.loading import source_paths
-from probekit.models.encoder import Encoder
 from probekit.models.folder import check_model_folder
-from probekit.models.spec import VectorsSpec, parse_encoder
+from probekit.models.spec import GivenEncoder, VectorsSpec, parse_encoder
 from probekit.runtime import defaults
-from probekit.runtime.archives import choose_split
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError, argument, unknown_name
 from probekit.runtime.outputs import owns_output
-from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.paths import DATA_PREFIX, PathLike, as_path, input_path
 from probekit.runtime.seeds import check_seed
+from probekit.text.readers.nli_labels import as_coding
+from probekit.text.settings import InputSettings
+from probekit.training.nli.data import GivenPairs, find_pairs
 from probekit.training.nli.end_to_end import NetworkSubject
 from probekit.training.nli.frozen import FrozenSubject
 from probekit.training.nli.run import Subject, run
@@ -23,11 +25,11 @@ from probekit.training.nli.settings import NLISettings
 
 @owns_output
 def train_nli(
-    encoder: PathLike | Encoder,
+    encoder: GivenEncoder,
     *,
-    train: PathLike,
-    dev: PathLike,
-    test: PathLike | None = None,
+    train: GivenPairs,
+    dev: GivenPairs,
+    test: GivenPairs | None = None,
     output: PathLike,
     freeze: bool = False,
     epochs: int = NLISettings.epochs,
@@ -41,7 +43,9 @@ def train_nli(
     init: str = NLISettings.init,
     eval_every: int = NLISettings.eval_every,
     keep: str = NLISettings.keep,
-    labels: Sequence[str] = NLISettings.labels,
+    labels: Sequence[str] | Mapping[Any, str] = NLISettings.labels,
+    columns: str | Sequence[str] | None = None,
+    words: int | None = None,
     spacy: str = NLISettings.spacy,
     device: str = defaults.DEVICE,
     seed: int = 0,
@@ -52,6 +56,7 @@ def train_nli(
 
     ``encoder`` names a network, such as "lstm", whose ``options`` are ``vectors``, ``dim``,
     ``trees`` and so on. With ``freeze``, it and its options are anything that ``extract`` takes.
+    The pairs are files or data frames, and must be three-way.
     The other arguments are those of ``probekit train nli``. An interrupted run resumes.
     """
     check_seed(seed)
@@ -67,19 +72,25 @@ def train_nli(
         init=init,
         eval_every=eval_every,
         keep=keep,
-        labels=labels,
+        labels=as_coding(labels),
+        columns=InputSettings(columns=columns).column_names,
+        words=words,
         spacy=spacy,
     )
     folder = as_path(output)
     torch_device = choose_device(device)
-    given = {"train": train, "dev": dev, "test": test}
-    files = {split: choose_split(as_path(f), split) for split, f in given.items() if f is not None}
-    read = [*files.values(), as_path(spacy)]
+    given = {"train": train, "dev": dev}
+    if test is not None:
+        given["test"] = test
+    files = {split: find_pairs(pairs, split) for split, pairs in given.items()}
+    read = [file for file in (*files.values(), as_path(spacy)) if isinstance(file, Path)]
     if options.get("vectors"):
-        read.append(VectorsSpec.parse(options["vectors"]).path)
+        read.append(input_path(VectorsSpec.parse(options["vectors"]).path))
 
     subject: Subject
     if freeze:
+        if isinstance(encoder, str) and encoder.startswith(DATA_PREFIX):
+            encoder = input_path(encoder)
         frozen = parse_encoder(encoder, options)
         sources = source_paths(frozen)
         if folder.resolve() in sources:
@@ -92,7 +103,7 @@ def train_nli(
     return run(subject, files, folder, settings, device=torch_device, seed=seed, force=force)
 
 
-def _network_name(encoder: PathLike | Encoder) -> str:
+def _network_name(encoder: GivenEncoder) -> str:
     if isinstance(encoder, str) and encoder in NETWORKS:
         return encoder
     error = unknown_name("trainable encoder", str(encoder), NETWORKS)

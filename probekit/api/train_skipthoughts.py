@@ -1,6 +1,7 @@
 """``train_skipthoughts``: from running text to a model folder."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from probekit.models.word_vectors import load_vectors
 from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
 from probekit.runtime.outputs import owns_output
-from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.paths import PathLike, as_path, input_path
 from probekit.runtime.seeds import check_seed, seeded
 from probekit.text.documents import Documents
 from probekit.text.numbered import NumberedText, hash_source
@@ -26,6 +27,7 @@ from probekit.training.curve import learning_curve
 from probekit.training.loop import Trainer
 from probekit.training.skipthoughts.metrics import measure_perplexity, measure_text, summarise
 from probekit.training.skipthoughts.objective import NeighbourObjective
+from probekit.training.skipthoughts.sample import SampledDocuments
 from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 from probekit.training.skipthoughts.triples import Triples
 
@@ -50,6 +52,7 @@ def train_skipthoughts(
     eval_every: int = SkipThoughtsSettings.eval_every,
     keep_case: bool = SkipThoughtsSettings.keep_case,
     vectors: PathLike | None = None,
+    words: int | None = None,
     format: str = SkipThoughtsSettings.format,
     spacy: str = SkipThoughtsSettings.spacy,
     device: str = defaults.DEVICE,
@@ -59,7 +62,7 @@ def train_skipthoughts(
     """Train on running text, write a model folder, and return the content of its metrics.json.
 
     The arguments are those of ``probekit train skipthoughts``, and None takes the preset's value.
-    An interrupted run resumes.
+    ``words`` is the size of a random sample of passages. An interrupted run resumes.
     """
     check_seed(seed)
     settings = SkipThoughtsSettings(
@@ -75,16 +78,22 @@ def train_skipthoughts(
         dropout=dropout,
         eval_every=eval_every,
         keep_case=keep_case,
-        vectors=None if vectors is None else str(vectors),
+        vectors=os.fspath(vectors) if isinstance(vectors, os.PathLike) else vectors,
+        words=words,
         format=format,
         spacy=spacy,
     )
     folder = as_path(output)
     torch_device = choose_device(device)
-    documents = Documents(inputs, format, spacy)
+    several = isinstance(inputs, Iterable) and not isinstance(inputs, str)
+    paths = list(map(input_path, inputs)) if several else [input_path(inputs)]  # type: ignore[arg-type]
+    if words is None:
+        documents = Documents(paths, format, spacy)
+    else:
+        documents = SampledDocuments(paths, format, spacy, words)
     read = [*documents.files, as_path(spacy)]
     if vectors:
-        read.append(VectorsSpec.parse(vectors).path)
+        read.append(input_path(VectorsSpec.parse(vectors).path))
     check_model_folder(folder, force=force, inputs=read)
     return _run(documents, folder, settings, device=torch_device, seed=seed, force=force)
 
@@ -103,6 +112,8 @@ def _run(
     lowercase = not settings.keep_case
     vectors = None if settings.vectors is None else load_vectors(settings.vectors)
     text_hash = hash_source(documents, lowercase=lowercase)
+    if settings.words is not None:
+        text_hash += f", {settings.words} words"
     training = {
         "variant": settings.variant,
         **asdict(chosen),
@@ -115,13 +126,13 @@ def _run(
 
     text = NumberedText(documents, text_hash, folder / _NUMBERED_TEXT, lowercase=lowercase)
     triples = Triples(text, vocabulary=chosen.vocabulary, max_words=chosen.max_words)
-    words = triples.vocabulary
+    vocabulary = triples.vocabulary
     expansion = None
     if vectors is not None:  # before training, as this refuses vectors that share too few words
-        expansion = Expansion(str(settings.vectors), vectors, words, lowercase=lowercase)
+        expansion = Expansion(str(settings.vectors), vectors, vocabulary, lowercase=lowercase)
     with seeded(seed):
         learners = {
-            part: Learner(part, len(words), chosen.word_dim, chosen.dim, chosen.dropout)
+            part: Learner(part, len(vocabulary), chosen.word_dim, chosen.dim, chosen.dropout)
             for part in VARIANTS[settings.variant]
         }
     objective = NeighbourObjective(learners, triples, device)
@@ -133,7 +144,7 @@ def _run(
         **measure_perplexity(objective),
         **trainer.summary(),
     }
-    model = _without_decoders(learners, words, lowercase=lowercase)
+    model = _without_decoders(learners, vocabulary, lowercase=lowercase)
     expanded = None
     if expansion is not None:
         model, expanded = expansion.apply(model)
@@ -146,10 +157,10 @@ def _run(
 
 
 def _without_decoders(
-    learners: Mapping[str, Learner], words: Mapping[str, int], *, lowercase: bool
+    learners: Mapping[str, Learner], vocabulary: Mapping[str, int], *, lowercase: bool
 ) -> SkipThoughtsModel:
     return SkipThoughtsModel(
-        vocabulary=words,
+        vocabulary=vocabulary,
         tables={name: learner.table.numpy(force=True) for name, learner in learners.items()},
         parts={name: learner.encoder for name, learner in learners.items()},
         lowercase=lowercase,

@@ -16,6 +16,7 @@ from probekit.cli.options import (
     NoBos,
     Norm,
     Pooling,
+    Precision,
     Seed,
     SentenceVector,
     Spacing,
@@ -30,9 +31,16 @@ from probekit.training.nli.settings import NLISettings, ParsingSettings
 
 train = typer.Typer(help="Train an encoder.", no_args_is_help=True, rich_markup_mode=None)
 
-Labels = Annotated[
+Coding = Annotated[
     list[str] | None,
-    Option(help="What 0, 1 and 2 stand for in the files, as in entailment,neutral,contradiction."),
+    Option(
+        help="What 0, 1 and 2 stand for in the files, as in entailment,neutral,contradiction; or "
+        "any codes, as in 1=entailment,2=neutral,3=contradiction."
+    ),
+]
+PairColumns = Annotated[
+    str | None,
+    Option(help="The columns of a file with no header, as in premise,hypothesis,label."),
 ]
 _ENCODERS = "bow, lstm, bilstm-max, spinn, spinn-pi, spinn-full or depspinn"
 
@@ -40,7 +48,7 @@ _ENCODERS = "bow, lstm, bilstm-max, spinn, spinn-pi, spinn-full or depspinn"
 @train.command()
 def nli(
     encoder: Annotated[str, Option(help=f"{_ENCODERS}; with --freeze, any that extract takes.")],
-    train: Annotated[Path, Option(help="The pairs to train on: zip, jsonl, txt or a table.")],
+    train: Annotated[Path, Option(help="The pairs to train on: a table, a zip or data:NAME.")],
     dev: Annotated[Path, Option(help="The pairs that choose the checkpoint.")],
     output: ModelOutput,
     test: Annotated[Path | None, Option(help="The pairs to score at the end.")] = None,
@@ -76,6 +84,7 @@ def nli(
     spacing: Spacing = None,
     no_bos: NoBos = False,
     sentence_vector: SentenceVector = None,
+    precision: Precision = None,
     variant: Variant = None,
     eos: Eos = False,
     norm: Norm = None,
@@ -104,7 +113,12 @@ def nli(
     keep: Annotated[
         str, Option(help="The checkpoint to keep: best on dev, or last.")
     ] = NLISettings.keep,
-    labels: Labels = None,
+    labels: Coding = None,
+    columns: PairColumns = None,
+    words: Annotated[
+        int | None,
+        Option(help="Train on a fixed random sample of pairs, with about so many words."),
+    ] = None,
     spacy: Annotated[str, Option(help="The model that tokenises and parses.")] = NLISettings.spacy,
     device: Device = defaults.DEVICE,
     seed: Seed = 0,
@@ -146,12 +160,14 @@ def nli(
         eval_every=eval_every,
         keep=keep,
         labels=split(labels),
+        columns=columns,
+        words=words,
         spacy=spacy,
         device=device,
         seed=seed,
         force=force,
         **options,
-        **hf_options(pooling, spacing, no_bos, sentence_vector),
+        **hf_options(pooling, spacing, no_bos, sentence_vector, precision),
     )
     print(describe_metrics(metrics))
     print(
@@ -161,13 +177,29 @@ def nli(
 
 def evaluate(
     model: Annotated[Path, Argument(metavar="DIR", help="A model folder.")],
-    file: Annotated[Path, Argument(metavar="FILE", help="Labelled pairs.")],
-    labels: Labels = None,
+    file: Annotated[Path, Argument(metavar="FILE", help="Labelled pairs, or data:NAME.")],
+    by: Annotated[
+        list[str] | None,
+        Option(help="Split the score by these columns. HANS is split by heuristic,label."),
+    ] = None,
+    labels: Coding = None,
+    columns: PairColumns = None,
+    words: Annotated[
+        int | None, Option(help="Score a fixed random sample of pairs, with about so many words.")
+    ] = None,
     device: Device = defaults.DEVICE,
     seed: Annotated[int, Option(help="Has no effect, as scoring draws nothing at random.")] = 0,
 ) -> None:
     """Score a model folder on a file of labelled pairs."""
-    from probekit.training.nli.metrics import describe_scores
+    from probekit.training.nli.metrics import describe_evaluation
 
-    scores = probekit.evaluate(model, file, labels=split(labels), device=device)
-    print(describe_scores({"": scores}))
+    scores = probekit.evaluate(
+        model,
+        file,
+        by=split(by) or None,
+        labels=split(labels),
+        columns=columns,
+        words=words,
+        device=device,
+    )
+    print(describe_evaluation(scores))

@@ -18,7 +18,8 @@ Vectors = Annotated[
 
 def skipthoughts(
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Text files, or folders of .txt files.")
+        list[Path],
+        Argument(metavar="INPUT...", help="Text files, folders of .txt files, or data:NAME."),
     ],
     output: ModelOutput,
     variant: Annotated[str, Option(help="uni, bi or combine.")] = SkipThoughtsSettings.variant,
@@ -40,6 +41,9 @@ def skipthoughts(
         bool, Option("--keep-case", help="Do not lowercase the words.")
     ] = SkipThoughtsSettings.keep_case,
     vectors: Vectors = None,
+    words: Annotated[
+        int | None, Option(help="Use a fixed random sample of passages, with about so many words.")
+    ] = None,
     format: Annotated[
         str, Option(help="prose; or lines or tokens, a sentence a line.")
     ] = SkipThoughtsSettings.format,
@@ -67,6 +71,7 @@ def skipthoughts(
         eval_every=eval_every,
         keep_case=keep_case,
         vectors=vectors,
+        words=words,
         format=format,
         spacy=spacy,
         device=device,

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from probekit.models.spec import VectorsSpec
 from probekit.runtime.errors import InputError
-from probekit.runtime.paths import PathLike
-from probekit.runtime.textfiles import open_bytes, read_lines
+from probekit.runtime.paths import PathLike, input_path
+from probekit.runtime.textfiles import is_binary, open_bytes, read_lines
 from probekit.text.spacy_models import load_spacy
 
 _log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class WordVectors:
 def load_vectors(source: PathLike) -> WordVectors:
     """Load ``spacy:MODEL``, or a file, whose format is told from its content."""
     spec = VectorsSpec.parse(source)
-    return _from_spacy(spec.source) if spec.from_spacy else _from_file(spec.path)
+    return _from_spacy(spec.source) if spec.from_spacy else _from_file(input_path(spec.path))
 
 
 def _from_file(path: Path) -> WordVectors:
@@ -58,10 +58,17 @@ def _from_file(path: Path) -> WordVectors:
         start = stream.read(2**17)
     if start.startswith(_FASTTEXT_MAGIC):
         raise InputError(f"{path} is a whole fastText model. Use the .vec file that goes with it.")
+    word2vec = _is_word2vec_binary(path, start)
+    if not word2vec and is_binary(start):
+        raise InputError(
+            f"{path} is a binary file, but no table of word vectors. If it is a model of fastText "
+            "or gensim, use the .vec file that goes with it, or export one with gensim's "
+            "save_word2vec_format."
+        )
     rows: dict[str, int] = {}
     values = array("f")
     repeats = 0
-    entries = _binary_entries(path) if _is_binary(path, start) else _text_entries(path)
+    entries = _binary_entries(path) if word2vec else _text_entries(path)
     for word, vector in entries:
         if word in rows:
             repeats += 1
@@ -75,7 +82,7 @@ def _from_file(path: Path) -> WordVectors:
     return WordVectors(rows, np.frombuffer(values, dtype=np.float32).reshape(len(rows), -1))
 
 
-def _is_binary(path: Path, start: bytes) -> bool:
+def _is_word2vec_binary(path: Path, start: bytes) -> bool:
     """Whether a header is followed by something other than a row of written numbers."""
     first, _, rest = start.partition(b"\n")
     header = _HEADER.fullmatch(first.decode("latin-1"))

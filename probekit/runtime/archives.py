@@ -20,6 +20,7 @@ from probekit.runtime.limits import UNPACKED_FREELY, UNPACKED_RATIO
 _SPLITS = {"train", "dev", "test"}
 _CLUTTER = re.compile(r"(.*/)?(__MACOSX/.*|\.[^/]*|Icon\r|)")  # left by macOS, or a folder
 SUFFIXES = (".gz", ".bz2", ".xz")
+_OFFICE_SUFFIXES = (".xlsx", ".xlsm", ".ods", ".numbers", ".docx", ".odt")
 _OPENERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY": bz2.open,
@@ -83,6 +84,11 @@ def _ends_with(name: str, parts: tuple[str, ...]) -> bool:
 def unpacked(raw: io.BufferedReader, path: Path, *, zipped: bool) -> io.BufferedReader:
     """``zipped`` says that ``raw`` is a member of the archive that ``path`` leads through."""
     magic = raw.peek(7)
+    if magic.startswith(b"PK") and path.suffix.lower() in _OFFICE_SUFFIXES:
+        raise InputError(
+            f"{path} is a spreadsheet or a document, not text. "
+            "Save a sheet as CSV, or a document as plain text, in UTF-8."
+        )
     if magic.startswith((b"PK\3\4", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")):
         raise InputError(
             f"{path} is an archive, but not gzip, bzip2, xz or a whole .zip. Unpack it first."
@@ -90,8 +96,13 @@ def unpacked(raw: io.BufferedReader, path: Path, *, zipped: bool) -> io.Buffered
     opener = next((_OPENERS[start] for start in _OPENERS if re.match(start, magic)), None)
     if not opener and not zipped:
         return raw
-    packed = next(file for file in (path, *path.parents) if file.is_file()).stat().st_size
+    packed = stored_file(path).stat().st_size
     return io.BufferedReader(_Limited(opener(raw) if opener else raw, path, packed), 2**16)
+
+
+def stored_file(path: Path) -> Path:
+    """Return the file on disk: the path itself, or the archive that it leads through."""
+    return next(file for file in (path, *path.parents) if file.is_file())
 
 
 def plain_name(path: Path) -> str:

@@ -3,22 +3,35 @@
 import io
 import logging
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from probekit.runtime.archives import open_member, unpacked
+from probekit.runtime.archives import open_member, stored_file, unpacked
 from probekit.runtime.errors import InputError
 from probekit.runtime.limits import LINE_CHARACTERS, too_long
 
 _log = logging.getLogger(__name__)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
 _BLOCK = 2**20
+_START = 2**13  # the bytes that tell a binary file from text
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+PARQUET_START = b"PAR1\x15"
+# Binary files that are often given for text, each with what it is and what to do.
+_BINARY_KINDS = {
+    PARQUET_START: "a Parquet table, not text. Give it where a table or pairs are read",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file, not text. Save it as CSV or as plain text",
+    b"\x89HDF": "an HDF5 file, such as a states file, not text. Give the text that it was made of",
+    b"%PDF-": "a PDF file, not text. Export its text",
+}
 
 
 def require_file(path: Path) -> None:
@@ -69,7 +82,41 @@ def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, s
             raise InputError(f"{path}: damaged UTF-16 text. Save it as UTF-8.") from error
 
 
+def is_binary(start: bytes) -> bool:
+    """Tell from a file's first bytes that no encoding would make text of it."""
+    start = start[:_START]
+    if start.startswith(tuple(_BINARY_KINDS)):
+        return True
+    if start.startswith(_UTF_16_MARKS) or _is_wide_text(start):
+        return False
+    text = start.decode("utf_8", "replace")
+    controls = len(_CONTROL.findall(text))
+    return controls > len(text) / 50 and ("\0" in text or "\ufffd" in text[:-1])
+
+
+def _is_wide_text(start: bytes) -> bool:
+    """Tell whether it is UTF-16 or UTF-32 with no byte-order mark, which iconv can convert."""
+    for encoding in "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be":
+        text = start.decode(encoding, "replace")
+        if not _CONTROL.search(text) and sum(map(str.isascii, text)) > len(text) / 8:
+            return True
+    return False
+
+
 def _encoding(path: Path) -> str:
+    """An ASCII file must be read to its end to tell, so the answer is kept until it changes."""
+    with open_bytes(path) as stream:
+        start = stream.read(_START)
+    if is_binary(start):
+        kinds = (kind for magic, kind in _BINARY_KINDS.items() if start.startswith(magic))
+        kind = next(kinds, "a binary file, not text. Export its content as UTF-8 text")
+        raise InputError(f"{path} is {kind}.")
+    status = stored_file(path).stat()
+    return _find_encoding(path, status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _find_encoding(path: Path, inode: int, size: int, time: int) -> str:
     """Judge by the first blocks that are not ASCII, since a corpus may not fit in memory."""
     with open_bytes(path) as stream:
         blocks = iter(partial(stream.read, _BLOCK), b"")
@@ -86,7 +133,12 @@ def _check_line(path: Path, number: int, line: str, encoding: str) -> None:
     if len(line) > LINE_CHARACTERS:
         raise too_long(f"{path}:{number}", "line", "Break it into shorter ones")
     if "\0" in line:
-        raise _not_text(f"{path}:{number}", 0)
+        if line.count("\0") > len(line) / 4:  # UTF-16 or UTF-32, taken for another encoding
+            raise _not_text(f"{path}:{number}", 0)
+        raise InputError(
+            f"{path}:{number}: the byte 0x00 is no part of any text. "
+            "Remove it or, if the file is damaged, fetch it again."
+        )
     if line.isascii():
         return
     try:

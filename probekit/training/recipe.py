@@ -1,7 +1,11 @@
 """The optimiser and its schedule. This imports no torch, so that ``--help`` can show settings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Real
+from os import PathLike
+from types import UnionType
+from typing import Any, get_args
 
 from probekit.runtime.errors import InputError, argument, check_choice
 
@@ -44,6 +48,30 @@ def require(name: str, value: object, holds: bool, constraint: str) -> None:
     """Refuse a setting whose value does not meet its constraint."""
     if not holds:
         raise InputError(f"{argument(name)} must be {constraint}, not {value}.")
+
+
+def check_kinds(settings: Any) -> None:
+    """Refuse a field of a dataclass that should be a number or a name, and is something else."""
+    for field in fields(settings):
+        value = getattr(settings, field.name)
+        kinds = get_args(field.type) if isinstance(field.type, UnionType) else [field.type]
+        if value is None and type(None) in kinds:
+            continue
+        if int in kinds:
+            check_whole(field.name, value)
+        elif float in kinds:
+            require(field.name, repr(value), isinstance(value, Real), "a number")
+        elif str in kinds:
+            require(field.name, repr(value), isinstance(value, str | PathLike), "text")
+
+
+def check_whole(name: str, value: object) -> None:
+    whole = isinstance(value, Real) and float(value).is_integer()
+    require(name, repr(value), whole, "a whole number")
+
+
+def check_sample_size(words: int | None) -> None:
+    require("words", words, words is None or words >= 1, "at least 1")
 
 
 def check_dropout(name: str, share: float) -> None:

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -39,6 +40,8 @@ FILES = {
     "tsv": ('label\tpremise\thypothesis\nneutral\t"A café\tn/a\n', pairs),
     "csv": ('label,premise,hypothesis\nneutral,"A, café",n/a\n', pairs),
     "jsonl": ('{"label": "neutral", "premise": "café", "hypothesis": "n/a"}\n', pairs),
+    "table": ('text;score\n"A; café";0,5\n', lambda p: [r.text for r in READERS["table"](p)]),
+    "records": ('{"tokens": ["café"], "upos": ["NOUN"]}\n', sentences("table")),
     "glove": ("café 1 2\nb 3 4\n", vectors),
     "fasttext": ("2 2\ncafé 1 2 \nb 3 4 \n", vectors),
     "study": (
@@ -105,11 +108,16 @@ def test_a_title_is_never_skipped_silently(tmp_path, caplog):
 
 @pytest.mark.parametrize("label", ["1", "1.0"])
 def test_a_numeric_coding_is_never_guessed(tmp_path, label):
-    (path := tmp_path / "a").write_text(f"premise,hypothesis,label\na,b,{label}\n")
+    (path := tmp_path / "a").write_text(f"premise,hypothesis,label\na,b,{label}\nc,d,2\n")
     with pytest.raises(InputError, match=r"a:2: .* Say what 0, 1 and 2 stand for"):
         pairs(path)
-    (pair,) = read_pairs(path, trees=False, coding=["neutral", "contradiction", "entailment"])
+    pair, _ = read_pairs(path, trees=False, coding=["neutral", "contradiction", "entailment"])
     assert pair.label == 2
+
+
+def test_an_old_fasttext_model_is_told_what_to_export():
+    with pytest.raises(InputError, match=r"binary file, but no table of word vectors.*\.vec file"):
+        vectors(Path(__file__).parents[1] / "cases/fasttext_old_no_magic.bin")
 
 
 @pytest.mark.parametrize("header", ["2 2", "2 4"])

@@ -1,10 +1,12 @@
 import bz2
 import gzip
 import lzma
+from random import Random
 
 import pytest
 
 from probekit import InputError
+from probekit.runtime import textfiles
 from probekit.runtime.textfiles import read_lines
 
 TEXT = "café\u2028one\n\nlast"
@@ -40,18 +42,55 @@ def test_the_ways_to_save_a_file_read_alike(tmp_path, content):
             "a.txt:3 is UTF-8, but other parts of the file are not",
         ),
         ("собака".encode("cp1251"), "a.txt:1: the byte 0xf1 is not UTF-8"),
-        (b"a\0b", "a.txt:1: the byte 0x00"),
+        (b"text\n" * 2000 + b"a\0b", "a.txt:2001: the byte 0x00 is no part"),
         (gzip.compress(b"some text " * 99)[:-12], "a.txt: damaged compressed"),
         (b"PK\3\4...", "a.txt is an archive"),
         ("text".encode("utf-16")[:-1], "a.txt:1: .* not whole UTF-16"),
     ],
-    ids=["missing", "empty", "mixed", "cyrillic", "binary", "cut gzip", "zip", "cut utf-16"],
+    ids=["missing", "empty", "mixed", "cyrillic", "stray zero", "cut gzip", "zip", "cut utf-16"],
 )
 def test_an_unreadable_file_is_named_with_the_cause(tmp_path, content, message):
     if content is not None:
         (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(InputError, match=message):
         list(read_lines(tmp_path / "a.txt"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a", Random(0).randbytes(9000), "a binary file"),
+        ("a", Random(0).randbytes(300).replace(b"\0", b""), "a binary file"),
+        ("a", b"\3\0\0\0\5\0\0\0the\0", "a binary file"),
+        ("a", b"PAR1\x15\4\x15", "a Parquet table"),
+        ("a", b"\x89HDF\r\n\x1a\n\0\0", "an HDF5 file"),
+        ("a.xlsx", b"PK\3\4\x14\0", "Save a sheet as CSV"),
+    ],
+    ids=["random", "without zeros", "numbers", "parquet", "hdf5", "xlsx"],
+)
+def test_no_binary_file_is_sent_to_iconv(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message) as refusal:
+        list(read_lines(tmp_path / name))
+    assert "`iconv" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32"])
+def test_text_in_a_wide_encoding_is_not_called_binary(tmp_path, encoding):
+    (tmp_path / "a").write_text("Dogs bark.\nCats mew.\n", encoding)
+    with pytest.raises(InputError, match="`iconv"):
+        list(read_lines(tmp_path / "a"))
+
+
+def test_the_encoding_is_sought_once_until_the_file_changes(tmp_path, monkeypatch):
+    samples = []
+    judge = textfiles.from_bytes
+    monkeypatch.setattr(textfiles, "from_bytes", lambda s, **k: samples.append(s) or judge(s, **k))
+    (tmp_path / "a").write_text("plain")
+    assert list(read_lines(tmp_path / "a")) == list(read_lines(tmp_path / "a"))
+    assert len(samples) == 1
+    (tmp_path / "a").write_text("café", "utf-16")
+    assert list(read_lines(tmp_path / "a")) == [(1, "café")]
 
 
 def test_windows_1252_is_read_with_a_warning(tmp_path, caplog):

@@ -1,7 +1,8 @@
-"""SNLI, MultiNLI and tables like them: pairs of sentences, with their labels and trees."""
+"""SNLI and sets like it: pairs of sentences, with their labels and trees."""
 
 import logging
 import re
+import reprlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -9,50 +10,82 @@ from itertools import chain
 from pathlib import Path
 
 from probekit.runtime.errors import InputError, argument
+from probekit.text.column_names import safe_name
+from probekit.text.readers.cells import NOT_TEXT, as_list
+from probekit.text.readers.nli_labels import LABELS, SPELLINGS, parse_coding, spell, unknown_label
 from probekit.text.readers.plain import RawText
-from probekit.text.readers.tables import Fields, as_key, read_records
+from probekit.text.readers.records import (
+    Fields,
+    Layout,
+    NumberedRows,
+    Records,
+    file_records,
+    frame_records,
+    looks_like_a_name,
+)
 from probekit.text.sentence import Sentence
 from probekit.text.trees.brackets import parse_binary, parse_penn
 from probekit.text.trees.dependencies import check_tree
 from probekit.text.writing import Writing
 
-LABELS = ("entailment", "neutral", "contradiction")
+__all__ = ["LABELS"]
+
+LABEL_KEYS = ("gold_label", "gold", "label", "entailment_label", "entailment_judgment")
 
 _log = logging.getLogger(__name__)
 _ALIKE = 0.7  # SNLI's parser respells a few words, such as "colour"
-_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell these, and UTF-8 text cannot
 _NAMES = (
     ("sentence1", "sentence2"),
     ("premise", "hypothesis"),
+    ("premise", "hypo"),
+    ("context", "hypothesis"),
     ("sentence_1", "sentence_2"),
     ("sentence_a", "sentence_b"),
     ("text_a", "text_b"),
     ("text", "hypothesis"),
     ("s1", "s2"),
 )
-_LABEL_KEYS = ("gold_label", "gold", "label", "entailment_label", "entailment_judgment")
-_NEEDED = frozenset([*chain(*_NAMES), *_LABEL_KEYS])
 
 
 @dataclass(frozen=True)
 class Pair:
     premise: RawText | Sentence
     hypothesis: RawText | Sentence
-    label: int | None  # a position in LABELS, or None where the annotators did not agree
+    label: int | None  # as in nli_labels, or None where the annotators did not agree
+    spelling: str  # of the label in the file
+    fields: Fields  # the whole row
 
 
 def sentence_keys(keys: Collection[str]) -> tuple[str, str] | None:
     """Return the keys that name the premise and the hypothesis, if there are such."""
-    spelt = set(map(as_key, keys))
-    return next((names for names in _NAMES if spelt.issuperset(names)), None)
+    return next((names for names in _NAMES if names[0] in keys and names[1] in keys), None)
+
+
+def names_a_pair(cells: Sequence[str]) -> bool:
+    """Tell whether a line's cells are the header of a table of pairs."""
+    return sentence_keys([safe_name(cell) for cell in cells if looks_like_a_name(cell)]) is not None
 
 
 def is_header(line: str) -> bool:
-    return sentence_keys(re.split('[\t,;"]', line)) is not None
+    return names_a_pair(re.split('[\t,;"]', line))
 
 
-def read_pair_records(path: Path) -> Iterator[tuple[int, Fields]]:
-    return read_records(path, _NEEDED, is_header)
+def pair_records(source: object, columns: Sequence[str] = ()) -> Records:
+    """Open a file of pairs, or take a data frame. ``columns`` is for a file with no header."""
+    needed = frozenset([*chain(*_NAMES), *LABEL_KEYS])
+    layout = Layout(is_header=names_a_pair, needed=needed, short_rows=True, mend=_gold_after_votes)
+    if isinstance(source, Path):
+        records = file_records(source, layout, columns)
+    else:
+        records = frame_records(source, layout)
+    number, first = records.first()
+    if not sentence_keys(first):
+        raise _not_pairs(f"{records.place}:{number}", records)
+    return records
+
+
+def read_pair_records(path: Path, columns: Sequence[str] = ()) -> NumberedRows:
+    return pair_records(path, columns).read()
 
 
 def read_snli(path: Path, *, trees: bool = False) -> Iterator[RawText | Sentence]:
@@ -66,50 +99,83 @@ def read_snli(path: Path, *, trees: bool = False) -> Iterator[RawText | Sentence
         yield from (replace(s, id=f"{name}/{r}") for s, r in zip(items, _NAMES[1], strict=True))
 
 
-def check_coding(coding: Sequence[str]) -> None:
-    """Refuse names for the labels 0, 1 and 2 that are not the three labels."""
-    if coding and sorted(coding) != sorted(LABELS):
-        raise InputError(
-            f"{argument('labels')} must be {','.join(LABELS)}, in the order of 0, 1 and 2."
-        )
-
-
-def read_pairs(path: Path, *, trees: bool, coding: Sequence[str] = ()) -> Iterator[Pair]:
-    """Yield labelled pairs. ``coding`` names the labels that are written 0, 1 and 2."""
-    codes: dict[str, int | None] = {"-": None, **{name: i for i, name in enumerate(LABELS)}}
-    if coding:
-        check_coding(coding)
-        codes |= {"-1": None, **{str(code): LABELS.index(n) for code, n in enumerate(coding)}}
-    for number, record in read_pair_records(path):
-        place = f"{path}:{number}"
+def read_pairs(
+    source: Path | Records, *, trees: bool, coding: Sequence[str] = ()
+) -> Iterator[Pair]:
+    """Yield labelled pairs. ``coding`` names any labels that are not spelt in a usual way."""
+    codes = parse_coding(coding)
+    records = pair_records(source) if isinstance(source, Path) else source
+    for number, record in records.read():
+        place = f"{records.place}:{number}"
         premise, hypothesis = _sentences(place, record, trees)
-        yield Pair(premise, hypothesis, _label(place, record, codes))
+        written = _written_label(place, record)
+        spelling = spell(written)
+        if spelling not in codes:
+            # Only all the file's labels show whether it has two classes or three.
+            rows = records.read()
+            others = {spell(_written_label(f"{records.place}:{n}", row)) for n, row in rows}
+            raise unknown_label(place, written, others)
+        yield Pair(premise, hypothesis, codes[spelling], spelling, record)
 
 
-def _label(place: str, record: Fields, codes: dict[str, int | None]) -> int | None:
-    key = next(filter(record.__contains__, _LABEL_KEYS), None)
+def _gold_after_votes(keys: Sequence[str], cells: list[str]) -> list[str]:
+    """In GLUE's SNLI a row has any number of annotators' labels, and then the gold one."""
+    if keys[-1] != "gold_label" or "label1" not in keys:
+        return cells
+    first = keys.index("label1")
+    labels = list(filter(str.strip, cells[first:]))
+    fits = len(cells) >= len(keys) and not "".join(cells[len(keys) :]).strip()
+    if fits or len(labels) < 2 or not all(spell(label) in SPELLINGS for label in labels):
+        return cells
+    room = len(keys) - first - 1
+    votes = [*labels[:-1], *[""] * room]
+    return [*cells[:first], *votes[:room], labels[-1]]
+
+
+def _not_pairs(place: str, records: Records | None = None) -> InputError:
+    header = records.header if records else None
+    if header and len(header.names) > 1 and not all(map(looks_like_a_name, header.names)):
+        names = _likely_columns(header.names)
+        return InputError(
+            f"{place}: the table has no header, as its first row holds a sentence. Add a header "
+            f"that names the columns {', '.join(names)}. Or, in `evaluate` and `train nli`, name "
+            f"them with {argument('columns', names)}."
+        )
+    if header and not header.line:
+        return InputError(
+            f"{place}: {argument('columns')} names no premise and hypothesis. Name them, "
+            f"as in {argument('columns', ['premise', 'hypothesis', 'label'])}."
+        )
+    return InputError(
+        f"{place}: an SNLI file has the fields sentence1 and sentence2 (or premise and "
+        "hypothesis), as JSON keys or in a table's header, and this line does not. "
+        "Rename the fields, or check that this is the right file and format."
+    )
+
+
+def _likely_columns(cells: Sequence[str]) -> list[str]:
+    """Take the two longest cells for the sentences, and the likeliest other for the label."""
+    names = ["_"] * len(cells)
+    by_length = sorted(range(len(cells)), key=lambda column: -len(cells[column].split()))
+    premise, hypothesis = sorted(by_length[:2])
+    names[premise] = "premise"
+    names[hypothesis] = "hypothesis"
+    if others := by_length[2:]:
+        names[max(others, key=lambda column: (spell(cells[column]) in SPELLINGS, column))] = "label"
+    return names
+
+
+def _written_label(place: str, record: Fields) -> object:
+    key = next(filter(record.__contains__, LABEL_KEYS), None)
     if key is None:
         raise InputError(f"{place}: the pair has no gold_label or label. Add such a field.")
-    written = str(record[key]).strip().lower().removesuffix(".0")
-    if written in codes:
-        return codes[written]
-    remedy = f"Write {', '.join(LABELS)}, or - for a pair to leave out."
-    if written in ("-1", "0", "1", "2"):
-        remedy = (
-            "Say what 0, 1 and 2 stand for. For the copies on huggingface.co, "
-            f"that is {argument('labels', list(LABELS))}."
-        )
-    raise InputError(f"{place}: unknown label {record[key]!r}. {remedy}")
+    return record[key]
 
 
 def _sentences(place: str, record: Fields, trees: bool) -> Iterator[RawText | Sentence]:
     keys = sentence_keys(record)
     if not keys:
-        raise InputError(
-            f"{place}: an SNLI file has the fields sentence1 and sentence2 (or premise and "
-            "hypothesis), as JSON keys or in a table's header, and this line does not. "
-            "Rename the fields, or check that this is the right file and format."
-        )
+        raise _not_pairs(place)
     for key in keys:
         text = _text(place, record, key)
         if trees and (tree := _tree(place, record, key)):
@@ -120,9 +186,10 @@ def _sentences(place: str, record: Fields, trees: bool) -> Iterator[RawText | Se
 
 def _text(place: str, record: Fields, key: str) -> str:
     text = record.get(key)
-    if not isinstance(text, str) or not text.strip() or _NOT_TEXT.search(text):
-        raise InputError(f"{place}: {key} is {text!r}, not a sentence. Mend or remove the line.")
-    return text
+    if isinstance(text, str) and text.strip() and not NOT_TEXT.search(text):
+        return text
+    remedy = "Use the file of one language" if isinstance(text, dict) else "Mend or remove the row"
+    raise InputError(f"{place}: {key} is {reprlib.repr(text)}, not a sentence. {remedy}.")
 
 
 def _tree(place: str, record: Fields, key: str) -> Sentence | None:
@@ -140,10 +207,11 @@ def _tree(place: str, record: Fields, key: str) -> Sentence | None:
 
 def _with_heads(place: str, record: Fields, key: str) -> Sentence | None:
     heads = record.get(f"{key}_heads")
-    if not heads:
+    listed = as_list(heads)
+    if not (heads if listed is None else listed):
         return None
     words = tuple(filter(None, record[key].split(" ")))
-    fields = list(map(str, heads)) if isinstance(heads, list) else str(heads).split()
+    fields = list(map(str, listed or str(heads).split()))
     if len(fields) != len(words) or not all(re.fullmatch("[0-9]{1,9}", f) for f in fields):
         raise InputError(
             f"{place}: {key}_heads is not {len(words)} numbers. Give the head of each "
@@ -162,6 +230,6 @@ def _with_brackets(place: str, record: Fields, key: str) -> Sentence | None:
                     f"{place}: the words of {field} ({tree.text[:40]!r}) are not those of {key}, "
                     "and are used instead. Check that the tree is this sentence's, in that form."
                 )
-            # The tags in SNLI's parses are a parser's, and must not pass for the input's own.
-            return replace(tree, tag=None)
+            # The labels in SNLI's parses are a parser's, and must not pass for the input's own.
+            return replace(tree, tag=None, constituents=None)
     return None

@@ -1,132 +1,213 @@
-"""Records from JSON lines, or from a table with a header."""
+"""Tables and records of sentences, with any labels for the sentences or for their words."""
 
-import csv
-import json
-import logging
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
-from itertools import chain
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from probekit.runtime.errors import InputError
-from probekit.runtime.textfiles import read_lines
+from probekit.runtime.limits import check_words
+from probekit.text.column_names import STORED_FOR_SENTENCES, STORED_FOR_WORDS, safe_name
+from probekit.text.readers import snli
+from probekit.text.readers.cells import NOT_TEXT, as_label, is_missing
+from probekit.text.readers.delimited import (
+    TITLE_LINES,
+    NumberedLine,
+    count_cells,
+    find_header,
+    top_lines,
+    warn_once,
+)
+from probekit.text.readers.frames import is_parquet, is_records
+from probekit.text.readers.plain import RawText
+from probekit.text.readers.records import (
+    Fields,
+    Layout,
+    Records,
+    file_records,
+    frame_records,
+    is_json,
+    looks_like_a_name,
+)
+from probekit.text.readers.table_columns import (
+    TEXT_NAMES,
+    TOKENS_NAMES,
+    LabelColumns,
+    SentenceSource,
+    word_values,
+)
+from probekit.text.sentence import Sentence
+from probekit.text.writing import Writing
 
-Fields = dict[str, Any]
-_Lines = Iterator[tuple[int, str]]
+__all__ = ["TITLE_LINES", "is_records", "read_frame", "read_table", "table_kind"]
 
-TITLE_LINES = 10
+# The columns that fill a sentence's own fields, with the names that they usually have.
+_WORD_FIELDS = {
+    "lemma": ("lemma", "lemmas"),
+    "pos": ("pos", "upos"),
+    "tag": ("tag", "xpos"),
+    "feats": ("feats",),
+    "head": ("head", "heads"),
+    "dep": ("dep", "deprel", "deprels"),
+    "misc": ("misc",),
+}
+_SENTENCE_FIELDS = {"label": ("label",), "split": ("split",), "id": ("id", "sent_id")}
+_SPLITS = {
+    **dict.fromkeys(["train", "training", "tr"], "train"),
+    **dict.fromkeys(["dev", "development", "validation", "valid", "val", "va"], "dev"),
+    **dict.fromkeys(["test", "testing", "te"], "test"),
+}
 
-_log = logging.getLogger(__name__)
-_QUOTED = re.compile(r'"[^"]*(""[^"]*)+"')
-_QUOTED_COMMA = re.compile(r'(^|\t)"[^"\t,]*,[^"\t]*"(\t|$)')
-_SEPARATED = {"\t": "tab", ",": "comma", ";": "semicolon"}
+
+def table_kind(path: Path) -> Literal["snli", "table"] | None:
+    """Tell from its content whether a file is a table of pairs, one of sentences, or neither."""
+    top = [] if is_parquet(path) else top_lines(path)
+    if is_parquet(path) or is_json(top):
+        _, first = file_records(path, _layout(None)).first()
+        return "snli" if snli.sentence_keys(first) else "table"
+    if find_header(top, snli.names_a_pair):
+        return "snli"
+    return "table" if _starts_a_table(top) else None
 
 
-def read_records(
-    path: Path, needed: frozenset[str], is_header: Callable[[str], bool]
-) -> Iterator[tuple[int, Fields]]:
-    """Yield each record with its line number. A few lines of title may stand above a header.
+def read_table(
+    path: Path, text_column: str | None = None, columns: Sequence[str] = ()
+) -> Iterator[Sentence | RawText]:
+    """Yield a sentence for each row of CSV, TSV, JSON lines or Parquet.
 
-    A row may stop short of the header, as SNLI's do, but not of a column in ``needed``.
+    By default the sentences are in the column with a usual name. ``columns`` names the columns of
+    a file that has no header, with ``_`` for one to skip.
     """
-    lines = read_lines(path)
-    top = []
-    filled = 0
-    while filled <= TITLE_LINES and (line := next(lines, None)):
-        if filled := filled + bool(line[1].strip()):
-            top.append(line)
-        if is_header(line[1]) and not _is_json(top[0][1]):
-            if len(top) > 1:
-                _warn_of_title(path, line[0])
-            top = [line]
-            break
-    first = top[0][1] if top else ""
-    lines = chain(top, lines)
-    if _is_json(first):
-        yield from ((n, _json_record(f"{path}:{n}", line)) for n, line in lines if line.strip())
-    elif first:
-        yield from _table_records(path, lines, first, needed)
+    yield from _sentences(file_records(path, _layout(text_column), columns), text_column)
 
 
-def as_key(name: str) -> str:
-    return name.strip().lower().replace(" ", "_")
+def read_frame(given: object, text_column: str | None = None) -> Iterator[Sentence | RawText]:
+    """Yield a sentence for each row of a data frame or dataset, or for each dictionary."""
+    yield from _sentences(frame_records(given, _layout(text_column)), text_column)
 
 
-def _is_json(line: str) -> bool:
-    return line.lstrip().startswith("{")
+def _layout(text_column: str | None) -> Layout:
+    names = {*TEXT_NAMES, *TOKENS_NAMES} if text_column is None else {safe_name(text_column)}
+
+    def is_header(cells: Sequence[str]) -> bool:
+        return any(safe_name(c) in names and (text_column or looks_like_a_name(c)) for c in cells)
+
+    return Layout(is_header=is_header, needed=frozenset({*names, "label", "split"}))
 
 
-@cache  # a file is read more than once
-def _warn_of_title(path: Path, number: int) -> None:
-    _log.warning(f"{path}:{number} is the header, so what stands above it is taken for a title.")
+def _starts_a_table(top: Sequence[NumberedLine]) -> bool:
+    """Running text may have "text" between commas too, so the rows must bear the header out."""
+    header = find_header(top, _layout(None).is_header)
+    if header is None or not all(map(looks_like_a_name, header.names)):
+        return False
+    if len(header.names) == 1:
+        return header.line == top[0][0] and header.names[0].strip() in ("text", "sentence")
+    above = [text for number, text in top if number < header.line]
+    if any(
+        len(text.strip(header.separator).split(header.separator)) >= header.width > 1
+        for text in above
+    ):
+        return False
+    below = [count_cells(line, header.separator) for line in top if line[0] > header.line]
+    return below.count(len(header.names)) >= len(below) / 2
 
 
-@cache
-def _warn_of_quotes(path: Path) -> None:
-    _log.warning(
-        f"{path}: a field with a comma stands in quotation marks, which are read as text, as in "
-        "SNLI. If a spreadsheet added them, save the table as CSV."
-    )
-
-
-def _json_record(place: str, line: str) -> Fields:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not valid JSON ({error}). Mend or remove the line.") from error
-    if not isinstance(record, dict):
-        raise InputError(f"{place}: expected a JSON object. Give one pair on each line.")
-    return {as_key(key): value for key, value in record.items()}
-
-
-def _table_records(
-    path: Path, lines: _Lines, first: str, needed: frozenset[str]
-) -> Iterator[tuple[int, Fields]]:
-    separator = "\t" if "\t" in first else max(",;", key=first.count)
-    # In SNLI's tab-separated files a quotation mark is text, and need not be closed.
-    quoted = separator != "\t" or first.startswith('"')
-    rows = _quoted(path, lines, separator) if quoted else ((n, _fields(path, s)) for n, s in lines)
-    start, names = next(rows)
-    header = list(map(as_key, names))
-    if twice := [name for name in sorted(needed) if header.count(name) > 1]:
-        raise InputError(f"{path}:{start}: two columns are named {twice[0]}. Rename or remove one.")
-    shortest = max((i + 1 for i, name in enumerate(header) if name in needed), default=0)
-    if not shortest:
-        yield start, dict.fromkeys(header)  # so that the caller can say what it lacks
-    for number, fields in rows:
-        if not "".join(fields).strip():
+def _sentences(records: Records, text_column: str | None) -> Iterator[Sentence | RawText]:
+    source = SentenceSource.find(records, text_column)
+    labels = LabelColumns.survey(records, source)
+    word_names = _stored_names(labels.of_words, _WORD_FIELDS, STORED_FOR_WORDS)
+    sentence_names = _stored_names([*labels.of_sentences], _SENTENCE_FIELDS, STORED_FOR_SENTENCES)
+    wordless = []
+    for number, row in records.read():
+        place = f"{records.place}:{number}"
+        words = source.words(place, row)
+        check_words(len(words), place)
+        if not words:
+            wordless.append(place)
             continue
-        if not shortest <= len(fields) <= len(header):
-            raise InputError(
-                f"{path}:{number}: the row has {len(fields)} {_SEPARATED[separator]}-separated "
-                f"fields, but the header has {len(header)}. Mend or remove the line."
-            )
-        yield number, dict(zip(header, fields, strict=False))
+        values = {
+            sentence_names[name]: _checked(place, name, style.label(row.get(name)))
+            for name, style in labels.of_sentences.items()
+        }
+        known = _sentence_fields(place, values, f"{records.name}:{number}")
+        if source.tokens is None and not word_names:
+            yield RawText(source.written(place, row), **known)
+            continue
+        text = row.get(source.text or "")
+        writing = Writing.in_text(words, text) if isinstance(text, str) else None
+        annotations = _word_fields(place, row, word_names, len(words))
+        yield Sentence(tuple(words), **annotations, **known, _writing=writing)
+    if wordless:
+        warn_once(f"{wordless[0]} has no words. Such rows are left out: {len(wordless):,} in all.")
 
 
-def _fields(path: Path, line: str) -> list[str]:
-    """Split at tabs. A spreadsheet quotes a field that holds a quotation mark, and doubles it."""
-    if _QUOTED_COMMA.search(line):
-        _warn_of_quotes(path)
-    return [
-        field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field
-        for field in line.split("\t")
-    ]
+def _stored_names(
+    columns: Sequence[str], fields: Mapping[str, Sequence[str]], reserved: Sequence[str]
+) -> dict[str, str]:
+    """Name each column as the field that it fills, or else as itself, if that is not reserved."""
+    stored = {}
+    for field, names in fields.items():
+        if name := next((name for name in names if name in columns), None):
+            stored[name] = field
+    for name in columns:
+        if name not in stored:
+            stored[name] = safe_name(name, [*reserved, *columns]) if name in reserved else name
+    return stored
 
 
-def _quoted(path: Path, lines: _Lines, separator: str) -> Iterator[tuple[int, list[str]]]:
-    start, first = next(lines)
-    text = (f"{line}\n" for line in chain([first], (line for _, line in lines)))
-    reader = csv.reader(text, delimiter=separator, strict=True, skipinitialspace=True)
-    number = start
-    try:
-        for fields in reader:
-            yield number, fields
-            number = start + reader.line_num
-    except csv.Error as error:
+def _sentence_fields(place: str, values: dict[str, str | None], row_id: str) -> dict[str, Any]:
+    split = values.get("split")
+    if split is not None and split.lower() not in _SPLITS:
         raise InputError(
-            f"{path}:{number}: the row's quotation marks do not pair up ({error}). "
-            "Quote the whole field, and double each mark inside it."
-        ) from error
+            f"{place}: the split is {reprlib.repr(split)}. Write train, dev or test. "
+            "If the column means something else, give it another name."
+        )
+    return {
+        "id": values.get("id") or row_id,
+        "label": values.get("label"),
+        "split": split and _SPLITS[split.lower()],
+        "sentence_columns": {n: v for n, v in values.items() if v and n not in _SENTENCE_FIELDS},
+    }
+
+
+def _word_fields(place: str, row: Fields, names: Mapping[str, str], words: int) -> dict[str, Any]:
+    fields: dict[str, Any] = {"word_columns": {}}
+    for name, stored in names.items():
+        if is_missing(row.get(name)):
+            continue
+        items = word_values(row[name], words)
+        if len(items) != words:
+            raise InputError(
+                f"{place}: the sentence has {words} words, but {name} has {len(items)} values. "
+                'Give one for each word, as in ["DT", null, "VBD"], where null is a missing one.'
+            )
+        values = tuple(_checked(place, name, as_label(item)) for item in items)
+        if stored not in _WORD_FIELDS:
+            fields["word_columns"][stored] = values
+        elif stored == "head":
+            fields["head"] = _heads(place, name, values)
+        else:
+            fields[stored] = tuple(None if value == "_" else value for value in values)
+    return fields
+
+
+def _heads(place: str, name: str, values: Sequence[str | None]) -> tuple[int | None, ...]:
+    heads: list[int | None] = []
+    for word, value in enumerate(values, start=1):
+        if value in (None, "_", "None"):
+            heads.append(None)
+        elif re.fullmatch("[0-9]{1,9}", value) and word != int(value) <= len(values):
+            heads.append(int(value))
+        else:
+            raise InputError(
+                f"{place}: {name} gives word {word} the head {reprlib.repr(value)}. Count the "
+                "words from 1, with 0 for the root, or give the column another name."
+            )
+    return tuple(heads)
+
+
+def _checked(place: str, name: str, label: str | None) -> str | None:
+    if label and NOT_TEXT.search(label):
+        raise InputError(f"{place}: {name} is {reprlib.repr(label)}, not text. Mend or remove it.")
+    return label

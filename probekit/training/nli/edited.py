@@ -13,15 +13,14 @@ from probekit.models.folder import ModelFolder
 from probekit.models.identity import EncoderRecord
 from probekit.models.spec import EncoderSpec
 from probekit.results.statistics import mean_interval
-from probekit.runtime.archives import choose_split
 from probekit.runtime.defaults import BATCH_SIZE
 from probekit.runtime.errors import InputError, argument
-from probekit.runtime.paths import PathLike, as_path
+from probekit.runtime.paths import PathLike, input_path
 from probekit.runtime.progress import progress_bar
 from probekit.states.encoding import encode_blocks
 from probekit.states.file import States, layer_rows, read_provenance, sentence_rows
 from probekit.text.parser import Parser
-from probekit.training.nli.data import Pairs
+from probekit.training.nli.data import Pairs, find_pairs
 from probekit.training.nli.model import load_classifier, nli_config
 
 Edit = Callable[[Tensor], Tensor]
@@ -46,7 +45,7 @@ class EditedModel:
         feature_sets: Sequence[str],
         device: torch.device,
     ) -> None:
-        folder = ModelFolder(as_path(model))
+        folder = ModelFolder(input_path(model))
         self._classifier = load_classifier(folder).eval()
         self._encoder = load_encoder(EncoderSpec.parse(folder.path), device=device, seed=0)
         info = self._encoder.info
@@ -56,13 +55,13 @@ class EditedModel:
                 "Name the model folder that made these states."
             )
         self.layer, self._pooling = _find_pooling(states, feature_sets)
-        file = choose_split(as_path(pairs), "test")
+        file = find_pairs(pairs, "test")
         self._pairs = Pairs.read(file, trees=needs_file_trees(info), coding=())
         self._sentences = self._pairs.sentences(Parser(nli_config(folder).encoder.spacy))
 
     def describe(self) -> dict[str, Any]:
         """Say which pairs are scored, and how the model pools its states."""
-        return {"file": self._pairs.path.name, "pairs": len(self._pairs), "pooling": self._pooling}
+        return {"file": self._pairs.name, "pairs": len(self._pairs), "pooling": self._pooling}
 
     def score(self, edits: Sequence[Edit], seed: int) -> list[dict[str, float | None]]:
         """Score no edit and then each, with the change's interval over premises."""
@@ -99,7 +98,8 @@ class EditedModel:
         table = torch.from_numpy(vectors)
         batches = torch.split(torch.from_numpy(self._pairs.sides), _SCORED_TOGETHER)
         guesses = [self._classifier(*table[batch.T]).argmax(1) for batch in batches]
-        return np.asarray(torch.cat(guesses).numpy() == self._pairs.labels, dtype=float)
+        classes = self._pairs.as_classes(torch.cat(guesses).numpy())
+        return np.asarray(classes == self._pairs.labels, dtype=float)
 
 
 def _find_pooling(states: States, feature_sets: Sequence[str]) -> tuple[str, str]:

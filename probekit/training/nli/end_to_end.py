@@ -26,6 +26,7 @@ from probekit.text.trees.given import has_own_tree
 from probekit.training.nli.data import Pairs
 from probekit.training.nli.model import Classifier, NLIModel, Prepared
 from probekit.training.nli.settings import NetworkSettings, NLISettings, ParsingSettings
+from probekit.training.recipe import check_whole
 
 _BATCH_WORDS = 4096
 
@@ -109,6 +110,9 @@ class NetworkSubject:
         weight: float = 0
         if NETWORKS[name].network.parses:
             weight = ParsingSettings(**_take(sizes, ParsingSettings)).transition_weight
+        for option, size in sizes.items():
+            if option.endswith("dim"):
+                check_whole(option, size)
         architecture = Architecture.choose(name, absolute_source(spacy), settings.trees, **sizes)
         if settings.vectors is None:
             raise InputError(

@@ -13,9 +13,9 @@ from probekit.encoders.vectors import VectorsEncoder
 from probekit.models.config import FrozenConfig, FrozenEncoderRecord, NLITrainingRecord
 from probekit.models.encoder import Encoder, needs_file_trees
 from probekit.models.identity import EncoderRecord
-from probekit.models.spec import EncoderSpec
+from probekit.models.spec import EncoderSpec, LoadedModel, ParsedEncoder
 from probekit.runtime.defaults import BATCH_SIZE
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.paths import absolute_source
 from probekit.runtime.progress import progress_bar
 from probekit.runtime.versions import versions
@@ -34,9 +34,15 @@ def prepare(pairs: Pairs, encoder: Encoder, parser: Parser) -> Prepared:
     trees: list[InputTree] = []
     done = 0
     unknown_words = 0
-    with progress_bar(f"Encoding {pairs.path.name}", unit="sentences", total=len(sentences)) as bar:
+    with progress_bar(f"Encoding {pairs.name}", unit="sentences", total=len(sentences)) as bar:
         for block in encode_blocks(encoder, sentences, [], BATCH_SIZE, bar.update):
             encoded = block.encoding.sentences
+            if not encoded.shape[1]:
+                raise InputError(
+                    f"The encoder {encoder.info.name} gives no sentence vector, which a classifier "
+                    f"of pairs needs. Leave out {argument('sentence_vector', 'none')} or, in an "
+                    "encoder of your own, return `sentences` too."
+                )
             finite = np.isfinite(encoded).all(1)
             if not finite.all():
                 raise InputError(
@@ -72,16 +78,14 @@ class Frozen(NLIModel):
 class FrozenSubject:
     """The ``Subject`` of a run that trains only a classifier."""
 
-    def __init__(
-        self, given: EncoderSpec | Encoder, spacy: str, device: torch.device, seed: int
-    ) -> None:
+    def __init__(self, given: ParsedEncoder, spacy: str, device: torch.device, seed: int) -> None:
         encoder = load_encoder(given, device=device, seed=seed)
         info = EncoderRecord.of(encoder.info)
         self._encoder = encoder
         self._parser = Parser(spacy)
         self._record = FrozenEncoderRecord(
             spec=str(given.absolute()) if isinstance(given, EncoderSpec) else None,
-            options=dict(given.options) if isinstance(given, EncoderSpec) else {},
+            options=dict(given.options) if isinstance(given, EncoderSpec | LoadedModel) else {},
             seed=seed,
             spacy=absolute_source(spacy),
             info=info,

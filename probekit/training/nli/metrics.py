@@ -1,15 +1,16 @@
 """What is measured of a model, as it is stored and as it is printed."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from probekit.report.terminal import columns, printable
 from probekit.runtime.errors import InputError, argument
 from probekit.states.encoding import MANY_UNKNOWN
-from probekit.text.readers.snli import LABELS
+from probekit.text.readers.nli_labels import LABELS
 from probekit.text.trees.given import TreesRecord, TreeTally, describe_trees
-from probekit.training.nli.model import NLIModel, Prepared
+from probekit.training.nli.groups import describe_groups
+from probekit.training.nli.model import NLIModel, Prepared, Score
 
 _log = logging.getLogger(__name__)
 
@@ -34,25 +35,34 @@ def measure_splits(model: NLIModel, data: Mapping[str, Prepared]) -> dict[str, A
     """Return what metrics.json says of the files. Without a test file, its keys hold None."""
     metrics: dict[str, Any] = {}
     for split in _SPLITS:
-        scores = measure_file(model, data[split]) if split in data else dict.fromkeys(_SCORE_KEYS)
+        scores = dict.fromkeys(_SCORE_KEYS)
+        if split in data:
+            scores = measure_file(data[split], score_file(model, data[split]))
         metrics |= {f"{split}_{key}": value for key, value in scores.items()}
     for key, (split, other) in _OVERLAPS.items():
         found = data.get(split)
         metrics[key] = None if found is None else found.pairs.count_shared_with(data[other].pairs)
+    if drawn_from := data["train"].pairs.drawn_from:
+        metrics["train_drawn_from"] = drawn_from
     trees = TreeTally(data["train"].trees).summary()
     return {**metrics, "labels": list(LABELS), "trees": trees.to_json() if trees else None}
 
 
-def measure_file(model: NLIModel, data: Prepared) -> dict[str, Any]:
-    """Return a model's scores on one file, with the counts of its pairs."""
+def score_file(model: NLIModel, data: Prepared) -> Score:
+    """Score every pair, or refuse a model whose outputs are not finite."""
     score = model.score(data)
     if score is None:
         raise InputError(
-            f"{data.pairs.path}: the model's scores hold NaN or infinity. "
+            f"{data.pairs.place}: the model's scores hold NaN or infinity. "
             f"Train it again, with a lower {argument('lr')}."
         )
+    return score
+
+
+def measure_file(data: Prepared, score: Score) -> dict[str, Any]:
+    """Return what is stored of a model's score on one file, with the counts of its pairs."""
     return {
-        "file": data.pairs.path.name,
+        "file": data.pairs.name,
         "pairs": len(data.pairs),
         "unlabelled_pairs": data.pairs.unlabelled,
         "unknown_word_rate": data.unknown_word_rate,
@@ -66,12 +76,25 @@ def warn_of_unknown_words(data: Prepared) -> None:
     """Warn if the encoder knows too few of the words for its score to mean much."""
     if data.unknown_word_rate > MANY_UNKNOWN:
         _log.warning(
-            f"{data.pairs.path}: {data.unknown_word_rate:.0%} of the words are unknown to the "
+            f"{data.pairs.place}: {data.unknown_word_rate:.0%} of the words are unknown to the "
             "encoder. Check that its vocabulary suits the language of the text."
         )
 
 
-def describe_scores(scores: Mapping[str, Mapping[str, Any]]) -> str:
+def describe_evaluation(scores: Mapping[str, Any]) -> str:
+    """Lay out what ``evaluate`` returns for the terminal."""
+    blocks = [_describe_scores({"": scores}, scores["labels"]), describe_groups(scores)]
+    if len(scores["labels"]) == 2:
+        blocks.append(
+            "Note: the set is two-way, so the model's neutral and contradiction both count as "
+            "non-entailment."
+        )
+    if scores["drawn_from"]:
+        blocks.append(f"Note: these are a random sample of {scores['drawn_from']:,} pairs.")
+    return "\n\n".join(blocks)
+
+
+def _describe_scores(scores: Mapping[str, Mapping[str, Any]], labels: Sequence[str]) -> str:
     """Lay out each file's scores, and the confusion matrix of the last."""
     last = [*scores.values()][-1]
     header = ["", "file", "pairs", "no label", "unknown words", "accuracy", "transitions"]
@@ -91,9 +114,9 @@ def describe_scores(scores: Mapping[str, Mapping[str, Any]]) -> str:
     ]
     matrix = [
         [label, *(f"{count:,}" for count in row)]
-        for label, row in zip(LABELS, last["confusion"], strict=True)
+        for label, row in zip(labels, last["confusion"], strict=True)
     ]
-    confusion = columns(["gold", *LABELS], matrix, titles={1: "predicted"})
+    confusion = columns(["gold", *labels], matrix, titles={1: "predicted"})
     title = printable(f"Confusion on {last['file']}")
     return f"{columns(header, rows).plain}\n\n{title}\n{confusion.plain}"
 
@@ -116,7 +139,9 @@ def describe_metrics(metrics: Mapping[str, Any]) -> str:
         for key, (split, other) in _OVERLAPS.items()
         if metrics[key]
     ]
+    if drawn_from := metrics.get("train_drawn_from"):
+        notes.append(f"Note: the training pairs are a random sample of {drawn_from:,}.")
     if step := metrics["diverged_at_step"]:
         notes.append(f"Note: training ended early, as it diverged at step {step:,}.")
-    blocks = ["\n".join(map(printable, lines)), describe_scores(scores), "\n".join(notes)]
+    blocks = ["\n".join(map(printable, lines)), _describe_scores(scores, LABELS), "\n".join(notes)]
     return "\n\n".join(filter(None, blocks))

@@ -16,7 +16,7 @@ from probekit.models.folder import ModelFolder
 from probekit.runtime.errors import InputError
 from probekit.runtime.progress import progress_bar
 from probekit.runtime.seeds import seeded
-from probekit.text.readers.snli import LABELS
+from probekit.text.readers.nli_labels import LABELS
 from probekit.text.trees.given import InputTree
 from probekit.training.nli.data import Pairs
 
@@ -85,7 +85,8 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Score:
-    confusion: NDArray[np.int64]  # gold by predicted
+    confusion: NDArray[np.int64]  # gold by predicted, in the classes of the pairs
+    right: NDArray[np.bool_]  # for each pair
     transition_accuracy: float | None
 
     @property
@@ -112,7 +113,7 @@ class NLIModel(nn.Module):
     def score(self, data: Prepared) -> Score | None:
         """Score every pair, or return None if an output is not finite."""
         self.eval()
-        confusion = np.zeros((len(LABELS), len(LABELS)), dtype=np.int64)
+        guesses = np.empty_like(data.pairs.labels)
         moves = Counter[bool]()
         order = np.argsort(data.pairs.sides[:, 0], kind="stable")  # a premise's pairs together
         with progress_bar("Scoring", unit="pairs", total=len(order)) as bar:
@@ -125,9 +126,13 @@ class NLIModel(nn.Module):
                 scores = self.classifier(vectors[premises], vectors[hypotheses]).cpu().numpy()
                 if not np.isfinite(scores).all():
                     return None
-                np.add.at(confusion, (data.pairs.labels[block], scores.argmax(1)), 1)
+                guesses[block] = data.pairs.as_classes(scores.argmax(1))
                 bar.update(len(block))
-        return Score(confusion, moves[True] / moves.total() if moves else None)
+        classes = len(data.pairs.classes)
+        confusion = np.zeros((classes, classes), dtype=np.int64)
+        np.add.at(confusion, (data.pairs.labels, guesses), 1)
+        transition_accuracy = moves[True] / moves.total() if moves else None
+        return Score(confusion, guesses == data.pairs.labels, transition_accuracy)
 
     def _embed_to_train(self, data: Prepared, sentences: Indices) -> tuple[Tensor, Tensor | float]:
         """Return the sentences' vectors, and any loss of the encoder's own."""

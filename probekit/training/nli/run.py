@@ -1,7 +1,7 @@
 """One training run, from its files to its model folder."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,9 +16,9 @@ from probekit.models.config import NLIConfig, NLITrainingRecord
 from probekit.models.folder import CHECKPOINT, WordCounts, write_model_folder
 from probekit.models.word_vectors import WordVectors
 from probekit.report.confusion_figure import confusion_figure
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.seeds import seeded
-from probekit.text.readers.snli import LABELS
+from probekit.text.readers.nli_labels import LABELS
 from probekit.text.trees.given import unfamiliar_kinds
 from probekit.training.checkpoint import Checkpoint, History
 from probekit.training.curve import ACCURACY, learning_curve
@@ -83,7 +83,7 @@ class _PairObjective:
 
 def run(
     subject: Subject,
-    files: Mapping[str, Path],
+    files: Mapping[str, Path | Iterable[Any]],
     folder: Path,
     settings: NLISettings,
     *,
@@ -92,12 +92,9 @@ def run(
     force: bool,
 ) -> dict[str, Any]:
     """Train on each split's file, or resume. Write the model folder, and return its metrics."""
-    pairs = {
-        split: Pairs.read(file, trees=subject.reads_trees, coding=settings.labels)
-        for split, file in files.items()
-    }
+    pairs = {split: _read(file, split, subject, settings) for split, file in files.items()}
     if len(pairs["train"]) < 2:
-        raise InputError(f"{files['train']} holds one labelled pair. Train on more.")
+        raise InputError(f"{pairs['train'].place} gives one labelled pair. Train on more.")
     recipe = settings.recipe(seed)
     training = NLITrainingRecord(
         **asdict(recipe), hidden=settings.hidden, dropout=settings.dropout, init=settings.init
@@ -137,6 +134,25 @@ def run(
     return metrics
 
 
+def _read(
+    source: Path | Iterable[Any], split: str, subject: Subject, settings: NLISettings
+) -> Pairs:
+    pairs = Pairs.read(
+        source,
+        trees=subject.reads_trees,
+        coding=settings.labels,
+        columns=settings.columns,
+        words=settings.words if split == "train" else None,
+    )
+    if pairs.two_way:
+        raise InputError(
+            f"{pairs.place} is a two-way set, of entailment and non-entailment, but a model and "
+            f"the accuracy that it carries are three-way. Give {argument(split)} a three-way set, "
+            "such as SNLI, and then score this one with `evaluate`."
+        )
+    return pairs
+
+
 def _prepare(subject: Subject, pairs: Mapping[str, Pairs]) -> dict[str, Prepared]:
     data = {
         split: subject.prepare(found, training=split == "train") for split, found in pairs.items()
@@ -145,7 +161,7 @@ def _prepare(subject: Subject, pairs: Mapping[str, Pairs]) -> dict[str, Prepared
         warn_of_unknown_words(prepared)
         if unfamiliar := unfamiliar_kinds(prepared.tree_kinds, data["train"].tree_kinds):
             raise InputError(
-                f"{prepared.pairs.path}: the model would be {unfamiliar}. "
+                f"{prepared.pairs.place}: the model would be {unfamiliar}. "
                 "Give all files the same kind of tree."
             )
     return data

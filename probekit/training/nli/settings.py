@@ -9,9 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from probekit.runtime.errors import check_choice
-from probekit.text.readers.snli import check_coding
+from probekit.text.readers.nli_labels import parse_coding
 from probekit.text.spacy_models import DEFAULT_MODEL
-from probekit.training.recipe import EVAL_EVERY, Recipe, check_dropout, require
+from probekit.training.recipe import (
+    EVAL_EVERY,
+    Recipe,
+    check_dropout,
+    check_kinds,
+    check_sample_size,
+    require,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,14 +36,18 @@ class NLISettings:
     init: str = "thesis"
     eval_every: int = EVAL_EVERY
     keep: str = "best"
-    labels: Sequence[str] = ()  # what 0, 1 and 2 stand for in the files
+    labels: Sequence[str] = ()  # what the codes in the files stand for
+    columns: Sequence[str] = ()  # the names of the columns of files that have no header
+    words: int | None = None  # the size of a random sample of the training pairs
     spacy: str = DEFAULT_MODEL
 
     def __post_init__(self) -> None:
+        check_kinds(self)
         check_choice("initialisation", self.init, ["thesis", "torch"])
         require("hidden", self.hidden, self.hidden >= 1, "at least 1")
         check_dropout("dropout", self.dropout)
-        check_coding(self.labels)
+        parse_coding(self.labels)
+        check_sample_size(self.words)
         self.recipe(seed=0)  # which checks the rest
 
     def recipe(self, seed: int) -> Recipe:
@@ -62,6 +73,7 @@ class NetworkSettings:
     trees: str | None = None
 
     def __post_init__(self) -> None:
+        check_kinds(self)
         check_dropout("input_dropout", self.input_dropout)
 
 
@@ -72,5 +84,6 @@ class ParsingSettings:
     transition_weight: float = 3.9  # Bowman et al. 2016
 
     def __post_init__(self) -> None:
+        check_kinds(self)
         weight = self.transition_weight
         require("transition_weight", weight, 0 <= weight < math.inf, "at least 0")

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from probekit.encoders.skipthoughts.decoders import Learner
 from probekit.training.curve import PERPLEXITY
-from probekit.training.skipthoughts.triples import Numbers, Triples
+from probekit.training.skipthoughts.triples import SentenceNumbers, Triples
 
 _SCORED_AT_ONCE = 128
 
@@ -51,7 +51,7 @@ class NeighbourObjective:
             words += surprises.shape[1]
         return dict(zip(self._learners, (total / words).exp().tolist(), strict=True))
 
-    def _surprises(self, middles: Numbers, given: Numbers) -> Tensor:
+    def _surprises(self, middles: SentenceNumbers, given: SentenceNumbers) -> Tensor:
         """Return (parts, words), for the neighbours of ``middles`` and the vectors of ``given``."""
         read = self._triples.sentences(given, self._device)
         before = self._triples.sentences(middles - 1, self._device)

@@ -9,7 +9,14 @@ from dataclasses import asdict, dataclass, replace
 from probekit.runtime.errors import check_choice
 from probekit.text.documents import check_text_format
 from probekit.text.spacy_models import DEFAULT_MODEL
-from probekit.training.recipe import EVAL_EVERY, Recipe, check_dropout, require
+from probekit.training.recipe import (
+    EVAL_EVERY,
+    Recipe,
+    check_dropout,
+    check_kinds,
+    check_sample_size,
+    require,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,12 +87,15 @@ class SkipThoughtsSettings:
     eval_every: int = EVAL_EVERY
     keep_case: bool = False
     vectors: str | None = None  # to whose words the vocabulary is expanded
+    words: int | None = None  # the size of a random sample of the text
     format: str = "prose"
     spacy: str = DEFAULT_MODEL
 
     def __post_init__(self) -> None:
         from probekit.encoders.skipthoughts.model import VARIANTS  # imports torch
 
+        check_kinds(self)
+        check_sample_size(self.words)
         check_choice("variant", self.variant, VARIANTS)
         check_choice("preset", self.preset, PRESETS)
         check_text_format(self.format)

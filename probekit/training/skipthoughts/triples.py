@@ -15,7 +15,7 @@ _PASSAGE = 50  # sentences
 _MOST_PASSAGES = 50  # in each held-out split
 _SHARE = 50  # at most one sentence in so many goes to each, unless the text is very short
 
-Numbers = NDArray[np.integer]
+SentenceNumbers = NDArray[np.integer]
 
 
 class Triples:
@@ -36,7 +36,7 @@ class Triples:
         usable = in_document & short[:-2] & short[1:-1] & short[2:]
         self.too_long = int(in_document.sum() - usable.sum())
         usable &= (self._split[:-2] == self._split[1:-1]) & (self._split[1:-1] == self._split[2:])
-        self.middles: dict[str, Numbers] = {
+        self.middles: dict[str, SentenceNumbers] = {
             name: np.flatnonzero(usable & (self._split[1:-1] == number)) + 1
             for number, name in enumerate(SPLITS)
         }
@@ -50,7 +50,7 @@ class Triples:
             )
         self._choose_vocabulary(vocabulary)
 
-    def sentences(self, numbers: Numbers, device: torch.device) -> SentenceBatch:
+    def sentences(self, numbers: SentenceNumbers, device: torch.device) -> SentenceBatch:
         words = [self._rows[self._text.sentence(number)] for number in numbers.tolist()]
         lengths = np.array(list(map(len, words)))
         rows = np.insert(np.concatenate(words), np.cumsum(lengths), self.vocabulary[END])

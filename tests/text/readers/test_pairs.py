@@ -5,7 +5,8 @@ import pytest
 
 from probekit import InputError
 from probekit.runtime.archives import choose_split
-from probekit.text.readers.snli import LABELS, read_pairs
+from probekit.text.readers.nli_labels import LABELS
+from probekit.text.readers.snli import read_pairs
 
 ROW = {"gold_label": "neutral", "sentence1": 'A "b", c.', "sentence2": "n/a"}
 TSV = 'gold_label\tsentence1\tsentence2\nneutral\tA "b", c.\tn/a\n'
@@ -65,6 +66,52 @@ def test_heads_and_brackets_are_both_kept_and_foreign_words_are_reported(tmp_pat
     (pair,) = read_pairs(tmp_path / "a", trees=True)
     assert (pair.premise.head, pair.premise.brackets) == ((2, 0), ((0, 2),))
     assert "a:1: the words of sentence2_binary_parse ('ROOT NP NN n/a')" in caplog.text
+
+
+@pytest.mark.parametrize("padded", [False, True], ids=["as published", "from a spreadsheet"])
+def test_in_glues_snli_the_gold_label_follows_any_number_of_votes(tmp_path, padded):
+    rows = [
+        ["sentence1", "sentence2", "label1", "label2", "gold_label"],
+        ["a", "b", "neutral", "neutral", "entailment"],
+        ["a", "b", "neutral", "neutral", "neutral", "entailment", "contradiction"],
+        ["a", "b", "entailment", "neutral"],
+    ]
+    text = "".join("\t".join(row + [""] * (7 - len(row)) * padded) + "\n" for row in rows)
+    assert [label for *_, label in read(tmp_path / "a", text)] == [0, 2, 1]
+    with pytest.raises(InputError, match="a:5: the row has 8 tab-separated fields"):
+        read(tmp_path / "a", text + "a\tstray\ttab\t" + "\t".join(["neutral"] * 5))
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("premise\thypo\tlabel\na\tb\tcontradictory\n", 2),
+        ("index\tsentence1\tsentence2\tlabel\n0\ta\tb\tnot_entailment\n", 3),
+        ('{"context": "a", "hypothesis": "b", "label": "n", "model_label": "e"}', 1),
+        ('{"premise": "a", "hypothesis": "b", "label": null}', None),
+    ],
+    ids=["XNLI's training set", "GLUE's RTE", "ANLI", "no label"],
+)
+def test_the_spellings_of_published_sets(tmp_path, text, label):
+    assert read(tmp_path / "a", text) == [("a", "b", label)]
+
+
+@pytest.mark.parametrize(
+    "coding",
+    [
+        "entailment,neutral,contradiction",
+        ["entailment", "neutral"],
+        ["entailment", "neutral", "neutral"],
+        ["1=entailment", "1=neutral"],
+        ["1=entailment", "neutral"],
+        ["1=maybe"],
+        [0, 1, 2],
+        3,
+    ],
+)
+def test_a_coding_that_could_mislead_is_refused(tmp_path, coding):
+    with pytest.raises(InputError, match="labels must be"):
+        read(tmp_path / "a", TSV, coding=coding)
 
 
 def test_numbers_need_their_coding(tmp_path):

@@ -129,6 +129,12 @@ def test_the_rate_falls_to_the_given_share(tmp_path, toy_nli, monkeypatch):
         ("lstm", {"batch_size": 1}, "^batch_size must be at least 2"),
         ("lstm", {"lr": float("nan")}, "^lr must be"),
         ("lstm", {"dropout": 1}, "^dropout must be"),
+        ("lstm", {"epochs": "3"}, "^epochs must be a whole number, not '3'"),
+        ("lstm", {"dim": "3"}, "^dim must be a whole number"),
+        ("lstm", {"lr": None}, "^lr must be a number"),
+        ("lstm", {"vectors": {"a": [1]}}, "^vectors must be text"),
+        ("lstm", {"words": 0}, "^words must be at least 1"),
+        ("lstm", {"dev": None}, "A path is needed"),
         ("lstm", {"freeze": True}, "lstm has no weights yet"),
     ],
 )

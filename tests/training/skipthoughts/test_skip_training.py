@@ -3,6 +3,8 @@
 import json
 import shutil
 from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -18,6 +20,7 @@ from probekit.models.spec import EncoderSpec
 from probekit.text.documents import Documents
 from probekit.text.numbered import NumberedText
 from probekit.training.skipthoughts.objective import NeighbourObjective
+from probekit.training.skipthoughts.sample import SampledDocuments
 from probekit.training.skipthoughts.triples import Triples
 from support import sentence
 
@@ -58,6 +61,38 @@ def test_the_vector_helps_only_where_a_sentence_tells_of_its_neighbours(folder, 
     assert loose["perplexity"] == pytest.approx((2 * TOPICS) ** (1 / 4.5), rel=0.05)
     assert loose["shuffled_perplexity"] == pytest.approx(loose["perplexity"], rel=0.03)
     assert loose["kept_epoch"] == min(loose["curve"], key=lambda p: p["dev_perplexity"])["epoch"]
+
+
+def test_a_sample_joins_no_sentences_that_were_not_neighbours(tmp_path):
+    lines = [f"w{n} ." + "\n" * (n in (199, 450)) for n in range(1000)]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    whole = list(Documents(tmp_path / "a.txt", "tokens", ""))
+    assert list(SampledDocuments([tmp_path / "a.txt"], "tokens", "", 2000)) == whole
+    sample = list(SampledDocuments([tmp_path / "a.txt"], "tokens", "", 900))
+    assert 900 <= sum(map(len, sample)) < 1100
+    for first, second in pairwise(sample):
+        assert not (first and second) or whole[whole.index(first) + 1] == second
+
+
+def test_a_data_name_and_a_sample_on_the_command_line(run, story, monkeypatch):
+    monkeypatch.setenv("PROBEKIT_DATA", str(story.parent))
+    small = ["--format=tokens", "--variant=uni", "--dim=4", "--word-dim=4", "--epochs=1"]
+    assert run("train", "skipthoughts", "data:story.txt", *small, "--words=900", "-o", "m")[0] == 0
+    assert 900 <= ModelFolder(Path("m")).metrics["words"] < 1300
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"inputs": 3}, "A path is needed"),
+        ({"inputs": [["Dogs", "bark"]]}, "A path is needed"),
+        ({"words": 0.5}, "words must be a whole number"),
+        ({"vectors": {}}, "vectors must be text"),
+    ],
+)
+def test_a_wrong_kind_of_argument_is_explained(story, tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        probekit.train_skipthoughts(**{"inputs": story, "output": tmp_path / "m", **changes})
 
 
 def test_no_triple_crosses_a_document_or_a_split_and_no_held_out_word_is_learnt(tmp_path):
