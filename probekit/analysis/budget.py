@@ -11,6 +11,7 @@ import numpy as np
 
 from probekit.analysis.analyses.chosen import ChosenAnalyses
 from probekit.analysis.experiment import Experiment
+from probekit.analysis.keeping import memory_to_keep
 from probekit.analysis.probing_task import Need
 from probekit.analysis.task import SPAN_UNITS
 from probekit.results.statistics import BOOTSTRAP_DRAWS
@@ -60,7 +61,12 @@ def _to_keep(experiment: Experiment) -> int:
     """What an experiment gathers as it runs, and holds until the end."""
     train = experiment.task.train.labels
     guesses = _probes(experiment) * len(experiment.task.test.labels) * train.itemsize
-    return _TRAINING_EXAMPLE * len(train) + guesses + _to_spell(experiment)
+    return (
+        _TRAINING_EXAMPLE * len(train)
+        + guesses
+        + _to_spell(experiment)
+        + memory_to_keep(experiment)
+    )
 
 
 def _to_spell(experiment: Experiment) -> int:

@@ -164,12 +164,15 @@ class Sample:
         return list(splitter.split(self.labels, groups=self.groups))
 
     def record(self) -> ExamplesRecord:
-        unlabelled = self.split.words - len(np.unique(self.rows)) if self.unit == "word" else 0
+        labelled = len(np.unique(self.rows))
+        sentences = int(self.split.chosen.sum())
+        labels_sentences = self.unit == "sentence" and self.asked is None
         sources = read_provenance(self.split.states).labels
         return ExamplesRecord(
             examples=len(self.labels),
             labels_hash=digest(self.labels.tolist()),
-            unlabelled_words=unlabelled,
+            unlabelled_words=self.split.words - labelled if self.unit == "word" else 0,
+            unlabelled_sentences=sentences - labelled if labels_sentences else 0,
             label_sources=sources.get(self.column or "", []),
         )
 

@@ -93,6 +93,7 @@ class ExamplesRecord(Record):
     examples: int
     labels_hash: str
     unlabelled_words: int
+    unlabelled_sentences: int = 0  # of a task that labels sentences
     label_sources: list[str]
 
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression
 
 import probekit
 from probekit import InputError
-from probekit.text.readers.snli import LABELS
+from probekit.text.readers.nli_labels import LABELS
 from probekit.training.nli.edited import EditedModel
 from support import ANIMALS, quick_probe, sentence, toy_pairs, write_conllu
 
