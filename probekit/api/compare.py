@@ -1,16 +1,15 @@
 """``compare``: is one result better than another on the same test words?"""
 
 import os
-import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from types import UnionType
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from probekit.api.arguments import check_kind
 from probekit.api.results import Results, findings_of
 from probekit.report.blocks import Block
 from probekit.report.markup import to_html
@@ -82,15 +81,15 @@ def compare(
     """
     check_seed(seed)
     for name, side in ("a", a), ("b", b):
-        _check_kind(name, side, Results | str | os.PathLike, "Results, their folder, or a name")
+        check_kind(name, side, Results | str | os.PathLike, "Results, their folder, or a name")
     for name, text in ("corpus", corpus), ("test", test):
-        _check_kind(name, text, str | None, "a name")
+        check_kind(name, text, str | None, "a name")
     for name, features in ("features_a", features_a), ("features_b", features_b):
-        _check_kind(name, features, str | Integral | None, "one feature set, such as 'word' or 7")
-    _check_kind("tasks", tasks, str | list | tuple, "a list of the tasks' names")
+        check_kind(name, features, str | Integral | None, "one feature set, such as 'word' or 7")
+    check_kind("tasks", tasks, str | list | tuple, "a list of the tasks' names")
     tasks = [tasks] if isinstance(tasks, str) else tasks
     for task in tasks:
-        _check_kind("tasks", task, str, "a list of the tasks' names")
+        check_kind("tasks", task, str, "a list of the tasks' names")
     first, second = _open([a, b], study, corpus, test)
     if output is not None:
         check_output(as_path(output), force=force, inputs=[*first.files, *second.files])
@@ -103,14 +102,6 @@ def compare(
         with atomic_file(as_path(output)) as partial:
             write_csv(partial, rows)
     return Comparison(rows, comparison_blocks(comparisons, name_corpus=study is not None))
-
-
-def _check_kind(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
-    if not isinstance(value, kind):
-        raise InputError(
-            f"`{name}` cannot be a {type(value).__name__} ({reprlib.repr(value):.40}). "
-            f"Give {wanted}."
-        )
 
 
 @dataclass(frozen=True)

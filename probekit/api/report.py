@@ -1,8 +1,7 @@
 """``Report``: encoders side by side. ``run_study`` returns one."""
 
 import os
-import reprlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from rich.text import Text
 
+from probekit.api.arguments import check_kind
 from probekit.api.results import Results, findings_of, results_of
 from probekit.report import figures
 from probekit.report.checkpoints import along_training, checkpoint_rows
@@ -62,7 +62,8 @@ class Report:
             raise InputError("A report needs at least one folder. Name a study's, or results.")
         gathered = gather(opened)
         if baseline is not None:
-            check_baseline(gathered.entries, _text("baseline", baseline))
+            check_kind("baseline", baseline, str, "ENCODER:FEATURES as text, as in 'lstm:word'")
+            check_baseline(gathered.entries, baseline)
         elif gathered.studies:
             baseline = gathered.studies[0].baseline
         self._gathered = gathered
@@ -110,7 +111,7 @@ class Report:
         """
         from pandas import DataFrame
 
-        check_choice("table", _text("table", table), _TABLES)
+        _check_name("table", table, _TABLES)
         if table == "transfer":
             transfers = dict.fromkeys(cell for grid in self._grids for cell in grid.transfers)
             return DataFrame(map(transfer_row, transfers))
@@ -136,7 +137,7 @@ class Report:
         board = self._board(task, corpus)
         lines = {x.entry.label: x for x in board.all_lines if x.entry.untrained == untrained}
         kind = "untrained encoder" if untrained else "encoder"
-        check_choice(kind, _text("encoder", encoder), lines)
+        _check_name("encoder", encoder, lines, kind)
         return results_of(lines[encoder].runs[0].load(whole=True))
 
     def plot_overview(
@@ -166,13 +167,14 @@ class Report:
         A single encoder is set beside its word baselines. A list of tasks gets a panel for each
         task and corpus. The first panel is returned, and its ``figure`` has them all.
         """
-        if isinstance(task, list | tuple):
-            boards = [board for name in task for board in self._boards_of(name, corpus)]
-        else:
+        check_kind("task", task, str | list | tuple, "a task's name, or a list of them")
+        if isinstance(task, str):
             boards = [self._board(task, corpus)]
+        else:
+            boards = [board for name in task for board in self._boards_of(name, corpus)]
         if encoder is not None:
             labels = dict.fromkeys(line.entry.label for board in boards for line in board.lines)
-            check_choice("encoder", _text("encoder", encoder), labels)
+            _check_name("encoder", encoder, labels)
         picture = by_layer(boards, encoder)
         if picture is None or len(picture.panels) < len(boards):
             bare = [board.title for board in boards if by_layer([board], encoder) is None]
@@ -203,8 +205,8 @@ class Report:
             raise InputError(
                 f"Several encoders have a matrix. Pass one as `encoder`: {', '.join(trained)}."
             )
-        encoder = trained[0] if encoder is None else _text("encoder", encoder)
-        check_choice("encoder", encoder, by_name)
+        encoder = trained[0] if encoder is None else encoder
+        _check_name("encoder", encoder, by_name)
         picture = transfer_map(by_name[encoder])
         return (picture if ax is None else replace(picture, panels=picture.panels[:1])).plot(ax)
 
@@ -227,19 +229,19 @@ class Report:
             raise _nothing_to_draw(needed, task)
         return picture.plot(axes)
 
-    def _board(self, task: object, corpus: str | None) -> Board:
+    def _board(self, task: str, corpus: str | None) -> Board:
         boards = self._boards_of(task, corpus)
         if len(boards) > 1:
             corpora = ", ".join(board.corpus for board in boards)
             raise InputError(f"{task} has several corpora. Pass one as `corpus`: {corpora}.")
         return boards[0]
 
-    def _boards_of(self, task: object, corpus: str | None) -> list[Board]:
-        check_choice("task", _text("task", task), dict.fromkeys(b.task for b in self._boards))
+    def _boards_of(self, task: str, corpus: str | None) -> list[Board]:
+        _check_name("task", task, dict.fromkeys(board.task for board in self._boards))
         boards = {board.corpus: board for board in self._boards if board.task == task}
         if corpus is None:
             return list(boards.values())
-        check_choice("corpus", _text("corpus", corpus), boards)
+        _check_name("corpus", corpus, boards)
         return [boards[corpus]]
 
     @cached_property
@@ -276,13 +278,9 @@ def _sources(given: Sequence[object]) -> Iterator[ResultsSource]:
             )
 
 
-def _text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise InputError(
-            f"`{name}` must be a name, as text, but a {type(value).__name__} was given: "
-            f"{reprlib.repr(value)}. Write it as the report's tables do."
-        )
-    return value
+def _check_name(argument: str, name: str, choices: Iterable[str], kind: str = "") -> None:
+    check_kind(argument, name, str, "its name, as the report's tables have it")
+    check_choice(kind or argument, name, choices)
 
 
 def _nothing_to_draw(needed: str, task: str) -> InputError:

@@ -18,6 +18,8 @@ from probekit.report.terminal import printable
 
 Inches = tuple[float, float]  # a width and a height
 
+QUICK_PNG = {"compress_level": 3}  # two thirds of the default's time, for a twentieth more bytes
+
 _PAD = 0.1  # inches
 _LEGEND_WIDTH = 70  # the characters that fit side by side under one panel
 

@@ -12,7 +12,15 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from probekit.report.layout import Inches, add_legend, add_panels, fit, new_figure, set_title
+from probekit.report.layout import (
+    QUICK_PNG,
+    Inches,
+    add_legend,
+    add_panels,
+    fit,
+    new_figure,
+    set_title,
+)
 from probekit.report.terminal import printable
 from probekit.runtime.errors import InputError
 
@@ -20,7 +28,7 @@ _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "probekit", "pdf.fonttype": 42
 _OPTIONS: dict[str, dict[str, Any]] = {
     "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
-    "png": {},
+    "png": {"pil_kwargs": QUICK_PNG},
 }
 _TITLE_CHARACTERS = 11  # to an inch
 

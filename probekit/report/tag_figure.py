@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.markers import CARETLEFTBASE
 
 from probekit.report.colours import GAIN, LIMIT, LOSS, WEAK
-from probekit.report.layout import Inches, add_panels, fit, new_figure, set_title
+from probekit.report.layout import QUICK_PNG, Inches, add_panels, fit, new_figure, set_title
 from probekit.report.picture import check_axes
 from probekit.report.terminal import printable
 from probekit.results.statistics import FEW_ERRORS, Reduction
@@ -43,7 +43,7 @@ def per_tag_figure(view: TaskView) -> Figure:
 
 def save_per_tag_figure(view: TaskView, path: Path) -> None:
     """Write the picture that a results folder has for each task."""
-    per_tag_figure(view).savefig(path, dpi=150)
+    per_tag_figure(view).savefig(path, dpi=150, pil_kwargs=QUICK_PNG)
 
 
 def ranked_tags(view: TaskView, baseline: str) -> list[str]:

@@ -284,6 +284,12 @@ def _on_labels(view: TaskView) -> Iterator[Caveat]:
             f"Left out for lack of a label: {train.unlabelled_words:,} training words and "
             f"{test.unlabelled_words:,} test words.",
         )
+    if train.unlabelled_sentences or test.unlabelled_sentences:
+        yield Caveat(
+            "labels",
+            f"Left out for lack of a label: {train.unlabelled_sentences:,} training sentences and "
+            f"{test.unlabelled_sentences:,} test sentences.",
+        )
     if unseen := view.summary.unseen_tags:
         listed = ", ".join(f"{tag} ({count:,})" for tag, count in unseen.items())
         text = f"Test tags never seen in training, which count as errors: {listed}."

@@ -1,10 +1,11 @@
 from dataclasses import replace
 
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import probekit
-from layered import LayeredEncoder, write_study
+from layered import NAMED, LayeredEncoder, annotated, write_study
 from probekit.study.demo.grammar import generate
 from support import HOSTILE, PlantedEncoder, quick_probe, write_conllu
 
@@ -30,6 +31,50 @@ def folders(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def scored(tmp_path_factory):
+    """Unsaved results of two encoders, on tasks whose headline is not accuracy."""
+    folder = tmp_path_factory.mktemp("scored")
+    corpus = write_conllu(folder / "c.conllu", map(annotated, generate(160, seed=2)))
+    tasks = [f"{NAMED}=entities:ner", "share=sentence:share:numeric", "coref"]
+    found = []
+    for seed, name in enumerate(["clear", "hazy"]):
+        encoder = LayeredEncoder(name, [2.5, 1.2 + seed / 4], seed=seed)
+        states = probekit.extract(encoder, corpus, folder / f"{name}.h5")
+        found.append(quick_probe(states, tasks=tasks, features=[1, 2], min_support=1))
+    return found
+
+
+@pytest.fixture(scope="session")
+def across(tmp_path_factory):
+    """Unsaved results from each of two corpora, on both and on a third. No word is shared."""
+    folder = tmp_path_factory.mktemp("across")
+    encoder = LayeredEncoder("polyglot", [2])
+    files = {}
+    for seed, name in enumerate(["aa", "aa-test", "bb", "bb-test", "news"]):
+        sentences = generate(30, seed=seed)
+        marked = [replace(s, words=[name[0] + word for word in s.words]) for s in sentences]
+        corpus = write_conllu(folder / f"{name}.conllu", marked)
+        files[name] = probekit.extract(encoder, corpus, folder / f"{name}.h5")
+    tests = {"aa": ["aa-test", "bb-test", "news"], "bb": ["bb-test", "aa-test"]}
+    return {
+        train: quick_probe(files[train], [files[name] for name in names], tasks=["pos"])
+        for train, names in tests.items()
+    }
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, study):
+    """A study of three checkpoints and their twin."""
+    folder = tmp_path_factory.mktemp("trained")
+    listed = [
+        (f"P, step {step}", False, [study / name], {"checkpoint": {"series": "P", "step": step}})
+        for step, name in [(0, "twin-1"), (10, "tuned"), (3000, "base")]
+    ]
+    write_study(folder, [*listed, ("P, step 3000", True, [study / "twin-0"])])
+    return folder
+
+
+@pytest.fixture(scope="session")
 def study(tmp_path_factory, treebank):
     """Two encoders that are alike at their best layers, and differ at layer 2. One has a twin."""
     folder = tmp_path_factory.mktemp("layered")
@@ -47,3 +92,9 @@ def study(tmp_path_factory, treebank):
     listed = [("base", False, ["base"]), ("base", True, ["twin-0", "twin-1"])]
     write_study(folder, [*listed, ("tuned", False, ["tuned"])])
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")

@@ -22,8 +22,9 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def report(folders, tmp_path_factory):
-    return Report.load(*folders).save(tmp_path_factory.mktemp("page") / "report.html")
+def report(folders, across, trained, tmp_path_factory):
+    report = Report(*folders, *across.values(), trained)
+    return report.save(tmp_path_factory.mktemp("page") / "report.html")
 
 
 @pytest.mark.parametrize("width", [1300, 380])
@@ -42,6 +43,8 @@ def test_the_page_stands_alone_fits_and_shows_text_as_text(browser, report, widt
     assert page.locator("tbody th").nth(1).inner_text() == HOSTILE
     assert HOSTILE in page.locator(".excerpts").first.inner_text()
     assert page.locator(".excerpts mark").count() == page.locator(".excerpts li").count() > 0
-    assert "too few encoders for a correlation" in page.locator("figcaption").first.inner_text()
+    assert "too few encoders for a correlation" in " ".join(
+        page.locator("figcaption").all_inner_texts()
+    )
     for link in page.locator("nav a").all():
         assert page.locator(f"{link.get_attribute('href')} h2").inner_text() == link.inner_text()

@@ -1,4 +1,4 @@
-"""Not even --force lets a report, a comparison or a figure replace what it was made from."""
+"""What a report and a comparison are made from. Not even --force lets an output replace it."""
 
 import shutil
 
@@ -59,3 +59,46 @@ def test_an_output_of_its_own_may_lie_beside_the_inputs_and_be_replaced(run, cop
     for _ in range(2):
         assert run(*COMPARE.split(), "s/base/against-word.csv", "--force")[0] == 0
     assert "detection_rer" in (copied / "base/against-word.csv").read_text()
+
+
+def test_results_stand_among_folders(study, results):
+    folders = Report.load(study / "base", study / "tuned")
+    loaded = Results.load(study / "base")
+    for mixed in Report(loaded, study / "tuned"), Report.load([loaded, str(study / "tuned")]):
+        assert mixed.frame("layers").equals(folders.frame("layers"))
+    assert Report(results).results("planted", "pos").data == results.data
+
+
+def test_unsaved_results_of_one_encoder_are_not_taken_for_seeds(results):
+    copies = [Results(results.data, results.predictions) for _ in range(2)]
+    frame = Report(copies).frame()
+    assert list(frame["encoder"]) == ["planted (1)", "planted (2)"]
+    assert list(frame["seeds"]) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda results: Report(results.data), "cannot be made from a dict"),
+        (lambda results: Report([results, None]), "cannot be made from a NoneType"),
+        (lambda _: Report([]), "at least one"),
+        (lambda results: Report(results, baseline=results), "`baseline` cannot be of type Results"),
+        (lambda results: Report(Results(results.data, [])), "0 predictions for"),
+        (lambda results: Report(results).plot_tags(3), "`task` cannot be of type int"),
+        (lambda results: Report(results).plot_tags("pos", ax="left"), "one matplotlib Axes"),
+        (
+            lambda results: probekit.compare(results, results.frame()),
+            "`b` cannot be of type DataFrame",
+        ),
+        (
+            lambda results: probekit.compare(Report(results), results),
+            "`a` cannot be of type Report",
+        ),
+        (lambda r: probekit.compare(r, r, features_b=["word"]), "Give one feature set"),
+        (lambda r: probekit.compare(r, r, tasks=[3]), "Give a list of the tasks' names"),
+        (lambda r: probekit.compare(r, r, test="news"), "scored on one test set"),
+    ],
+)
+def test_a_wrong_kind_of_argument_is_named(results, call, message):
+    with pytest.raises(InputError, match=message):
+        call(results)

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import bootstrap, permutation_test
 
 import probekit
-from layered import wrong_by_sentence
+from layered import touch_all, wrong_by_sentence
 from probekit import InputError, Report, Results
 from probekit.results.statistics import holm
 
@@ -22,7 +22,7 @@ def report(study):
 def exported(report, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     with pytest.MonkeyPatch.context() as patch:  # drawing is slow, and tested elsewhere
-        patch.setattr("probekit.report.figures.Picture.save", lambda _, path, __: path.touch())
+        patch.setattr("probekit.report.picture.Picture.save", touch_all)
         report.export(folder)
     return folder
 

@@ -6,6 +6,8 @@ from sklearn.metrics import confusion_matrix
 
 import probekit
 from probekit import InputError, Results
+from probekit.report.error_text import excerpt
+from probekit.results.error_analysis import Contrast
 from support import PlantedEncoder, quick_probe, sentence, write_conllu
 
 NOUN, VERB = ("DET", "NOUN", "PUNCT"), ("PRON", "VERB", "PUNCT")
@@ -40,6 +42,7 @@ def test_a_word_that_only_one_probe_gets_right_comes_with_its_sentence(folder):
         "sentence_id": "we watch [bold]",
         "positions": [2],
         "words": ["we", "watch", "[bold]"],
+        "spans": [],
     }
     assert not results.contrasts("pos", "NOUN")
     assert results.contrasts("pos", features="word", baseline="oracle") == results.contrasts("pos")
@@ -80,3 +83,20 @@ def test_a_mistyped_name_gets_its_nearest(results):
         results.contrasts("pos", "VERBS")
     with pytest.raises(InputError, match="unknown baseline 'words'"):
         results.contrasts("pos", baseline="words")
+
+
+@pytest.mark.parametrize(
+    ("spans", "marked"),
+    [
+        ([(1, 2)], "[his mother] sang"),
+        ([(3, 3), (1, 2)], "[his mother]2 [sang]1"),
+        ([(1, 2), (1, 1)], "[[his]2 mother]1 sang"),
+        ([(1, 3), (3, 3)], "[his mother [sang]2]1"),
+    ],
+)
+def test_a_span_is_marked_whole_and_a_pairs_spans_are_told_apart(spans, marked):
+    positions = sorted({place for first, last in spans for place in range(first, last + 1)})
+    contrast = Contrast("1", "", "A", "B", "", "s", positions, ["his", "mother", "sang"], spans)
+    words = excerpt(contrast).words
+    shown = ["[" * w.opens + w.form + "".join(f"]{n}" for n in w.closes) for w in words]
+    assert " ".join(shown) == marked
