@@ -69,10 +69,10 @@ def test_conllu_keeps_what_it_has_no_field_for(tmp_path, rows, text):
     assert list(read_conllu(tmp_path / "a")) == [written]
 
 
-AWKWARD_WORDS = WORDS.filter(str.strip) | st.sampled_from(
-    ["#", "_", '"', ",", ";", "#a", "1", "word"]
-)
-TAGGED_WORDS = st.tuples(AWKWARD_WORDS, st.sampled_from(["NN", "POS", "#", ",", "''"]))
+# Not those that stand for something else: -LRB-, -DOCSTART-, or a spreadsheet's quoted fields.
+PLAIN_WORDS = WORDS.filter(lambda word: word.strip() and not set(word) & set('-\\",;|'))
+AWKWARD_WORDS = PLAIN_WORDS | st.sampled_from(["#", "_", '"', ",", ";", "-", "#a", "1", "word"])
+TAGGED_WORDS = st.tuples(AWKWARD_WORDS, st.sampled_from(["NN", "PRP$", "#", ",", "''"]))
 TAGGED_SENTENCES = st.lists(st.lists(TAGGED_WORDS, min_size=1, max_size=4), min_size=1, max_size=3)
 
 
@@ -84,7 +84,7 @@ def test_columns_give_their_words_and_tags(tmp_path, sentences, separator, end):
     assert [list(zip(s.words, s.tag, strict=True)) for s in found] == sentences
 
 
-@check(TAGGED_SENTENCES.filter(lambda sentences: "\\" not in str(sentences)))
+@check(TAGGED_SENTENCES)
 def test_tagged_text_gives_its_words_and_tags(tmp_path, sentences):
     sentences = [[("a", "DT"), *sentence] for sentence in sentences]
     lines = [" ".join(map("/".join, sentence)) for sentence in sentences]

@@ -85,12 +85,16 @@ def other_than_text(path: Path) -> Likeness | None:
 
 def word_format(preview: Preview) -> str:
     """Choose the reader for a file that has a word on each line. Plain CoNLL-U has its own."""
-    layout = find_layout(preview)
-    is_plain = preview.dialect.separator == "\t" and not (preview.header_line or preview.is_quoted)
-    has_ten_fields = not layout.known and set(preview.block_widths) == {len(FIELD_NAMES)}
-    if not preview.blocks or (is_plain and (layout.names == FIELD_NAMES or has_ten_fields)):
+    if not preview.blocks:
         return "conllu"
-    return "columns"
+    if preview.header_line or preview.is_quoted:
+        return "columns"
+    layout = find_layout(preview)
+    if layout.known and layout.fits(preview.rows[0]):
+        is_conllu = layout.names == FIELD_NAMES and preview.dialect.separator == "\t"
+    else:  # it may be broken CoNLL-U, whose reader names the row at fault
+        is_conllu = len(preview.rows[0]) == len(FIELD_NAMES)
+    return "conllu" if is_conllu else "columns"
 
 
 def kind_of_text(path: Path) -> str | None:

@@ -35,6 +35,7 @@ def test_every_format_has_a_reader():
     ("name", "text", "format"),
     [
         ("a.CoNLLU.gz", row(1, "a"), "conllu"),
+        ("a.conllu", row(1, "a") + "2\tb\n", "conllu"),
         ("a.conll", "a\tDT\n", "columns"),
         ("a.conllu", row(1, "a").replace("\t", " "), "columns"),
         ("a.jsonl", '{"premise": "a", "hypothesis": "b"}', "snli"),
