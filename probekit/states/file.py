@@ -221,8 +221,3 @@ def has_sentence_vectors(states: States) -> bool:
 def sentence_rows(states: States) -> StoredRows:
     """Return the matrix of sentence vectors (sentences, dim), to be read in blocks."""
     return states._rows(states._vectors_name())
-
-
-def sentence_column(states: States, name: str) -> NDArray[Any] | None:
-    """Return each sentence's ``label`` or ``split``, if the input had them."""
-    return states.sentence_column(name) if name in states.sentence_columns else None

@@ -21,7 +21,6 @@ from probekit.states.encoding import EncodedBlock
 from probekit.states.file import FORMAT, FORMAT_VERSION, NO_HEAD
 from probekit.states.hdf5 import create
 from probekit.states.provenance import CorpusFile, CorpusRecord, Provenance
-from probekit.states.settings import DTYPES  # noqa: F401
 from probekit.text.corpus import Corpus
 from probekit.text.sentence import COLUMNS, Sentence
 from probekit.text.trees.given import InputTree, TreeTally
@@ -45,7 +44,7 @@ class Origin:
         cls, info: EncoderInfo, corpus: Corpus, seed: int | None = None, source: str | None = None
     ) -> "Origin":
         files = [CorpusFile.from_json(file) for file in corpus.describe_files()]
-        return cls(EncoderRecord.of(info), files, corpus._settings.words, seed, source)
+        return cls(EncoderRecord.of(info), files, corpus.settings.words, seed, source)
 
 
 def write_states(

@@ -113,3 +113,29 @@ def test_the_hashes_tell_other_words_from_other_labels(tmp_path):
     first, relabelled, reworded = corpora
     assert reworded["hash"] != first["hash"] == relabelled["hash"]
     assert reworded["labels_hash"] == first["labels_hash"] != relabelled["labels_hash"]
+
+
+def test_a_data_name_and_a_sample_of_words(tmp_path, treebank, monkeypatch):
+    monkeypatch.setenv("PROBEKIT_DATA", str(treebank.parent))
+    states = probekit.extract(PlantedEncoder(), "data:toy.conllu", tmp_path / "s.h5", words=200)
+    corpus = states.provenance["corpus"]
+    assert corpus["sample"] == 200
+    assert 200 <= corpus["words"] < 230
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"output": None}, "A path is needed"),
+        ({"encoder": PlantedEncoder}, "PlantedEncoder"),
+        ({"encoder": 3}, "int"),
+        ({"inputs": 3}, "int"),
+        ({"layers": [1.5]}, "names or whole numbers"),
+        ({"batch_size": "8"}, "a whole number"),
+        ({"words": "many"}, "a whole number"),
+    ],
+)
+def test_a_wrong_kind_of_argument_is_named(tmp_path, treebank, wrong, message):
+    right = {"encoder": PlantedEncoder(), "inputs": treebank, "output": tmp_path / "s.h5"}
+    with pytest.raises(InputError, match=message):
+        probekit.extract(**{**right, **wrong})
