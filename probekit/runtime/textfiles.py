@@ -133,7 +133,7 @@ def _check_line(path: Path, number: int, line: str, encoding: str) -> None:
     if len(line) > LINE_CHARACTERS:
         raise too_long(f"{path}:{number}", "line", "Break it into shorter ones")
     if "\0" in line:
-        if line.count("\0") > len(line) / 4:  # UTF-16 or UTF-32, taken for another encoding
+        if line.count("\0") > max(1, len(line) / 4):  # as in UTF-16 and UTF-32
             raise _not_text(f"{path}:{number}", 0)
         raise InputError(
             f"{path}:{number}: the byte 0x00 is no part of any text. "

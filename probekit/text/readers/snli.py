@@ -12,7 +12,7 @@ from pathlib import Path
 from probekit.runtime.errors import InputError, argument
 from probekit.text.column_names import safe_name
 from probekit.text.readers.cells import NOT_TEXT, as_list
-from probekit.text.readers.nli_labels import LABELS, SPELLINGS, parse_coding, spell, unknown_label
+from probekit.text.readers.nli_labels import SPELLINGS, parse_coding, spell, unknown_label
 from probekit.text.readers.plain import RawText
 from probekit.text.readers.records import (
     Fields,
@@ -28,9 +28,7 @@ from probekit.text.trees.brackets import parse_binary, parse_penn
 from probekit.text.trees.dependencies import check_tree
 from probekit.text.writing import Writing
 
-__all__ = ["LABELS"]
-
-LABEL_KEYS = ("gold_label", "gold", "label", "entailment_label", "entailment_judgment")
+_LABEL_KEYS = ("gold_label", "gold", "label", "entailment_label", "entailment_judgment")
 
 _log = logging.getLogger(__name__)
 _ALIKE = 0.7  # SNLI's parser respells a few words, such as "colour"
@@ -66,13 +64,9 @@ def names_a_pair(cells: Sequence[str]) -> bool:
     return sentence_keys([safe_name(cell) for cell in cells if looks_like_a_name(cell)]) is not None
 
 
-def is_header(line: str) -> bool:
-    return names_a_pair(re.split('[\t,;"]', line))
-
-
 def pair_records(source: object, columns: Sequence[str] = ()) -> Records:
     """Open a file of pairs, or take a data frame. ``columns`` is for a file with no header."""
-    needed = frozenset([*chain(*_NAMES), *LABEL_KEYS])
+    needed = frozenset([*chain(*_NAMES), *_LABEL_KEYS])
     layout = Layout(is_header=names_a_pair, needed=needed, short_rows=True, mend=_gold_after_votes)
     if isinstance(source, Path):
         records = file_records(source, layout, columns)
@@ -166,7 +160,7 @@ def _likely_columns(cells: Sequence[str]) -> list[str]:
 
 
 def _written_label(place: str, record: Fields) -> object:
-    key = next(filter(record.__contains__, LABEL_KEYS), None)
+    key = next(filter(record.__contains__, _LABEL_KEYS), None)
     if key is None:
         raise InputError(f"{place}: the pair has no gold_label or label. Add such a field.")
     return record[key]

@@ -12,14 +12,13 @@ from probekit.text.column_names import STORED_FOR_SENTENCES, STORED_FOR_WORDS, s
 from probekit.text.readers import snli
 from probekit.text.readers.cells import NOT_TEXT, as_label, is_missing
 from probekit.text.readers.delimited import (
-    TITLE_LINES,
     NumberedLine,
     count_cells,
     find_header,
     top_lines,
     warn_once,
 )
-from probekit.text.readers.frames import is_parquet, is_records
+from probekit.text.readers.frames import is_parquet
 from probekit.text.readers.plain import RawText
 from probekit.text.readers.records import (
     Fields,
@@ -39,8 +38,6 @@ from probekit.text.readers.table_columns import (
 )
 from probekit.text.sentence import Sentence
 from probekit.text.writing import Writing
-
-__all__ = ["TITLE_LINES", "is_records", "read_frame", "read_table", "table_kind"]
 
 # The columns that fill a sentence's own fields, with the names that they usually have.
 _WORD_FIELDS = {

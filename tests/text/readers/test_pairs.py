@@ -74,7 +74,7 @@ def test_in_glues_snli_the_gold_label_follows_any_number_of_votes(tmp_path, padd
         ["sentence1", "sentence2", "label1", "label2", "gold_label"],
         ["a", "b", "neutral", "neutral", "entailment"],
         ["a", "b", "neutral", "neutral", "neutral", "entailment", "contradiction"],
-        ["a", "b", "entailment", "neutral"],
+        ["a", "b", "entailment", *[""] * padded, "neutral"],
     ]
     text = "".join("\t".join(row + [""] * (7 - len(row)) * padded) + "\n" for row in rows)
     assert [label for *_, label in read(tmp_path / "a", text)] == [0, 2, 1]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from probekit import InputError
-from probekit.text.readers.snli import read_snli
+from probekit.text.readers.snli import read_pair_records, read_snli
 
 PAIRS = [('"Stop," he says.', "n/a"), ('"Stop," he says.', 'An open " quote')]
 HEADER = "gold_label\tSentence1\tSentence2\tlabel5\n"
@@ -47,8 +47,6 @@ def test_a_malformed_line_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize(
-    ("name", "pairs"), [("snli_1.0_dev.jsonl.gz", 10_000), ("train-subset.tsv.gz", 183_844)]
-)
-def test_the_size_of_snli(data, name, pairs):
-    assert sum(1 for _ in read_snli(data / "snli" / name)) == 2 * pairs
+def test_the_size_of_snli(data):
+    assert sum(1 for _ in read_snli(data / "snli/snli_1.0_dev.jsonl.gz")) == 2 * 10_000
+    assert sum(1 for _ in read_pair_records(data / "snli/train-subset.tsv.gz")) == 183_844

@@ -17,11 +17,14 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
+import probekit
 from probekit import InputError
 from probekit.text.readers.conllu import read_conllu
+from probekit.text.readers.formats import READERS
 from probekit.text.readers.frames import is_records
 from probekit.text.readers.snli import read_pairs
 from probekit.text.readers.tables import read_frame, read_table, table_kind
+from support import PlantedEncoder, quick_probe
 
 CASES = Path(__file__).parents[2] / "cases"
 
@@ -266,6 +269,26 @@ def test_the_advice_on_finding_the_text_works(read, text):
 def test_a_malformed_table_is_refused_by_line(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **options)
+
+
+def test_the_advice_on_a_word_in_each_row_works(read, tmp_path):
+    rows = ["sentence,word,tag\n1,Dogs,N\n1,bark,V\n", "2,Go,V\n"]
+    with pytest.raises(InputError, match=r"blank line after each sentence.*format='columns'"):
+        read("".join(rows))
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    found = READERS["columns"](tmp_path / "a.csv")
+    assert [sentence.words for sentence in found] == [("Dogs", "bark"), ("Go",)]
+
+
+def test_a_split_column_decides_what_is_tested(treebank, tmp_path):
+    rows = [
+        {"tokens": s.words, "upos": s.pos, "deprel": s.dep, "label": len(s) % 2}
+        for s in list(read_conllu(treebank))[:40]
+    ]
+    frame = pd.DataFrame(rows).assign(split=["train"] * 28 + ["validation"] * 4 + ["test"] * 8)
+    states = probekit.extract(PlantedEncoder(), frame, tmp_path / "a.h5")
+    results = quick_probe(states, tasks=["sentence:label"], features=["sentence"])
+    assert (results.data["train"]["sentences"], results.data["test"]["sentences"]) == (28, 8)
 
 
 def test_parquet_keeps_to_the_limits_and_is_refused_when_cut(tmp_path):
