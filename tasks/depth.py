@@ -41,7 +41,7 @@ class Depth(TreeTask):
     def __init__(self, rank: str | None = None) -> None:
         self.name, self._rank = parse_rank("depth", rank)
 
-    def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe:
+    def probe(self, dim: int, relations: Sequence[str]) -> TreeProbe:
         return DepthProbe(dim, self._rank)
 
     def baseline(self, training: Sequence[Tree]) -> Callable[[Sequence[Tree]], list[Array]]:

@@ -19,9 +19,9 @@ _DROPOUT = 0.3  # of the features
 class HeadProbe(TreeProbe):
     """A bilinear score chooses each word's head. A linear one labels the two side by side."""
 
-    def __init__(self, dim: int, relations: Array) -> None:
+    def __init__(self, dim: int, relations: Sequence[str]) -> None:
         super().__init__()
-        self.relations = relations
+        self.classes = tuple(relations)
         self.sizes = [RANK, RANK, len(relations), len(relations)]
         self.dropout = nn.Dropout(_DROPOUT)
         self.project = nn.Linear(dim, sum(self.sizes))
@@ -39,7 +39,7 @@ class HeadProbe(TreeProbe):
         return [arcs, child_labels[:, 1:] + head_labels.take_along_dim(chosen[..., None], dim=1)]
 
     def targets(self, trees: Sequence[Tree]) -> Tensor:
-        numbers = (np.searchsorted(self.relations, tree.relations) for tree in trees)
+        numbers = (np.searchsorted(self.classes, tree.relations) for tree in trees)
         return padded([np.column_stack([t.heads, n]) for t, n in zip(trees, numbers, strict=True)])
 
     def loss(self, features: Tensor, mask: Tensor, targets: Tensor) -> Tensor:
@@ -49,21 +49,25 @@ class HeadProbe(TreeProbe):
         return on_arcs + cross_entropy(labels, relations, reduction="sum")
 
     def predict(self, features: Tensor, mask: Tensor) -> list[Array]:
-        heads, labels = (scores.argmax(2).cpu().numpy() for scores in self(features, mask, None))
-        both = np.stack([heads.astype(object), self.relations[labels]], axis=1)
-        return [output[:, :n] for output, n in zip(both, mask.sum(1).tolist(), strict=True)]
+        """An output has three rows: the heads, the relations, and the heads' probabilities."""
+        arcs, labels = self(features, mask, None)
+        heads = arcs.argmax(2).cpu().numpy().astype(object)
+        relations = np.array(self.classes)[labels.argmax(2).cpu().numpy()]
+        probabilities = arcs.softmax(2).amax(2).cpu().numpy()
+        outputs = np.stack([heads, relations, probabilities], axis=1)
+        return [output[:, :n] for output, n in zip(outputs, mask.sum(1).tolist(), strict=True)]
 
 
 class Head(TreeTask):
-    """An output has a row of heads and a row of relations. The heads need not make a tree."""
+    """An output starts with a row of heads and a row of relations. The heads need not make a tree."""
 
     name = "head"
     kind = "bilinear"
     baseline_name = "most-frequent-offset"
     working_pair_bytes = 20  # an arc's score, its probability, and their gradients
 
-    def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe:
-        return HeadProbe(dim, np.unique(np.concatenate([tree.relations for tree in training])))
+    def probe(self, dim: int, relations: Sequence[str]) -> TreeProbe:
+        return HeadProbe(dim, relations)
 
     def baseline(self, training: Sequence[Tree]) -> Callable[[Sequence[Tree]], list[Array]]:
         forms = [form for tree in training for form in tree.forms]

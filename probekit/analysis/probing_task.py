@@ -107,9 +107,9 @@ class ProbingTask(ABC):
     def score(self, feature_set: str, probe: str, output: Any) -> ProbeOutcome:
         """Measure a probe's output for the test examples by the task's metrics."""
 
+    @abstractmethod
     def score_kept(self, feature_set: str, kept: KeptProbe) -> ProbeOutcome:
         """Score a probe that is already fitted, on the test examples."""
-        raise NotImplementedError
 
     @property
     def tags(self) -> Labels:

@@ -1,6 +1,7 @@
 """What ``probe`` can be asked for: each default and its check. Importing this needs no torch."""
 
-from collections.abc import Sequence
+import reprlib
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,6 +13,8 @@ from probekit.runtime import defaults
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.memory import MemoryLimit
 from probekit.runtime.paths import PathLike
+
+SPAN_POOLINGS = ("mean", "max", "endpoints")
 
 
 class ProbeSettings(BaseModel):
@@ -27,11 +30,13 @@ class ProbeSettings(BaseModel):
     solver: str = "batched"
     memory: str | None = None
     min_support: int | None = None
+    span_pooling: str = "mean"
+    words: int | None = None
 
     @classmethod
     def of(cls, **arguments: Any) -> Self:
         """Check a Python caller's arguments. Their types are freer than those in a study file."""
-        for name in arguments.keys() & {"top_k", "features"}:
+        for name in arguments.keys() & {"top_k", "features", "tasks"}:
             arguments[name] = _listed(arguments[name])
         if not isinstance(arguments.get("controls", False), bool):
             arguments["controls"] = _listed(arguments["controls"] or None)
@@ -46,9 +51,16 @@ class ProbeSettings(BaseModel):
 
     def check(self) -> None:
         """Refuse any value that is wrong whatever the states are."""
-        check_choice("preset", self.preset, PRESETS)
-        check_choice("probe", self.probe, PROBES)
-        check_choice("solver", self.solver, SOLVERS)
+        check_choice("preset", str(self.preset), PRESETS)
+        check_choice("probe", str(self.probe), PROBES)
+        check_choice("solver", str(self.solver), SOLVERS)
+        check_choice("span pooling", str(self.span_pooling), SPAN_POOLINGS)
+        words = self.words
+        if words is not None and not (_is_whole_number(words) and words > 0):
+            raise InputError(
+                f"{argument('words', words)} is not a number of words. Give 1 or more, or leave "
+                "it out to use every training sentence."
+            )
         if self.memory is not None:
             MemoryLimit.of(self.memory)
         support = self.min_support
@@ -58,7 +70,7 @@ class ProbeSettings(BaseModel):
                 "or leave it out to follow the test set's size."
             )
         for control in self.chosen_controls:
-            check_choice("control", control, CONTROLS)
+            check_choice("control", str(control), CONTROLS)
         if not all(isinstance(k, int) and k > 0 for k in self.top_k):
             raise InputError(
                 f"{argument('top_k')} takes positive whole numbers, not {list(self.top_k)}."
@@ -89,6 +101,8 @@ class ProbeRequest(ProbeSettings):
     model: PathLike | None = None
     pairs: PathLike | None = None
     cache: PathLike | None = None
+    transfer: bool = False
+    parallel: bool = False
     device: str = defaults.DEVICE
     seed: int = 0
 
@@ -99,6 +113,16 @@ class ProbeRequest(ProbeSettings):
 
     def check(self) -> None:
         super().check()
+        for task in self.chosen_tasks:
+            _check_task(task)
+        for name in self.features or ():
+            if not (isinstance(name, str) or _is_whole_number(name)):
+                raise InputError(
+                    f"{argument('features')} cannot hold {reprlib.repr(name)}. Give names of "
+                    "layers, and join those of one feature set by +, as in ['3', '3+6']."
+                )
+        if not isinstance(self.seed, Integral):
+            raise InputError(f"{argument('seed', self.seed)} is not a whole number. Give one.")
         if (self.model or self.pairs) and not (self.model and self.pairs and self.erase):
             raise InputError(
                 f"{argument('model')} and {argument('pairs')} go together, and with "
@@ -107,8 +131,7 @@ class ProbeRequest(ProbeSettings):
 
     @property
     def chosen_tasks(self) -> list[Any]:
-        alone = isinstance(self.tasks, str) or hasattr(self.tasks, "examples")
-        return [self.tasks] if alone else list(self.tasks)
+        return _listed(self.tasks)
 
     @property
     def feature_sets(self) -> list[str]:
@@ -120,4 +143,26 @@ DEFAULTS = ProbeRequest.model_construct()
 
 def _listed(values: Any) -> list[Any]:
     """A Python caller may give one value in place of a list."""
-    return [values] if isinstance(values, str | int) else list(values or [])
+    if values is None:
+        return []
+    alone = isinstance(values, str) or hasattr(values, "examples")
+    return list(values) if isinstance(values, Iterable) and not alone else [values]
+
+
+def _is_whole_number(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _check_task(task: object) -> None:
+    if isinstance(task, type):
+        raise InputError(
+            f"{argument('tasks')} holds the class {task.__name__}. Give an object of it: "
+            f"{task.__name__}()."
+        )
+    if isinstance(task, str):
+        return
+    if not (isinstance(getattr(task, "name", None), str) and hasattr(task, "examples")):
+        raise InputError(
+            f"{argument('tasks')} cannot hold {reprlib.repr(task)}. Give a task's name, such as "
+            "'pos', or an object that has a `name` and a method `examples`."
+        )

@@ -1,15 +1,21 @@
 """What ``probe`` returns."""
 
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from rich.text import Text
 
+from probekit.api.arguments import check_kind
+from probekit.report.blocks import Block
 from probekit.report.confusion_figure import confusion_size, draw_confusion
 from probekit.report.error_text import confusion_title
+from probekit.report.layer_figure import plot_run_layers
 from probekit.report.markup import to_html
 from probekit.report.run_tables import run_blocks
 from probekit.report.tag_figure import (
@@ -21,15 +27,24 @@ from probekit.report.tag_figure import (
 )
 from probekit.report.terminal import to_text
 from probekit.results.error_analysis import ErrorAnalysis
-from probekit.results.folder import Findings, Sentences, read_folder, write_folder
+from probekit.results.folder import (
+    OTHER_TESTS,
+    Findings,
+    WordsBySentence,
+    read_folder,
+    write_folder,
+)
 from probekit.results.records import ResultsRecord
 from probekit.results.sheets import SHEETS
 from probekit.results.view import TaskView, display_name
+from probekit.results.weights import KeptProbes
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.paths import PathLike, as_path
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from probekit.api.predict import PredictInputs
 
 
 class Results:
@@ -41,23 +56,51 @@ class Results:
         The content of ``results.json``.
     predictions : list of dict
         The rows of ``predictions.csv``, as strings.
+    other_tests : dict of Results
+        The same probes' results on each further test set, by the name of its file.
     """
 
     def __init__(self, data: dict[str, Any], predictions: list[dict[str, str]]) -> None:
+        check_kind("data", data, dict, "the content of results.json, or use Results.load(FOLDER)")
         self.data = data
         self.predictions = predictions
-        self._sentences: Sentences = {}
+        self.other_tests: dict[str, Results] = {}
+        self._kept: KeptProbes | None = None
+        self._record: ResultsRecord | None = None  # the typed form of ``_validated``
+        self._validated: dict[str, Any] | None = None  # ``data``, as it was when last checked
+        self._sentences: WordsBySentence = {}
         self._folders: list[Path] = []  # that it was loaded from or saved in
 
     @classmethod
     def load(cls, folder: PathLike) -> "Results":
         """Open a results folder, given by its own path or that of its ``results.json``."""
-        return results_of(read_folder(as_path(folder)), cls)
+        return results_of(read_folder(as_path(folder), whole=True), cls)
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
-        """Write ``results.json``, the CSV files and a figure for each task."""
+        """Write ``results.json``, the CSV files, the fitted probes and a figure for each task."""
         write_folder(as_path(folder), findings_of(self), save_per_tag_figure, force=force)
-        self._folders.append(as_path(folder).absolute())
+        place = as_path(folder).absolute()
+        self._folders.append(place)
+        for name, other in self.other_tests.items():
+            other._folders.append(place / OTHER_TESTS / name)
+
+    def weights(self, task: str, features: str | int | None = None) -> dict[str, NDArray[Any]]:
+        """Return a fitted probe's arrays, by default of the set that is best in cross-validation.
+
+        A linear probe has ``coef`` (outputs, dim) and ``intercept``, for the features as they are
+        stored, and a classifier has its ``classes``. Of two classes, only the second has weights.
+        """
+        probe = findings_of(self).probe(task, features)
+        arrays = {name: values.copy() for name, values in probe.arrays.items()}
+        return {**arrays, "classes": np.array(probe.classes)} if probe.classes else arrays
+
+    def predict(
+        self, inputs: "PredictInputs", output: PathLike | None = None, **arguments: Any
+    ) -> "DataFrame | Path":
+        """Apply the probes to a corpus or a states file, as ``probekit.predict`` does."""
+        from probekit.api.predict import predict  # which imports this module
+
+        return predict(self, inputs, output, **arguments)
 
     def frame(self, table: str = "probes") -> "DataFrame":
         """Return the content of one of the CSV files, such as "per_tag" or "predictions"."""
@@ -67,6 +110,10 @@ class Results:
         if table == "predictions":
             return DataFrame(self.predictions)
         return DataFrame(SHEETS[table](findings_of(self).record))
+
+    def plot_layers(self, task: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """Draw each layer's score beside the baselines. Without ``task``, each task has a panel."""
+        return plot_run_layers(findings_of(self), task, ax)
 
     def plot_tags(
         self,
@@ -131,11 +178,16 @@ class Results:
     def _view(self, task: str, features: str | int | None) -> TaskView:
         return TaskView(findings_of(self).record, task, None if features is None else str(features))
 
+    def _blocks(self) -> list[Block]:
+        findings = findings_of(self)
+        others = {name: other.record for name, other in findings.other_tests.items()}
+        return run_blocks(findings.record, others)
+
     def __rich__(self) -> Text:
-        return to_text(run_blocks(findings_of(self).record))
+        return to_text(self._blocks())
 
     def _repr_html_(self) -> str:
-        return to_html(run_blocks(findings_of(self).record))
+        return to_html(self._blocks())
 
     def __repr__(self) -> str:
         return self.__rich__().plain
@@ -144,6 +196,10 @@ class Results:
 def results_of(findings: Findings, kind: type[Results] = Results) -> Results:
     """Wrap a run's findings in the public object."""
     results = kind(findings.record.to_json(), findings.predictions)
+    results.other_tests = {name: results_of(f, kind) for name, f in findings.other_tests.items()}
+    results._record = findings.record
+    results._validated = findings.record.to_json()
+    results._kept = findings.kept
     results._sentences = findings.sentences
     results._folders = list(findings.folders)
     return results
@@ -151,10 +207,19 @@ def results_of(findings: Findings, kind: type[Results] = Results) -> Results:
 
 def findings_of(results: Results) -> Findings:
     """Return the typed content of the public object, with any edits that its ``data`` has had."""
-    try:
-        record = ResultsRecord.from_json(results.data)
-    except ValueError as error:
-        raise InputError(
-            f"The data of these results is damaged ({error}). Load or probe them again."
-        ) from error
-    return Findings(record, results.predictions, results._sentences, tuple(results._folders))
+    if results._record is None or results.data != results._validated:
+        try:
+            results._record = ResultsRecord.from_json(results.data)
+        except ValueError as error:
+            raise InputError(
+                f"The data of these results is damaged ({error}). Load or probe them again."
+            ) from error
+        results._validated = deepcopy(results.data)
+    return Findings(
+        record=results._record,
+        predictions=results.predictions,
+        sentences=results._sentences,
+        folders=tuple(results._folders),
+        kept=results._kept,
+        other_tests={name: findings_of(other) for name, other in results.other_tests.items()},
+    )

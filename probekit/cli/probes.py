@@ -21,14 +21,16 @@ from probekit.runtime import defaults
 
 _TASKS = (
     "pos, tag, dep, dep:subtypes, feats:KEY, misc:KEY, column:NAME, labels:FILE, arc, head, "
-    "distance, depth, length, content, order or senteval"
+    "distance, depth, entities:COLUMN, span:COLUMN, constituent, srl, coref, sentence:COLUMN, "
+    "length, content, order or senteval; NAME=TASK names one"
 )
 
 
 def probe(
     train: Annotated[Path, Argument(metavar="TRAIN.h5", help="The states to fit the probes on.")],
     test: Annotated[
-        Path | None, Option(help="The states to score. By default, a held-out fifth of TRAIN.")
+        list[Path] | None,
+        Option(help="The states to score; may be repeated. By default, a held-out fifth of TRAIN."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -41,6 +43,19 @@ def probe(
         list[str] | None,
         Option(help="Feature sets, as in 3,6 or uni+bi. The baselines always run."),
     ] = None,
+    words: Annotated[
+        int | None, Option(help="Fit on a random sample of sentences, with about so many words.")
+    ] = None,
+    transfer: Annotated[
+        bool, Option("--transfer", help="Allow test states from another encoder of the same width.")
+    ] = False,
+    parallel: Annotated[
+        bool,
+        Option("--parallel", help="The files are translations: hold out the same fifth of each."),
+    ] = False,
+    span_pooling: Annotated[
+        str, Option(help="How a span's words become one vector: mean, max or endpoints.")
+    ] = DEFAULTS.span_pooling,
     preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = DEFAULTS.preset,
     probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = DEFAULTS.probe,
     controls: Annotated[bool, Option("--controls", help="Run every control.")] = False,
@@ -87,6 +102,10 @@ def probe(
         output=output,
         tasks=split(task) or DEFAULTS.tasks,
         features=split(features),
+        words=words,
+        transfer=transfer,
+        parallel=parallel,
+        span_pooling=span_pooling,
         preset=preset,
         probe=probe,
         controls=controls or split(control),
@@ -103,4 +122,4 @@ def probe(
         force=force,
     )
     show(results)
-    print(f"\nThe results, predictions and figures are in {output}", file=sys.stderr)
+    print(f"\nThe results, predictions, probes and figures are in {output}", file=sys.stderr)

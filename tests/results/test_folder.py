@@ -22,7 +22,8 @@ def renamed(results, old, new):
 
 def test_saved_results_open_whole(results, tmp_path):
     results.save(tmp_path)
-    assert names(tmp_path) == {"results.json", "sentences.json", "per_tag_pos.png", *SHEETS}
+    others = {"results.json", "sentences.json", "probes.safetensors", "per_tag_pos.png"}
+    assert names(tmp_path) == others | SHEETS
     loaded = Results.load(tmp_path)
     assert (loaded.data, loaded.predictions) == (results.data, results.predictions)
     rers = [

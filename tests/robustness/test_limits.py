@@ -11,6 +11,7 @@ import probekit
 from probekit import InputError, Sentence
 from probekit.runtime import limits
 from probekit.text.corpus import Corpus
+from probekit.text.settings import InputSettings
 from support import PlantedEncoder, row
 
 
@@ -29,7 +30,7 @@ from support import PlantedEncoder, row
 def test_past_a_limit_the_survey_refuses(tmp_path, format, make, message):
     (tmp_path / "a").write_text(make())
     with pytest.raises(InputError, match=message):
-        Corpus(tmp_path / "a", format, "blank:en")
+        Corpus(tmp_path / "a", InputSettings(format=format, spacy="blank:en"))
 
 
 def test_the_longest_sentence_and_the_deepest_tree_go_through_a_tree_encoder(
@@ -40,7 +41,7 @@ def test_the_longest_sentence_and_the_deepest_tree_go_through_a_tree_encoder(
     states = probekit.extract(depspinn_folder, tmp_path / "a.conllu", tmp_path / "s.h5")
     assert states.layer("subtree").shape[0] == words
     (tmp_path / "a.mrg").write_text("(S " * limits.BRACKET_DEPTH + "a" + ")" * limits.BRACKET_DEPTH)
-    assert Corpus(tmp_path / "a.mrg", None, "blank:en").words == 1
+    assert Corpus(tmp_path / "a.mrg", InputSettings(spacy="blank:en")).words == 1
 
 
 @pytest.mark.parametrize("name", ["a.gz", "a.xz", "a.zip"])
@@ -54,7 +55,7 @@ def test_a_file_that_unpacks_without_end_is_refused(tmp_path, name):
             gzip.compress(content) if name == "a.gz" else lzma.compress(content, preset=0)
         )
     with pytest.raises(InputError, match=f"{name} unpacks to over 250 times"):
-        Corpus(path, "tokens", "blank:en")
+        Corpus(path, InputSettings(format="tokens", spacy="blank:en"))
 
 
 def test_too_many_classes_are_refused_before_any_fit(tmp_path):

@@ -15,6 +15,7 @@ from probekit.probes.descent import descend
 from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.scaling import Scaling
 from probekit.probes.settings import Schedule
+from probekit.results.weights import KeptProbe
 from probekit.runtime.batching import batches_by_length
 from probekit.runtime.seeds import seeded
 
@@ -49,7 +50,7 @@ class TreeFitter:
         """Count, generously, the bytes needed to fit on the first split and predict the second."""
         dim = matrices[0].dim
         with torch.device("meta"):  # which allocates nothing
-            probe = self._task.probe(dim, splits[0])
+            probe = self._task.probe(dim, _relations(splits[0]))
         weights = sum(parameter.numel() for parameter in probe.parameters())
         lengths = [len(tree) for trees in splits for tree in trees]
         batch_words = max(_BATCH_WORDS, *lengths)
@@ -68,13 +69,14 @@ class TreeFitter:
 
         Return the outputs for those trees.
         """
+        lengths = list(map(len, trees))
         self._scaling = self._fit_scaling(features)
         matrix = self._scaling.load(features, self._device)
 
         def with_targets(places: Array) -> list[tuple[_Batch, Tensor]]:
             return [
                 (batch, self._probe.targets([trees[n] for n in batch.places]).to(self._device))
-                for batch in self._batches(trees, places)
+                for batch in _batches(lengths, places, self._device)
             ]
 
         def loss(probe: TreeProbe, item: tuple[_Batch, Tensor]) -> Tensor:
@@ -85,18 +87,24 @@ class TreeFitter:
             return [batches[n] for n in torch.randperm(len(batches)).tolist()]
 
         with seeded(self._seed, self._device):
-            self._probe = self._task.probe(features.dim, trees).to(self._device)
+            self._probe = self._task.probe(features.dim, _relations(trees)).to(self._device)
             batches = with_targets(np.delete(np.arange(len(trees)), held))
             held_out = with_targets(held)
             self.stop = descend(
                 self._probe, loss, epoch, held_out, name, self._schedule, rate=self._probe.rate
             )
-        return self._outputs(matrix, trees, held)
+        return _outputs(self._probe, matrix, lengths, held)
 
     def predict(self, features: FeatureMatrix, trees: Sequence[Tree]) -> list[Array]:
         """Return each tree's output."""
-        matrix = self._scaling.load(features, self._device)
-        return self._outputs(matrix, trees, np.arange(len(trees)))
+        return kept_outputs(self._task, self.kept(), features, list(map(len, trees)), self._device)
+
+    def kept(self) -> KeptProbe:
+        """Return the fitted probe as arrays."""
+        scaling = self._scaling
+        tensors = {"mean": scaling.mean, "scale": scaling.scale, **self._probe.state_dict()}
+        arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+        return KeptProbe(self._task.kind, arrays, self._probe.classes)
 
     def _fit_scaling(self, features: FeatureMatrix) -> Scaling:
         scaling = Scaling.fit(features, standardize=True)
@@ -104,19 +112,43 @@ class TreeFitter:
             return scaling
         return replace(scaling, mean=0 * scaling.mean, scale=scaling.scale.hypot(scaling.mean))
 
-    def _batches(self, trees: Sequence[Tree], places: Array) -> Iterator[_Batch]:
-        starts = np.cumsum([0, *map(len, trees)])
-        lengths = [len(trees[n]) for n in places]
-        batches = batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=_BATCH_SENTENCES)
-        for batch in batches:
-            rows = [np.arange(starts[n], starts[n + 1]) for n in places[batch]]
-            mask = padded([np.ones(len(own), dtype=bool) for own in rows]).to(self._device)
-            yield _Batch(places[batch].tolist(), padded(rows), mask)
 
-    @torch.no_grad()
-    def _outputs(self, matrix: Tensor, trees: Sequence[Tree], places: Array) -> list[Array]:
-        outputs: dict[int, Array] = {}
-        for batch in self._batches(trees, places):
-            found = self._probe.predict(matrix[batch.rows], batch.mask)
-            outputs |= zip(batch.places, found, strict=True)
-        return [outputs[place] for place in places]
+def kept_outputs(
+    task: "TreeTask",
+    kept: KeptProbe,
+    features: FeatureMatrix,
+    lengths: Sequence[int],
+    device: torch.device,
+) -> list[Array]:
+    """Return a kept probe's output for each sentence. The features are those of all their words."""
+    tensors = {name: torch.tensor(values) for name, values in kept.arrays.items()}
+    scaling = Scaling(tensors.pop("mean"), tensors.pop("scale"), needed=True)
+    with torch.device("meta"):  # which draws no random numbers
+        probe = task.probe(features.dim, kept.classes)
+    probe.load_state_dict(tensors, assign=True)
+    matrix = scaling.load(features, device)
+    return _outputs(probe.to(device).eval(), matrix, lengths, np.arange(len(lengths)))
+
+
+def _relations(trees: Sequence[Tree]) -> list[str]:
+    return sorted({relation for tree in trees for relation in tree.relations.tolist()})
+
+
+def _batches(lengths: Sequence[int], places: Array, device: torch.device) -> Iterator[_Batch]:
+    starts = np.cumsum([0, *lengths])
+    chosen = [lengths[n] for n in places]
+    for batch in batches_by_length(chosen, max_tokens=_BATCH_WORDS, max_items=_BATCH_SENTENCES):
+        rows = [np.arange(starts[n], starts[n + 1]) for n in places[batch]]
+        mask = padded([np.ones(len(own), dtype=bool) for own in rows]).to(device)
+        yield _Batch(places[batch].tolist(), padded(rows), mask)
+
+
+@torch.no_grad()
+def _outputs(
+    probe: TreeProbe, matrix: Tensor, lengths: Sequence[int], places: Array
+) -> list[Array]:
+    outputs: dict[int, Array] = {}
+    for batch in _batches(lengths, places, matrix.device):
+        found = probe.predict(matrix[batch.rows], batch.mask)
+        outputs |= zip(batch.places, found, strict=True)
+    return [outputs[place] for place in places]

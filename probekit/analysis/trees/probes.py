@@ -20,6 +20,7 @@ class TreeProbe(nn.Module, ABC):
     """Its inputs are padded: features (sentences, words, dim), and a mask of the real words."""
 
     rate: float | None = None  # Adam's, if not the usual one
+    classes: tuple[str, ...] = ()  # the relations that it chooses among, if it does
 
     @abstractmethod
     def targets(self, trees: Sequence[Tree]) -> Tensor: ...

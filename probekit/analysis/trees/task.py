@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -11,12 +12,13 @@ from probekit.analysis.features import feature_matrix
 from probekit.analysis.probing_task import Need, ProbeOutcome, ProbingTask, Setup
 from probekit.analysis.splits import Sample, Split, for_stopping
 from probekit.analysis.task import Examples
-from probekit.analysis.trees.fitting import TreeFitter
+from probekit.analysis.trees.fitting import TreeFitter, kept_outputs
 from probekit.analysis.trees.gold import Array, Tree, read_trees
 from probekit.analysis.trees.probes import TreeProbe
 from probekit.probes.matrix import FeatureMatrix
 from probekit.results.records import DescentParams, Metrics, TagScores, TaskRecord
 from probekit.results.statistics import Labels
+from probekit.results.weights import KeptProbe
 from probekit.states.file import NO_HEAD, States
 
 
@@ -35,7 +37,8 @@ class TreeTask(ABC):
     kept_pair_bytes: ClassVar[int] = 0
 
     @abstractmethod
-    def probe(self, dim: int, training: Sequence[Tree]) -> TreeProbe: ...
+    def probe(self, dim: int, relations: Sequence[str]) -> TreeProbe:
+        """Make a probe that is not yet fitted. The training trees' ``relations`` are sorted."""
 
     @abstractmethod
     def baseline(self, training: Sequence[Tree]) -> Callable[[Sequence[Tree]], list[Array]]:
@@ -98,20 +101,25 @@ class Parsing(ProbingTask):
         )
 
     def fit(self, feature_set: str) -> ProbeOutcome:
-        train, test = self.features(feature_set)
+        train, _ = self.features(feature_set)
         trees = self._train_trees
         groups = self.train.split.groups[[tree.sentence for tree in trees]]
         held = np.flatnonzero(for_stopping(groups, self.seed))
         fitter = self._new_fitter()
         held_outputs = fitter.fit(train, trees, held, f"{self.name} on {feature_set}")
         found, gold = self._answers([trees[n] for n in held], held_outputs)
-        outcome = self.score(feature_set, self.probe, fitter.predict(test, self._test_trees))
-        return outcome.with_details(
+        return self.score_kept(feature_set, fitter.kept()).with_details(
             cv_mean=float(np.sum(found == gold) / max(1, len(gold))),
             best_params=DescentParams(epochs=fitter.stop.epochs),
             converged=fitter.stop.converged,
             dim=train.dim,
         )
+
+    def score_kept(self, feature_set: str, kept: KeptProbe) -> ProbeOutcome:
+        test = _matrix(self.test.split, self._test_trees, feature_set)
+        lengths = list(map(len, self._test_trees))
+        outputs = kept_outputs(self._task, kept, test, lengths, self.fitter.device)
+        return replace(self.score(feature_set, self.probe, outputs), kept=kept)
 
     def fit_shared_baseline(self) -> ProbeOutcome:
         guess = self._task.baseline(self._train_trees)
