@@ -1,4 +1,4 @@
-"""The command ``probe``."""
+"""The commands ``probe`` and ``predict``."""
 
 import sys
 from pathlib import Path
@@ -10,14 +10,20 @@ import probekit
 from probekit.analysis.analyses import CONTROLS
 from probekit.analysis.settings import DEFAULTS
 from probekit.cli.options import (
+    Columns,
     Device,
     Force,
+    Format,
     Seed,
+    Spacy,
+    TextColumn,
+    Words,
     show,
     split,
     whole_numbers,
 )
 from probekit.runtime import defaults
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 _TASKS = (
     "pos, tag, dep, dep:subtypes, feats:KEY, misc:KEY, column:NAME, labels:FILE, arc, head, "
@@ -123,3 +129,56 @@ def probe(
     )
     show(results)
     print(f"\nThe results, predictions, probes and figures are in {output}", file=sys.stderr)
+
+
+def predict(
+    results: Annotated[Path, Argument(metavar="RESULTS", help="A folder that `probe` wrote.")],
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="INPUT...", help="Treebanks or text files, or one states file."),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", help="A .conllu file, or a .csv file with probabilities.")
+    ],
+    task: Annotated[
+        list[str] | None, Option(help="The tasks to guess. By default, all that were probed.")
+    ] = None,
+    features: Annotated[
+        str | None, Option(help="The feature set. By default, each task's best in validation.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(help="The encoder, if it has moved. By default, the recorded one.")
+    ] = None,
+    transfer: Annotated[
+        bool, Option("--transfer", help="Allow another encoder of the same width.")
+    ] = False,
+    format: Format = None,
+    columns: Columns = None,
+    text_column: TextColumn = None,
+    words: Words = None,
+    spacy: Spacy = DEFAULT_MODEL,
+    batch_size: Annotated[
+        int, Option(help="The most sentences to encode at once.")
+    ] = defaults.BATCH_SIZE,
+    device: Device = defaults.DEVICE,
+    force: Force = False,
+) -> None:
+    """Apply the fitted probes of a results folder to new text or states."""
+    probekit.predict(
+        results,
+        inputs,
+        output,
+        tasks=split(task),
+        features=features,
+        encoder=encoder,
+        transfer=transfer,
+        format=format,
+        columns=columns,
+        text_column=text_column,
+        words=words,
+        spacy=spacy,
+        batch_size=batch_size,
+        device=device,
+        force=force,
+    )
+    print(f"The guesses are in {output}", file=sys.stderr)
