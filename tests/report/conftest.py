@@ -26,7 +26,7 @@ def folders(tmp_path_factory):
     for name, layer, accuracy in (HOSTILE, "oracle", 0.8), ("noisy", "noise", 0.6):
         encoder = PlantedEncoder(name=name, headline=[layer], nli_accuracy=accuracy)
         states = probekit.extract(encoder, corpus, folder / f"{layer}.h5")
-        quick_probe(states, tasks=["pos"], baselines=None, min_support=5, output=folder / layer)
+        quick_probe(states, tasks=["pos"], min_support=5, output=folder / layer)
     return [folder / "oracle", folder / "noise"]
 
 

@@ -40,8 +40,8 @@ def test_the_page_stands_alone_fits_and_shows_text_as_text(browser, report, widt
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate("[...document.images].every(i => i.naturalWidth > 200 && i.alt)")
     assert page.locator("img").count() == page.locator("figure").count() >= 4
-    assert page.locator("tbody th").nth(1).inner_text() == HOSTILE
-    assert HOSTILE in page.locator(".excerpts").first.inner_text()
+    assert HOSTILE in page.locator("tbody th").all_inner_texts()
+    assert HOSTILE in " ".join(page.locator(".excerpts").all_inner_texts())
     assert page.locator(".excerpts mark").count() == page.locator(".excerpts li").count() > 0
     assert "too few encoders for a correlation" in " ".join(
         page.locator("figcaption").all_inner_texts()

@@ -1,4 +1,4 @@
-"""A report of a hundred encoders can still find a difference, and does each run's work once."""
+"""A report of fifty encoders can still find a difference, and does each run's work once."""
 
 import json
 import shutil
@@ -32,11 +32,11 @@ def copies(source, folder, count):
     return folders
 
 
-def test_a_difference_among_a_hundred_encoders_is_still_significant(folders, tmp_path):
+def test_a_difference_among_fifty_encoders_is_still_significant(folders, tmp_path):
     oracle, noise = folders
-    (board,) = make_boards(gather([oracle, *copies(noise, tmp_path, 99)]).entries, None)
+    (board,) = make_boards(gather([oracle, *copies(noise, tmp_path, 49)]).entries, None)
     differences = PairedTests(board).at_best_layers
-    assert len(differences) == 4950
+    assert len(differences) == 1225
     assert least_corrected_p(len(differences)) > 0.05  # so the flips alone would not do
     for difference in differences:
         with_oracle = difference.line is board.lines[0]

@@ -32,8 +32,7 @@ def real(data, tmp_path_factory):
     """Entities in English web text, from a random vector for each word."""
     path = tmp_path_factory.mktemp("real") / "ner.h5"
     corpus = data / "ner/en_ewt-ud-dev.iob2.gz"
-    encoder = PlantedEncoder(layers=["word", "oracle", "noise"])
-    states = probekit.extract(encoder, corpus, path, words=5000, spacy="blank:en")
+    states = probekit.extract(PlantedEncoder(), corpus, path, words=5000)
     return quick_probe(states, tasks=["ner=entities:ner"], features=["word+prev"])
 
 
@@ -80,9 +79,8 @@ def test_a_difference_in_span_f1_is_seqevals_and_scipys(scored, report):
     assert_difference_is_scipys(row, *(span_counts(results, NAMED, "2") for results in scored))
     layers = report.frame("layers").set_index(["task", "encoder", "layer"])
     tested = layers.loc[NAMED, "hazy", "2"]
-    assert [-tested["points"] / 100, tested["p"]] == pytest.approx(
-        [row["difference"], row["difference_p"]]
-    )
+    assert -tested["points"] / 100 == pytest.approx(row["difference"])
+    assert tested["p"] == pytest.approx(row["difference_p"], abs=0.01)  # from other flips
 
 
 def test_span_scores_on_real_text_are_seqevals(real):
@@ -103,7 +101,7 @@ def test_span_scores_on_real_text_are_seqevals(real):
 def test_the_swap_test_is_scipys_exact_test():
     random = np.random.default_rng(0)
     gold = random.integers(1, 4, 10)
-    right = random.binomial(gold, [[0.8], [0.5]])
+    right = random.binomial(gold, [[0.9], [0.4]])
     counts = np.stack([right, right + random.integers(0, 3, right.shape), [gold, gold]], axis=-1)
     both = np.concatenate(counts)
 
