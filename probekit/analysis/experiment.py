@@ -18,7 +18,7 @@ _MOST_SUPPORT = 100
 
 
 class Experiment:
-    """Making one checks the task and the features. ``run`` then fills in the ``outcomes``.
+    """Making one checks the task and the features. ``fit`` then fills in the ``outcomes``.
 
     The ``candidates`` are the feature sets under study, and each is held against the ``baselines``.
     """
@@ -47,12 +47,14 @@ class Experiment:
         names = beyond_baselines or self.candidates
         return max(names, key=lambda name: self.outcomes[name].record.cv_mean or 0.0)
 
-    def run(self) -> Iterator[str]:
-        """Fit a probe on each feature set, naming each once it is done."""
-        self.outcomes[self.task.shared_baseline] = self.task.fit_shared_baseline()
-        for feature_set in self.feature_sets:
-            self.outcomes[feature_set] = self.task.fit(feature_set)
-            yield feature_set
+    def fit(self, feature_set: str) -> None:
+        """Fit one feature set's probe. The ``outcomes`` keep their order, whatever that of fits."""
+        task = self.task
+        if task.shared_baseline not in self.outcomes:
+            self.outcomes[task.shared_baseline] = task.fit_shared_baseline()
+        found = {**self.outcomes, feature_set: task.fit(feature_set)}
+        names = task.shared_baseline, *self.feature_sets
+        self.outcomes = {name: found[name] for name in names if name in found}
 
     def record(self) -> TaskRecord:
         record = self.task.record(self.baselines, self.headline)

@@ -1,4 +1,4 @@
-"""The order of a run's fits: feature set by feature set, so that the tasks share each one's rows."""
+"""The order of a run's fits: by feature set, so that the tasks share each one's rows."""
 
 from collections.abc import Sequence
 
@@ -20,9 +20,13 @@ def run_experiments(
             bar.set_postfix_str(f"{experiment.task.name}: {step} done", refresh=False)
             bar.update()
 
+        for feature_set in dict.fromkeys(name for e in experiments for name in e.feature_sets):
+            with experiments[0].task.fitter.preparations.sharing():
+                for experiment in experiments:
+                    if feature_set in experiment.feature_sets:
+                        experiment.fit(feature_set)
+                        done(experiment, feature_set)
         for experiment in experiments:
-            for feature_set in experiment.run():
-                done(experiment, feature_set)
             for analysis in analyses.applying_to(experiment):
                 evidence[experiment].append(analysis.run(experiment))
                 done(experiment, type(analysis).__name__)

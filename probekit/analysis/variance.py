@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
 
 from probekit.analysis.features import feature_matrix
 from probekit.analysis.splits import Split
 from probekit.probes.matrix import FeatureMatrix
+from probekit.probes.scaling import Spread
 from probekit.results.caveats import NEARLY_ALL
 from probekit.results.records import VarianceRecord
 from probekit.states.file import DERIVED
@@ -32,22 +32,21 @@ def _measure(split: Split, layer: str) -> VarianceRecord:
     matrix = feature_matrix(split.states, layer, unit, rows)
     centre, usual_distance = _centre_and_usual_distance(matrix)
 
-    everything = StandardScaler()
-    ordinary = StandardScaler()
+    everything = Spread(matrix.dim)
+    ordinary = Spread(matrix.dim)
     marks = []
     for block in matrix.blocks():
         block -= centre
-        far = np.linalg.norm(block, axis=1) > _FAR * usual_distance
-        everything.partial_fit(block)
-        if not far.all():
-            ordinary.partial_fit(block[~far])
+        far = np.sqrt(np.einsum("ij,ij->i", block, block)) > _FAR * usual_distance
+        everything.add(block)
+        ordinary.add(block[~far] if far.any() else block)
         marks.append(far)
     outliers = rows[np.concatenate(marks)]
 
-    by_dimension = _squared_deviations(everything)
+    by_dimension = everything.squares
     total = by_dimension.sum()
     # A constant layer has no variance for anything to hold.
-    remaining = _squared_deviations(ordinary).sum() / total if total else 1.0
+    remaining = ordinary.squares.sum() / total if total else 1.0
     shares = np.sort(by_dimension)[::-1].cumsum() / total if total else np.zeros(matrix.dim)
     largest = min(matrix.dim, 1 + int(np.sum(shares < NEARLY_ALL)))
     return VarianceRecord(
@@ -69,7 +68,3 @@ def _centre_and_usual_distance(matrix: FeatureMatrix) -> tuple[NDArray[np.float6
     sample = matrix.take(drawn).double().numpy()
     centre = np.median(sample, axis=0)
     return centre, float(np.median(np.linalg.norm(sample - centre, axis=1)))
-
-
-def _squared_deviations(scaler: StandardScaler) -> NDArray[np.float64]:
-    return np.asarray(scaler.var_ * scaler.n_samples_seen_)

@@ -29,6 +29,7 @@ class Series:
     penalty: str
     Cs: tuple[float, ...]  # rising
     class_weights: tuple[str | None, ...]
+    rough: bool = False  # whether the fits need only be good enough to be scored
 
     @property
     def settings(self) -> list[Setting]:

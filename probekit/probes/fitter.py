@@ -16,8 +16,8 @@ from probekit.probes.batched import BatchedSolver
 from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelled
 from probekit.probes.linear import Linear
 from probekit.probes.matrix import FeatureMatrix, Rows
+from probekit.probes.prepared import Preparations, Prepared
 from probekit.probes.reference import ReferenceSolver
-from probekit.probes.scaling import Scaling
 from probekit.probes.search import Trial, best_trial, search
 from probekit.probes.settings import Grid, Schedule
 from probekit.probes.tracker import Tracker
@@ -46,6 +46,7 @@ class Fitter:
     memory: MemoryLimit
     verbose: bool
     journal: Journal | None = None
+    preparations: Preparations = field(default_factory=Preparations, compare=False)
 
     def with_grid(self, **changes: Any) -> "Fitter":
         """Return a copy whose grid has these values."""
@@ -71,20 +72,21 @@ class Fitter:
 
         The best setting is that with the highest ``score``, which by default is the accuracy.
         """
-        scaling = Scaling.fit(matrix, standardize=self.grid.standardize)
-        solver = self._solver(matrix, scaling, labels, len(folds))
+        prepared = self._prepare(matrix)
+        scaling = prepared.scaling
+        solver = self._solver(prepared, labels, len(folds))
         subject = self._subject(matrix, labels, folds)
         refitted = len(modelled(np.unique(labels)))
         with progress_bar(name, unit="fits", total=refitted, show=self.verbose, even=False) as bar:
             tracker = Tracker(bar, self.journal, (subject,))
             solve = partial(_solve_once, solver, tracker)
-            validation = CrossValidation(matrix, scaling, labels, folds, solve, score)
+            validation = CrossValidation(prepared.matrix, scaling, labels, folds, solve, score)
 
             def evaluate(series: list[Series]) -> Mapping[Setting, Trial]:
                 tracker.extend(validation.outputs * sum(len(each.settings) for each in series))
                 return validation.evaluate(series)
 
-            trials = search(evaluate, self.grid)
+            trials = search(evaluate, self.grid, sum(len(held) for _, held in folds))
             best = best_trial(trials)
             (weights,), (converged,) = validation.refit(best.setting)
         converged = bool(converged) and all(trial.converged for trial in trials)
@@ -108,9 +110,12 @@ class Fitter:
         softmax = self.probe == "softmax"
         return footprint.to_search(matrix, outputs, folds, len(self.grid.first_Cs), softmax=softmax)
 
-    def _solver(
-        self, matrix: FeatureMatrix, scaling: Scaling, labels: NDArray[np.intp], folds: int
-    ) -> Solver:
+    def _prepare(self, matrix: FeatureMatrix) -> Prepared:
+        return self.preparations.prepare(matrix, self.memory, standardize=self.grid.standardize)
+
+    def _solver(self, prepared: Prepared, labels: NDArray[np.intp], folds: int) -> Solver:
+        matrix = prepared.matrix
+        scaling = prepared.scaling
         softmax = self.probe == "softmax"
         free = not self.grid.penalize_intercept
         if self.solver == "sklearn":
@@ -125,6 +130,7 @@ class Fitter:
             device=self.device,
             memory=self.memory,
             reserved=self._search_memory(matrix, int(labels.max()) + 1, folds),
+            prepared=prepared,
         )
 
 
@@ -136,8 +142,9 @@ class Refitter:
     ) -> None:
         fitter = fitter.with_grid(penalties=[penalty], Cs=[1], class_weights=[None])
         self._labels = labels
-        self._scaling = Scaling.fit(matrix, standardize=fitter.grid.standardize)
-        self._solver = fitter._solver(matrix, self._scaling, labels, 1)
+        prepared = fitter._prepare(matrix)
+        self._scaling = prepared.scaling
+        self._solver = fitter._solver(prepared, labels, 1)
         self._journal = fitter.journal
         self._subject = fitter._subject(matrix, labels, [])
         self._weights = np.zeros((labels.max() + 1, matrix.dim + 1))

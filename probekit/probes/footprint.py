@@ -18,10 +18,12 @@ def to_precondition(matrix: FeatureMatrix) -> int:
 
 def to_search(matrix: FeatureMatrix, outputs: int, folds: int, Cs: int, *, softmax: bool) -> int:
     """``outputs`` is that of a fold's chains in a series, each of which has so many ``Cs``."""
-    batch = outputs if softmax else min(folds * outputs, MOST_CHAINS)
+    batch = min(folds * outputs, max(MOST_CHAINS, outputs) if softmax else MOST_CHAINS)
     kinds = sum(int(part.kinds.max()) + 1 for part in matrix.parts if part.kinds is not None)
     block: int = matrix.slices(matrix.length)[0].stop
-    each = (4 * steps_kept(matrix.length) + 24) * matrix.dim + 8 * block + 3 * kinds
+    each = (4 * steps_kept(matrix.length) + 30) * matrix.dim + 8 * block + 3 * kinds
+    if matrix.repeats and len(matrix.parts) > 1:
+        each += matrix.length  # every row's slope, until those of a kind are added up
     if not softmax and passes_between(matrix.length, matrix.dim + 1):
         each += 2 * matrix.dim**2
     if softmax:

@@ -118,6 +118,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             class_weights=self.class_weights,
             standardize=self.standardize,
             penalize_intercept=not self.standardize if penalize is None else bool(penalize),
+            thorough=True,
         )
         fitter = Fitter(
             grid=grid,

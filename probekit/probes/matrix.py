@@ -13,7 +13,7 @@ from torch import Tensor
 Rows = NDArray[np.intp]
 
 BLOCK_ROWS = 8192
-BLOCK_VALUES = 2**21  # 8 MB in float32, which stays in cache between a pass's two products
+BLOCK_VALUES = 2**21  # 8 MB in float32
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,21 @@ class FeatureMatrix:
     @property
     def dim(self) -> int:
         return sum(part.dim for part in self.parts)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether every part knows which of its rows are equal, as word vectors do."""
+        return all(part.kinds is not None for part in self.parts)
+
+    def in_memory(self) -> "FeatureMatrix":
+        """Return the same features, read once and for all. Those that repeat stay as they are."""
+        parts = []
+        for part in self.parts:
+            if part.kinds is None:
+                blocks = (np.arange(rows.start, rows.stop) for rows in self.slices(self.length))
+                part = Part(part.dim, np.concatenate(list(map(part.read, blocks))).__getitem__)
+            parts.append(part)
+        return replace(self, parts=parts)
 
     def dtype_on(self, device: torch.device) -> torch.dtype:
         return torch.float32 if device.type == "mps" else self.dtype  # which has no float64

@@ -6,10 +6,39 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from probekit.probes.matrix import FeatureMatrix
+
+_CACHED_VALUES = 2**16
+
+
+class Spread:
+    """Each column's mean and squared deviations, in float64, gathered from blocks of rows."""
+
+    def __init__(self, dim: int) -> None:
+        self.rows = 0
+        self.mean = np.zeros(dim)
+        self.squares = np.zeros(dim)
+
+    def add(self, block: NDArray[np.floating[Any]]) -> None:
+        """Merge the rows in, by the update of Chan, Golub and LeVeque (1983)."""
+        step = max(16, _CACHED_VALUES // len(self.mean))
+        for start in range(0, len(block), step):
+            deviations = block[start : start + step].astype(np.float64)
+            mean = deviations.mean(0)
+            deviations -= mean
+            share = len(deviations) / (self.rows + len(deviations))
+            self.squares += np.einsum("ij,ij->j", deviations, deviations)
+            self.squares += self.rows * share * (mean - self.mean) ** 2
+            self.mean += share * (mean - self.mean)
+            self.rows += len(deviations)
+
+    def scale(self) -> NDArray[np.float64]:
+        """Return the standard deviations, but 1 where rounding could explain all of one."""
+        deviation = np.sqrt(self.squares / self.rows)
+        rounding = self.rows * np.finfo(np.float64).eps * np.abs(self.mean)
+        return np.where(deviation > rounding, deviation, 1.0)
 
 
 @dataclass(frozen=True)
@@ -25,11 +54,11 @@ class Scaling:
         mean = np.zeros(matrix.dim)
         scale = np.ones(matrix.dim)
         if standardize:
-            scaler = StandardScaler()
-            for block in matrix.blocks():
-                scaler.partial_fit(block)
-            mean = scaler.mean_
-            scale = scaler.scale_
+            spread = Spread(matrix.dim)
+            for rows in matrix.slices(matrix.length):
+                spread.add(matrix.take(np.arange(rows.start, rows.stop)).numpy())
+            mean = spread.mean
+            scale = spread.scale()
         rounded = [torch.from_numpy(values).to(matrix.dtype) for values in (mean, scale)]
         return cls(rounded[0], rounded[1], standardize)
 

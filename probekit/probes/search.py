@@ -1,5 +1,6 @@
 """The cross-validated search over settings."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
@@ -32,13 +33,18 @@ class Trial:
         return round(self.mean, 12)
 
 
-def search(evaluate: Callable[[list[Series]], Mapping[Setting, Trial]], grid: Grid) -> list[Trial]:
-    """Try every setting. Without Cs, try the default ones and widen them past a winning edge."""
+def search(
+    evaluate: Callable[[list[Series]], Mapping[Setting, Trial]], grid: Grid, rows: int
+) -> list[Trial]:
+    """Try every setting. Without Cs, try the default ones and widen them past a winning edge.
+
+    The scores are of so many held-out ``rows``, over all folds.
+    """
     penalties = tuple(dict.fromkeys(grid.penalties))
     weights = tuple(dict.fromkeys(grid.class_weights))
 
     def try_all(*values: float) -> list[Trial]:
-        found = evaluate([Series(penalty, values, weights) for penalty in penalties])
+        found = evaluate([Series(p, values, weights, not grid.thorough) for p in penalties])
         return [
             found[Setting(p, C, weight)] for C, weight, p in product(values, weights, penalties)
         ]
@@ -47,7 +53,7 @@ def search(evaluate: Callable[[list[Series]], Mapping[Setting, Trial]], grid: Gr
     for _ in range(grid.widenings if grid.Cs is None else 0):
         tried = [trial.setting.C for trial in trials]
         C = best_trial(trials).setting.C
-        if min(tried) < C < max(tried):
+        if min(tried) < C < max(tried) or not (grid.thorough or _wins_clearly(trials, rows)):
             break
         trials += try_all(C * 10 if max(tried) == C else C / 10)
     return sorted(trials, key=lambda trial: trial.setting.C)
@@ -56,6 +62,13 @@ def search(evaluate: Callable[[list[Series]], Mapping[Setting, Trial]], grid: Gr
 def best_trial(trials: Sequence[Trial]) -> Trial:
     """Return the most accurate trial. Ties go to the smaller C, then to the one listed first."""
     return min(trials, key=lambda trial: (-trial.merit, trial.setting.C))
+
+
+def _wins_clearly(trials: Sequence[Trial], rows: int) -> bool:
+    """Tell whether the best C beats all others by more than the standard error of a score."""
+    best = best_trial(trials)
+    second = max(trial.merit for trial in trials if trial.setting.C != best.setting.C)
+    return best.merit - second > math.sqrt(second * (1 - second) / rows)
 
 
 def as_cv_results(trials: Sequence[Trial]) -> dict[str, Any]:

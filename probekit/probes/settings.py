@@ -15,6 +15,9 @@ class Grid:
 
     Without ``Cs``, the default ones are tried. While the best C is the largest or the smallest,
     one more is added beyond it, at most ``widenings`` times.
+
+    A ``thorough`` search solves the folds as tightly as the refit, and widens for any gain. Another
+    solves them only until their scores hold still, and widens for a gain above the noise.
     """
 
     penalties: Sequence[str] = ("l2",)
@@ -23,6 +26,7 @@ class Grid:
     standardize: bool = True
     penalize_intercept: bool = False
     widenings: int = 3
+    thorough: bool = False
 
     @property
     def first_Cs(self) -> Sequence[float]:
@@ -37,6 +41,7 @@ PRESETS = {
         class_weights=(None, "balanced"),
         standardize=False,
         penalize_intercept=True,
+        thorough=True,
     ),
 }
 

@@ -6,12 +6,12 @@ from probekit.probes.search import Trial, best_trial, search
 from probekit.probes.settings import Grid
 
 
-def run(accuracy, Cs=None):
+def run(accuracy, rows=10**6, **options):
     def evaluate(grid):
         settings = [setting for series in grid for setting in series.settings]
         return {setting: Trial(setting, (accuracy(setting.C),), True) for setting in settings}
 
-    trials = search(evaluate, Grid(Cs=Cs))
+    trials = search(evaluate, Grid(**options), rows)
     return [trial.setting.C for trial in trials], best_trial(trials).setting.C
 
 
@@ -25,7 +25,19 @@ def run(accuracy, Cs=None):
     ],
 )
 def test_the_default_grid_widens_at_most_three_times(peak, tried, chosen):
-    assert run(lambda C: -abs(math.log(C / peak))) == (tried, chosen)
+    assert run(lambda C: 0.9 - abs(math.log(C / peak)) / 100) == (tried, chosen)
+
+
+@pytest.mark.parametrize(
+    ("options", "last"), [({"rows": 500}, 1), ({"rows": 5000}, 1000), ({"thorough": True}, 1000)]
+)
+def test_only_a_thorough_search_widens_for_a_gain_within_the_noise(options, last):
+    """A point is under the standard error of 500 rows, and over that of 5,000."""
+    assert run(lambda C: 0.9 + math.log10(C) / 100, **{"rows": 500, **options})[1] == last
+
+
+def test_equal_scores_are_no_reason_to_widen():
+    assert run(lambda C: 1.0) == ([0.01, 0.1, 1], 0.01)
 
 
 def test_a_given_grid_is_not_widened():

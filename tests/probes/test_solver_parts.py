@@ -15,9 +15,11 @@ from probekit.probes.scaling import Scaling
 from probekit.probes.solver import design as designs
 from probekit.probes.solver import hessians, product
 from probekit.probes.solver.history import StepMemory
-from probekit.probes.solver.losses import OneVsRest, Softmax
+from probekit.probes.solver.losses import OneVsRest, Softmax, Targets
 from probekit.probes.solver.penalties import PENALTIES
+from probekit.probes.solver.preconditioner import InverseHessian, Moments, Preconditioner
 from probekit.probes.solver.problem import Group, Problem, group_rows
+from probekit.probes.solver.scaled_rows import ScaledRows
 from probekit.probes.solver.tangent import tangent
 from probekit.probes.tracker import Tracker
 from support import batched_solver
@@ -61,15 +63,24 @@ def test_a_sweep_is_two_products_and_the_same_whatever_is_kept(with_kinds):
     for room in 10**9, 5000, 0:
         design, x = load(word_vectors(with_kinds=with_kinds), rows, room)
         assert isinstance(design, designs.RepeatedDesign) == with_kinds
-        found.append(design.sweep(w, lambda scores, block: scores.tanh() * factors[:, block]))
+        found.append(design.sweep(w, lambda scores, block: scores.tanh() * factors.T[block]))
         assert torch.equal(found[0], found[-1])
     torch.testing.assert_close(found[0], ((w @ x.T).tanh() * factors) @ x)
+
+
+def group(design, labels, repeats=None):
+    return Group.of(design, Targets(labels, repeats), torch.eye(3, dtype=torch.float64))
+
+
+def one_vs_rest(classes, up=None, down=None):
+    own = torch.arange(3)[:, None] == classes
+    return OneVsRest(1 - 2 * own.double(), None if up is None else torch.where(own, up, down))
 
 
 def evaluate(loss, w):
     """Evaluate on all rows, as two groups."""
     source = word_vectors(with_kinds=False)
-    groups = [Group(load(source, rows)[0], LABELS[rows]) for rows in (ROWS[:90], ROWS[90:])]
+    groups = [group(load(source, rows)[0], LABELS[rows]) for rows in (ROWS[:90], ROWS[90:])]
     return Problem(loss, groups, np.ones((2, len(w)), dtype=bool)).evaluate(w)
 
 
@@ -93,13 +104,12 @@ def test_the_binary_loss(size):
     _, x = load(word_vectors(with_kinds=False))
     up, down = randn(2, 3, 1).exp()
     positive = torch.arange(3)[:, None] == LABELS
-    columns = (t.double().view(3, 1, 1) for t in (torch.arange(3), up, down))
 
     def plain(w):
         losses = binary_cross_entropy_with_logits(w @ x.T, positive.double(), reduction="none")
         return (losses * torch.where(positive, up, down)).sum(1)
 
-    assert_same_as_autograd(OneVsRest(*columns), size * randn(3, 9), plain)
+    assert_same_as_autograd(one_vs_rest(torch.arange(3), up.T, down.T), size * randn(3, 9), plain)
 
 
 @pytest.mark.parametrize("size", [0.1, 30])
@@ -113,33 +123,50 @@ def test_the_softmax_loss(size):
             [cross_entropy(x @ v.T, LABELS, by, reduction="sum") for v, by in chains]
         )
 
-    assert_same_as_autograd(Softmax(torch.arange(3), weights[:, None]), size * randn(2, 27), plain)
+    loss = Softmax(torch.arange(3).expand(2, 3), torch.arange(3), weights.T)
+    assert_same_as_autograd(loss, size * randn(2, 27), plain)
 
 
 @pytest.mark.parametrize("name", PENALTIES)
 def test_no_point_is_lower_than_the_gap_allows(name):
-    ones = torch.ones((200, 1, 1), dtype=torch.float64)
-    loss, penalty = OneVsRest(ones, ones, ones), PENALTIES[name]
-    w, strength = randn(200, 9) * torch.logspace(-3, 0, 200)[:, None], 20 * ones[:, 0]
+    ones = torch.ones((200, 1), dtype=torch.float64)
+    loss, penalty = one_vs_rest(ones.T), PENALTIES[name]
+    w, strength = randn(200, 9) * torch.logspace(-3, 0, 200)[:, None], 20 * ones
     at = evaluate(loss, w)
     objectives = at.value + strength * penalty.value(w)
     floors = objectives - penalty.gap(w, at.value, tangent(at), strength)
     assert 0.3 * objectives.min() < floors.max() <= objectives.min()
 
 
-@pytest.mark.parametrize("with_kinds", [False, True])
-def test_a_hessian_from_every_row_is_exact(with_kinds, monkeypatch):
+def test_a_hessian_from_every_row_is_exact(monkeypatch):
     monkeypatch.setattr("probekit.probes.solver.problem.ROWS_PER_DIM", 10**6)
-    _, (_, source) = word_vectors(with_kinds=with_kinds).split()
+    _, (_, source) = word_vectors(with_kinds=False).split()
     (design, x), w, positive = load(source), randn(1, 5), (LABELS == 1).double()
-    loss = OneVsRest(*torch.tensor([1, 3, 0.5]).double().view(3, 1, 1, 1))
-    found = Problem(loss, [Group(design, LABELS)], np.ones((1, 1), dtype=bool)).hessians(w)
+    loss, repeats = one_vs_rest(*torch.tensor([1, 3, 0.5]).double()), randn(300, 1).exp()
+    found = Problem(loss, [group(design, LABELS, repeats)], np.ones((1, 1), dtype=bool)).hessians(w)
 
     def plain(v):
-        weights = 0.5 + 2.5 * positive
+        weights = (0.5 + 2.5 * positive) * repeats[:, 0]
         return binary_cross_entropy_with_logits(x @ v, positive, weights, reduction="sum")
 
     torch.testing.assert_close(found[0], torch.autograd.functional.hessian(plain, w[0]))
+
+
+@pytest.mark.parametrize("intercept_ridge", [0.0, 2.0])
+def test_the_preconditioner_inverts_its_model_of_the_hessian(intercept_ridge):
+    source = word_vectors(with_kinds=False)
+    scaling = Scaling.fit(source, standardize=False)
+    runs = [Moments.of(ScaledRows(run, scaling, ROWS, CPU)) for _, run in source.split()]
+    centre, v = randn(1, 1, 8), randn(1, 9)
+    numbers = torch.tensor([5, 0.3, 5 / (5 + intercept_ridge)], dtype=torch.float64).view(3, 1, 1)
+    inverse = InverseHessian(Preconditioner.of(runs, PENALTIES["l2"]), centre, *numbers)
+
+    covariances = [run.T.cov(correction=0) for run in source.take(ROWS).split(4, dim=1)]
+    u = pad(centre[0], (0, 1), value=1)
+    hessian = 5 * (pad(torch.block_diag(*covariances), (0, 1, 0, 1)) + u.T @ u)
+    hessian += torch.tensor([0.3] * 8 + [intercept_ridge], dtype=torch.float64).diag()
+    torch.testing.assert_close(inverse.solve(v), v @ hessian.inverse())
+    torch.testing.assert_close(inverse.squared_norm(v), v @ hessian.inverse() @ v.T)
 
 
 def test_a_sample_of_the_rows_stands_for_all_of_them():
@@ -191,6 +218,8 @@ def test_every_tensor_is_made_on_the_chosen_device(with_kinds, softmax):
 
 def test_the_product_is_right_for_strided_operands(monkeypatch):
     monkeypatch.setattr(product, "_LARGE", 1)
+    monkeypatch.setattr(product, "_made_by_intel", lambda: False)
+    monkeypatch.setattr(product, "_fastest_cpu_product", product._fastest_cpu_product.__wrapped__)
     a, b = torch.randn(2, 40, 50)
     for left, right in [(a, b), (a.T, b.T), (a[:1], b[3:]), (a[:, 5:9], b[:4].T)]:
         expected = left.double().numpy() @ right.double().numpy().T
@@ -207,5 +236,6 @@ def test_onednn_never_gets_a_slice_of_columns(monkeypatch):
 
 
 def test_the_product_falls_back_where_onednn_is_missing(monkeypatch):
+    monkeypatch.setattr(product, "_made_by_intel", lambda: False)
     monkeypatch.setattr(product, "_onednn", lambda a, b: torch.ops.mkldnn.no_such_operator(a, b))
     assert product._fastest_cpu_product.__wrapped__() is product._plain

@@ -14,23 +14,21 @@ from probekit.probes.scaling import Scaling
 from probekit.probes.solver.product import inner_products
 from probekit.probes.solver.scaled_rows import ScaledRows
 
-Respond = Callable[[Tensor, slice], Tensor]
+_TILE_ROWS = 1024  # for each thread
+
+Respond = Callable[[Tensor, slice], Tensor]  # from some rows' scores (rows, outputs) to as many
 
 
 class Design(Protocol):
     dim: int  # with the constant column, which comes last
     nbytes: int  # what it keeps in memory
-    distinct: int | None  # how many rows ``weigh`` yields; None if it cannot
 
     @property
     def radius(self) -> float:
         """No row is longer than this, without its constant."""
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
-        """Return ``respond(w @ X.T) @ X``. It responds to a block of rows at a time, in cache."""
-
-    def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
-        """Yield blocks of distinct rows, and ``respond(w @ X.T)`` added up over equal ones."""
+        """Return ``respond(X @ w.T).T @ X``. It responds to a tile of rows at a time, in cache."""
 
 
 def load_design(
@@ -38,7 +36,8 @@ def load_design(
 ) -> Design:
     """Take the rows, and keep at most ``room`` bytes of them."""
     kinds = [part.kinds[rows] for part in matrix.parts if part.kinds is not None]
-    if len(kinds) == len(matrix.parts) and all(2 * len(np.unique(k)) <= len(rows) for k in kinds):
+    repeated = 1 < len(kinds) == len(matrix.parts)
+    if repeated and all(2 * len(np.unique(kind)) <= len(rows) for kind in kinds):
         return RepeatedDesign(matrix, scaling, rows, kinds, device, room)
     return DenseDesign(ScaledRows(matrix, scaling, rows, device, room))
 
@@ -48,30 +47,36 @@ class DenseDesign:
         self._table = table
         self.dim = table.dim + 1
         self.nbytes = table.nbytes
-        self.distinct: int | None = len(table)
 
     @property
     def radius(self) -> float:
         return self._table.radius
 
     def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield blocks of rows, each with ``respond(X @ w.T)``."""
         for rows, x in self._table.blocks(w.dtype):
-            yield x, respond(inner_products(w[:, :-1], x).add_(w[:, -1:]), rows)
+            yield x, respond(inner_products(x, w[:, :-1]).add_(w[:, -1]), rows)
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
-        weights = w[:, :-1].contiguous()
-        intercepts = w[:, -1:]
-        gradient = torch.zeros_like(weights)
+        weights = w[:, :-1].T.contiguous().T  # the layout in which the product is fastest
+        intercepts = w[:, -1].contiguous()
+        gradient = w.new_zeros(weights.shape)
         total = torch.zeros_like(intercepts)
-        for rows, x in self._table.blocks(w.dtype):
-            slopes = respond(inner_products(weights, x).add_(intercepts), rows)
-            gradient += inner_products(slopes, x.T)
-            total += slopes.sum(1, keepdim=True)
-        return torch.cat([gradient, total], dim=1)
+        for block, values in self._table.blocks(w.dtype):
+            for tile in _tiles(len(values), w.device):
+                x = values[tile]
+                rows = slice(block.start + tile.start, block.start + tile.stop)
+                slopes = respond(inner_products(x, weights).add_(intercepts), rows)
+                gradient += inner_products(slopes.T, x.T)
+                total += slopes.sum(0)
+        return torch.cat([gradient, total[:, None]], dim=1)
 
 
 class RepeatedDesign:
-    """Features whose parts repeat, as word vectors do. Each distinct one is multiplied once."""
+    """Features of several parts that repeat, as the vectors of a word and its neighbours do.
+
+    Each distinct value of a part, or *kind*, is multiplied once.
+    """
 
     def __init__(
         self,
@@ -95,42 +100,40 @@ class RepeatedDesign:
             self._kinds = self._kinds + len(table)
             room = room - table.nbytes
         self.nbytes = sum(table.nbytes for *_, table in self._tables)
-        self._numbers = torch.as_tensor(np.column_stack(numbers), device=device)
-        self.distinct = self._kinds if len(self._tables) == 1 else None
+        self._kinds_by_row = torch.as_tensor(np.column_stack(numbers), device=device)
+        flat = self._kinds_by_row.flatten()
+        self._rows_by_kind = flat.argsort(stable=True) // len(kinds)
+        sizes = flat.bincount()
+        self._starts = sizes.cumsum(0) - sizes  # of each kind's rows
 
     @property
     def radius(self) -> float:
         return math.hypot(*(table.radius for *_, table in self._tables))
 
     def sweep(self, w: Tensor, respond: Respond) -> Tensor:
-        gradient = torch.zeros_like(w)
-        summed, gradient[:, -1] = self._by_kind(w, respond)
-        for columns, first, table in self._tables:
-            for kinds, x in table.blocks(w.dtype):
-                gradient[:, columns] += inner_products(summed[first:][kinds].T, x.T)
-        return gradient
-
-    def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
-        ((*_, table),), (summed, _) = self._tables, self._by_kind(w, respond)
-        for kinds, x in table.blocks(w.dtype):
-            yield x, summed[kinds].T
-
-    def _by_kind(self, w: Tensor, respond: Respond) -> tuple[Tensor, Tensor]:
-        """Return the responses added up for each kind (kinds, outputs), and for all rows."""
         scores = w.new_empty((self._kinds, len(w)))
         for columns, first, table in self._tables:
+            weights = w[:, columns].T.contiguous().T
             for kinds, x in table.blocks(w.dtype):
-                scores[first:][kinds] = inner_products(x, w[:, columns])
+                scores[first:][kinds] = inner_products(x, weights)
 
-        summed = torch.zeros_like(scores)
-        total = w.new_zeros(len(w))
-        for start in range(0, len(self._numbers), BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            numbers = self._numbers[rows]
-            block = embedding_bag(numbers, scores, mode="sum").T.contiguous()
-            slopes = respond(block.add_(w[:, -1:]), rows)
-            total += slopes.sum(1)
-            by_row = slopes.T.contiguous()
-            for number in numbers.T:
-                summed.index_add_(0, number, by_row)
-        return summed, total
+        intercepts = w[:, -1].contiguous()
+        slopes = w.new_empty((len(self._kinds_by_row), len(w)))
+        for rows in _tiles(len(slopes), w.device):
+            by_row = embedding_bag(self._kinds_by_row[rows], scores, mode="sum")
+            slopes[rows] = respond(by_row.add_(intercepts), rows)
+        by_kind = embedding_bag(self._rows_by_kind, slopes, self._starts, mode="sum")
+
+        gradient = torch.zeros_like(w)
+        gradient[:, -1] = slopes.sum(0)
+        for columns, first, table in self._tables:
+            for kinds, x in table.blocks(w.dtype):
+                gradient[:, columns] += inner_products(by_kind[first:][kinds].T, x.T)
+        return gradient
+
+
+def _tiles(length: int, device: torch.device) -> list[slice]:
+    """Cut rows into equal tiles, which a processor's cache holds from one product to the next."""
+    most = _TILE_ROWS * torch.get_num_threads() if device.type == "cpu" else BLOCK_ROWS
+    size = math.ceil(length / math.ceil(length / min(most, BLOCK_ROWS)))
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

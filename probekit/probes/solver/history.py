@@ -14,9 +14,9 @@ from probekit.probes.solver.product import dot
 from probekit.probes.solver.snapshot import SearchState
 
 
-def steps_kept(rows: int) -> int:
+def steps_kept(rows: int, *, rough: bool = False) -> int:
     """A longer history saves passes, so keep one that costs under a tenth of a pass."""
-    return min(24, max(10, rows // 600))
+    return 6 if rough else min(24, max(10, rows // 600))
 
 
 class StepMemory:

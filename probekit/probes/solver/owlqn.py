@@ -17,7 +17,7 @@ from torch import Tensor
 from probekit.probes.solver.hessians import NARROW_EVERY, Hessians, narrow_width, passes_between
 from probekit.probes.solver.history import StepMemory, steps_kept
 from probekit.probes.solver.penalties import Penalty
-from probekit.probes.solver.preconditioner import Preconditioner
+from probekit.probes.solver.preconditioner import InverseHessian, Preconditioner
 from probekit.probes.solver.problem import Evaluation, Problem
 from probekit.probes.solver.product import dot
 from probekit.probes.solver.snapshot import SearchState
@@ -25,13 +25,13 @@ from probekit.probes.solver.tangent import levelled, tangent
 
 _WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
 
-Numbers = NDArray[np.float64]
+ByChain = NDArray[np.float64]  # a number for each chain
 
 
 class Outlook(NamedTuple):
-    objective: Numbers
-    promised: Numbers  # the gain that the quadratic model expects
-    gap: Numbers
+    objective: ByChain
+    promised: ByChain  # the gain that the quadratic model expects
+    gap: ByChain
 
 
 class Search:
@@ -49,14 +49,15 @@ class Search:
         self.w = self._centre(start)
         self.rounding = 2 * torch.finfo(start.dtype).eps  # the relative noise in an objective
         self._penalised = problem.penalised(start)
+        self._centres = problem.centres().to(start.dtype)
         self._size = self._penalty_at(self.w)
         self._length, self._scale = np.ones((2, len(start)))
         self._straight = np.zeros(len(start), dtype=bool)
-        self.history = StepMemory(start, steps_kept(problem.rows))
+        self.history = StepMemory(start, steps_kept(problem.rows, rough=problem.rough))
         self.hessians = Hessians(start)
         self._passes = 0
 
-    def aim(self, strength: Numbers) -> tuple[Tensor, Outlook]:
+    def aim(self, strength: ByChain) -> tuple[Tensor, Outlook]:
         w = self.w
         at = self.at
         penalty = self._penalty
@@ -65,8 +66,8 @@ class Search:
         self._slope = slope = penalty.slope(w, at.gradient, pulls)
         orthant = penalty.orthant(w, slope)
         self._free = orthant.abs()
-        self._stiffness = self._preconditioner.stiffness(at.mass, penalty.ridge(w, at.mass, pull))
         self._renew_hessians(pulls)
+        self._inverse = None if self.hessians else self._shared_inverse(pull)
         length = self._column(self._length)
         if self._proximal:
             proposal = self.hessians.lasso(w, at.gradient * length, pulls * length, self._passes)
@@ -74,15 +75,13 @@ class Search:
         else:
             newton = self.history.newton_step(slope, self._initial_inverse)
             proposal = penalty.confine(w.addcmul(length, newton, value=-1), orthant)
-        plane = levelled(at, self.problem.radius) if self.problem.free_intercept else tangent(at)
-        gap = penalty.gap(w * self._penalised, at.value, plane, pull)
         promised = dot(newton, slope).abs_()
         promised.masked_fill_(self.hessians.overlooks(slope), torch.inf)
         objective = _numbers(at.value) + strength * self._size
         promise = np.where(self._straight, np.inf, _numbers(promised))
-        return proposal, Outlook(objective, promise, _numbers(gap))
+        return proposal, Outlook(objective, promise, self._gap(pull))
 
-    def step(self, trial: Tensor, strength: Numbers, *, guessed: NDArray[np.bool_]) -> None:
+    def step(self, trial: Tensor, strength: ByChain, *, guessed: NDArray[np.bool_]) -> None:
         """Try the points. Those that are ``guessed`` did not come from ``aim``."""
         there = self.problem.evaluate(trial)
         step = trial - self.w
@@ -117,7 +116,9 @@ class Search:
         self.at = Evaluation(*(part[kept] for part in self.at.parts()))
         self._slope = self._slope[kept]
         self._free = self._free[kept]
-        self._stiffness = self._stiffness[kept]
+        self._centres = self._centres[kept]
+        if self._inverse:
+            self._inverse.keep(kept)
         self._size = self._size[chains]
         self._length = self._length[chains]
         self._scale = self._scale[chains]
@@ -127,6 +128,7 @@ class Search:
         """Return all that the next ``aim`` and ``step`` depend on, but for the problem."""
         return {
             "w": self.w,
+            "centres": self._centres,
             "at": {str(place): part for place, part in enumerate(self.at.parts())},
             "size": self._size,
             "length": self._length,
@@ -139,6 +141,7 @@ class Search:
 
     def restore(self, state: SearchState) -> None:
         self.w = state["w"]
+        self._centres = state["centres"]
         self.at = Evaluation(*state["at"].values())
         self._size = state["size"]
         self._length = state["length"]
@@ -152,8 +155,27 @@ class Search:
     def _proximal(self) -> bool:
         return bool(self.hessians) and not self._penalty.smooth
 
-    def _penalty_at(self, w: Tensor) -> Numbers:
+    def _penalty_at(self, w: Tensor) -> ByChain:
         return _numbers(self._penalty.value(w * self._penalised))
+
+    def _gap(self, pull: Tensor) -> ByChain:
+        if self.problem.rough:
+            return np.full(len(pull), np.inf)
+        at = self.at
+        plane = levelled(at, self.problem.radius) if self.problem.free_intercept else tangent(at)
+        return _numbers(self._penalty.gap(self.w * self._penalised, at.value, plane, pull))
+
+    def _shared_inverse(self, pull: Tensor) -> InverseHessian:
+        mass = self.at.mass
+        centres = self._centres
+        if not self._penalty.smooth:
+            free = self._free.view(*mass.shape, -1)
+            centres = centres * free[:, :, :-1]
+            give = free[:, :, -1]
+        else:
+            give = torch.ones_like(mass) if self.problem.free_intercept else mass / (mass + pull)
+        ridge = self._penalty.ridge(self.w, mass, pull)
+        return InverseHessian(self._preconditioner, centres, mass, ridge, give)
 
     def _renew_hessians(self, pulls: Tensor) -> None:
         self._passes += 1
@@ -170,7 +192,7 @@ class Search:
                 self._forget()
             if tall or columns is not None:
                 # The sample may miss a rare feature, whose ridge must not be zero.
-                floor = 1e-3 * self.at.mass * self._preconditioner.units
+                floor = 1e-3 * self.at.mass * self._preconditioner.squares
                 self.hessians.renew(self.problem.hessians(self.w, columns), floor, 0.1, columns)
 
     def _columns_that_matter(self) -> Tensor | None:
@@ -182,20 +204,20 @@ class Search:
         return self.at.gradient.abs().masked_fill_(nonzero, torch.inf).topk(width).indices
 
     def _forget(self) -> None:
-        self.history = StepMemory(self.w, steps_kept(self.problem.rows))
+        self.history = StepMemory(self.w, steps_kept(self.problem.rows, rough=self.problem.rough))
         self.hessians = Hessians(self.w)
         self._scale[:], self._straight[:] = 1, False
 
     def _learn(
-        self, step: Tensor, change: Tensor, strength: Numbers, guessed: NDArray[np.bool_]
+        self, step: Tensor, change: Tensor, strength: ByChain, guessed: NDArray[np.bool_]
     ) -> None:
         """The loss is convex, so a failed step tells its curvature as well as any other."""
         secant = self._penalty.secant(step, change, self._column(strength) * self._penalised)
         curvature = _numbers(self.history.remember(step, secant))
-        if self.hessians:
-            expected = _numbers(dot(secant, self.hessians.solve(secant)))
+        if self._inverse:
+            expected = _numbers(self._inverse.squared_norm(secant))
         else:
-            expected = _numbers(self._preconditioner.squared_norm(secant, self._stiffness))
+            expected = _numbers(dot(secant, self.hessians.solve(secant)))
         usable = (curvature > 0) & (expected > 0) & np.isfinite(expected) & ~guessed
         # The usual scale of L-BFGS, averaged with the last one so that it does not jump about.
         self._scale[usable] = np.sqrt(self._scale[usable] * curvature[usable] / expected[usable])
@@ -205,9 +227,9 @@ class Search:
 
     def _initial_inverse(self, v: Tensor) -> Tensor:
         """Apply the preconditioner, within the coordinates that may move."""
-        if self.hessians:
+        if not self._inverse:
             return self.hessians.solve(v).mul_(self._column(self._scale))
-        solved = self._preconditioner.solve(self._centre(v * self._free), self._stiffness)
+        solved = self._inverse.solve(self._centre(v * self._free))
         return self._centre(solved.mul_(self._free * self._column(self._scale)))
 
     def _centre(self, v: Tensor) -> Tensor:
@@ -216,12 +238,12 @@ class Search:
         by_output = v.view(*self.at.mass.shape, -1)
         return (by_output - by_output.mean(1, keepdim=True)).view_as(v)
 
-    def _column(self, numbers: Numbers) -> Tensor:
+    def _column(self, numbers: ByChain) -> Tensor:
         return torch.as_tensor(numbers[:, None], dtype=self.w.dtype, device=self.w.device)
 
     def _positions(self, mask: NDArray[np.bool_]) -> Tensor:
         return torch.as_tensor(np.flatnonzero(mask), device=self.w.device)
 
 
-def _numbers(column: Tensor) -> Numbers:
+def _numbers(column: Tensor) -> ByChain:
     return column.numpy(force=True)[:, 0].astype(np.float64)

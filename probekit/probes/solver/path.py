@@ -66,7 +66,7 @@ class _Paths:
         self._penalty = penalty
         self._Cs = np.array(Cs)
         self._search = Search(problem, penalty, preconditioner, start)
-        self._stopping = Stopping(penalty, len(start), self._search.rounding)
+        self._stopping = Stopping(problem, penalty, len(start), self._search.rounding)
         self._solutions = start.new_zeros((len(start), len(Cs), start.shape[1]))
         self._converged = np.zeros((len(start), len(Cs)), dtype=bool)
         self._chains = np.arange(len(start))  # the unfinished ones

@@ -15,14 +15,24 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from probekit.probes.matrix import Rows
-from probekit.probes.solver.design import Design
+from probekit.probes.solver.design import DenseDesign, Design
 from probekit.probes.solver.hessians import ROWS_PER_DIM, add_sample
-from probekit.probes.solver.losses import Loss, OneVsRest
+from probekit.probes.solver.losses import Loss, OneVsRest, Targets
 
 
 class Group(NamedTuple):
     design: Design
-    labels: Tensor
+    targets: Targets
+    sums: Tensor  # (classes, dim): each class's rows added up, so that the last column counts them
+
+    @classmethod
+    def of(cls, design: Design, targets: Targets, identity: Tensor) -> "Group":
+        """The identity matrix has a row for each class."""
+        zeros = identity.new_zeros((len(identity), design.dim))
+        sums = design.sweep(
+            zeros, lambda _, rows: cast(Tensor, targets.take(rows).weights(identity))
+        )
+        return cls(design, targets, sums)
 
 
 @dataclass
@@ -31,7 +41,7 @@ class Evaluation:
     gradient: Tensor  # (chains, outputs * dim)
     mass: Tensor  # (chains, outputs): roughly, the rows' second derivatives added up
     # (chains, outputs, outputs): each two classes' probabilities multiplied, and added up over the
-    # weighted rows. A binary model has one such pair. It is empty unless the intercept is free.
+    # weighted rows. A binary model has one such pair. Only a free intercept's proof needs it.
     overlap: Tensor
 
     def parts(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -56,14 +66,21 @@ class Problem:
         members: NDArray[np.bool_],
         *,
         free_intercept: bool = False,
+        rough: bool = False,
     ) -> None:
-        """``members`` (groups, chains) says which chains are fitted on each group."""
+        """``members`` (groups, chains) says which chains are fitted on each group.
+
+        A ``rough`` problem is solved only well enough to be scored, and nothing is proved of it.
+        """
         self._loss = loss
         self._groups = groups
         self._members = members
         self.free_intercept = free_intercept
-        self.rows = sum(len(group.labels) for group in groups)
-        self.has_hessians = isinstance(loss, OneVsRest) and all(g.design.distinct for g in groups)
+        self.rough = rough
+        self._with_overlap = free_intercept and not rough
+        self.rows = sum(int(group.sums[:, -1].sum()) for group in groups)
+        dense = all(isinstance(group.design, DenseDesign) for group in groups)
+        self.has_hessians = dense and isinstance(loss, OneVsRest)
         self._shares = []
         for group, mask in zip(groups, members, strict=True):
             if mask.any():
@@ -73,7 +90,9 @@ class Problem:
     def select(self, chains: NDArray[np.intp]) -> "Problem":
         loss = self._loss.select(self._tensor(chains))
         members = self._members[:, chains]
-        return Problem(loss, self._groups, members, free_intercept=self.free_intercept)
+        return Problem(
+            loss, self._groups, members, free_intercept=self.free_intercept, rough=self.rough
+        )
 
     @property
     def radius(self) -> float:
@@ -86,6 +105,18 @@ class Problem:
         if self.free_intercept:
             mask.view(-1, self._groups[0].design.dim)[:, -1] = 0
         return mask
+
+    def centres(self) -> Tensor:
+        """Return the point midway between the mean of each output's class and that of the rest."""
+        own = self._groups[0].sums.new_zeros(
+            (*self._loss.classes.shape, self._groups[0].design.dim)
+        )
+        rest = torch.zeros_like(own)
+        for group, chains, loss in self._shares:
+            sums = group.sums[loss.classes]
+            own[chains] += sums
+            rest[chains] += group.sums.sum(0) - sums
+        return (own[:, :, :-1] / own[:, :, -1:] + rest[:, :, :-1] / rest[:, :, -1:]) / 2
 
     def evaluate(self, w: Tensor) -> Evaluation:
         """Make one pass over the rows. A row of w holds the weights of all a chain's outputs."""
@@ -100,18 +131,18 @@ class Problem:
         """Estimate each chain's Hessian of the loss, in all columns or in those of its own."""
         width = (w if columns is None else columns).shape[1]
         hessians = w.new_zeros((len(w), width, width))
-        share = ROWS_PER_DIM * width / sum(group.design.distinct or 0 for group in self._groups)
+        share = ROWS_PER_DIM * width / sum(len(group.targets.labels) for group in self._groups)
         for group, chains, loss in self._shares:
             own = [hessians[chain] for chain in chains.tolist()]
             chosen = None if columns is None else columns[chains]
-            respond = partial(_curvatures, cast(OneVsRest, loss), group.labels)
-            for x, curvatures in group.design.weigh(w[chains], respond):
-                add_sample(own, x, curvatures, share * len(x), chosen)
+            respond = partial(_curvatures, cast(OneVsRest, loss), group.targets)
+            for x, curvatures in cast(DenseDesign, group.design).weigh(w[chains], respond):
+                add_sample(own, x, curvatures.T.contiguous(), share * len(x), chosen)
         return hessians
 
     def _zeros(self, w: Tensor) -> Evaluation:
         outputs = w.shape[1] // self._groups[0].design.dim
-        paired = outputs if self.free_intercept else 0
+        paired = outputs if self._with_overlap else 0
         # Late steps change the loss in its seventh digit, so blocks are added up in float64.
         value = w.new_zeros((len(w), 1), dtype=torch.float32 if w.is_mps else torch.float64)
         mass = w.new_zeros((len(w), outputs))
@@ -122,8 +153,9 @@ class Problem:
         at = self._zeros(w)
 
         def respond(scores: Tensor, rows: slice) -> Tensor:
-            by_chain = scores.view(*at.mass.shape, -1)
-            block = loss.respond(by_chain, group.labels[rows], with_overlap=self.free_intercept)
+            by_chain = scores.view(-1, *at.mass.shape)
+            targets = group.targets.take(rows)
+            block = loss.respond(by_chain, targets, with_overlap=self._with_overlap)
             at.value += block.value
             at.mass += block.mass
             if block.overlap is not None:
@@ -134,8 +166,8 @@ class Problem:
         return at
 
     def _tensor(self, chains: NDArray[np.intp]) -> Tensor:
-        return torch.as_tensor(chains, device=self._groups[0].labels.device)
+        return torch.as_tensor(chains, device=self._groups[0].sums.device)
 
 
-def _curvatures(loss: OneVsRest, labels: Tensor, scores: Tensor, rows: slice) -> Tensor:
-    return loss.curvatures(scores, labels[rows])
+def _curvatures(loss: OneVsRest, targets: Targets, scores: Tensor, rows: slice) -> Tensor:
+    return loss.curvatures(scores, targets.take(rows))

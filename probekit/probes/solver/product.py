@@ -1,7 +1,9 @@
 """The products in which the solver spends most of its time."""
 
+import platform
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -24,14 +26,21 @@ def inner_products(a: Tensor, b: Tensor) -> Tensor:
 
 @cache
 def _fastest_cpu_product() -> Callable[[Tensor, Tensor], Tensor]:
-    # On x86, torch.matmul calls MKL, which leaves AVX-512 unused on AMD processors; oneDNN is
-    # twice as fast there. Its operator is not public API, so it has to prove itself first.
+    # On x86, torch.matmul calls MKL, which is the faster on Intel's processors. On AMD's it leaves
+    # AVX-512 unused, and oneDNN is twice as fast. That is not public API, so it must prove itself.
+    if _made_by_intel():
+        return _plain
     a = torch.arange(6.0).reshape(2, 3)
     try:
         works = torch.equal(_onednn(a, a), a @ a.T) and torch.equal(_onednn(a.T, a.T), a.T @ a)
     except (AttributeError, RuntimeError, TypeError):
         works = False
     return _onednn if works else _plain
+
+
+def _made_by_intel() -> bool:
+    linux = Path("/proc/cpuinfo")
+    return "GenuineIntel" in (linux.read_text("utf-8") if linux.exists() else platform.processor())
 
 
 def _onednn(a: Tensor, b: Tensor) -> Tensor:

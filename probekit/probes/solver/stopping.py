@@ -5,12 +5,16 @@ from numpy.typing import NDArray
 
 from probekit.probes.solver.owlqn import Outlook
 from probekit.probes.solver.penalties import Penalty
+from probekit.probes.solver.problem import Problem
 from probekit.probes.solver.snapshot import SearchState
 
 MAX_ITERATIONS = 3000
-TOLERANCE = 1e-5  # relative to the objective, like the next
+TOLERANCE = 1e-5  # relative to the objective, like the next two
 PROVEN_FOR_L2 = 1e-4
+ROUGH_TOLERANCE = 3e-2
+_NEGLIGIBLE = 1e-4  # nats for each row; a rare class's whole loss is hardly more
 _SHORTEST_WINDOW = 3
+_ROUGH_WINDOW = 2
 _LONG_RUN = 100
 _PATIENCE = 20
 
@@ -23,9 +27,13 @@ class Stopping:
     It has settled when neither its recent past nor its quadratic model offers a gain above the
     tolerance. Under L2 that counts only with a gap of at most ``PROVEN_FOR_L2``. The gap under L1
     falls like the square root of the true distance, and is seldom small in time.
+
+    A rough fit needs no gap, and settles at a far wider tolerance.
     """
 
-    def __init__(self, penalty: Penalty, chains: int, rounding: float) -> None:
+    def __init__(self, problem: Problem, penalty: Penalty, chains: int, rounding: float) -> None:
+        self._rough = problem.rough
+        self._negligible = _NEGLIGIBLE * problem.rows
         self._proven = PROVEN_FOR_L2 if penalty.smooth else np.inf
         self._rounding = rounding
         self._objectives = np.zeros((chains, 0))  # a column for each iteration
@@ -33,14 +41,19 @@ class Stopping:
 
     def judge(self, outlook: Outlook) -> tuple[Mask, Mask]:
         """Return which chains are solved, and which are over, solved or not. Those start anew."""
-        objective, promised, gap = outlook
+        objective = outlook.objective
         self._objectives = np.column_stack([self._objectives, objective])
         age = self._age + 1
         # The window grows with the run, so that slow progress is not taken for none.
-        shortest = max(_SHORTEST_WINDOW, self._objectives.shape[1] // 32)
+        shortest = _ROUGH_WINDOW if self._rough else _SHORTEST_WINDOW
+        shortest = max(shortest, self._objectives.shape[1] // 32)
         window = np.maximum(age // np.where(age < _LONG_RUN, 4, 2), shortest)
-        settled = np.maximum(self._gain(window, age), promised) <= TOLERANCE * objective
-        solved = gap <= np.where(settled, self._proven, TOLERANCE) * objective
+        in_sight = np.maximum(self._gain(window, age), outlook.promised)
+        if self._rough:
+            solved = in_sight <= ROUGH_TOLERANCE * objective + self._negligible
+        else:
+            settled = in_sight <= TOLERANCE * objective
+            solved = outlook.gap <= np.where(settled, self._proven, TOLERANCE) * objective
         stalled = self._gain(np.maximum(window, _PATIENCE), age) <= self._rounding * objective
         over = solved | stalled | (age >= MAX_ITERATIONS)
         self._age = np.where(over, -1, age)
