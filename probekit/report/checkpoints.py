@@ -53,9 +53,6 @@ def along_training(board: Board) -> Picture | None:
         return None
 
     def draw(axes: Axes) -> None:
-        for number, (name, steps) in enumerate(board.series.items()):
-            _draw_series(axes, board, name, steps, series(number))
-        draw_baseline(axes, board)
         positive = [step for steps in board.series.values() for step in steps if step > 0]
         if max(positive) >= _WIDE_RANGE * min(positive):
             power_of_ten = 10 ** (len(str(min(positive))) - 1)
@@ -63,6 +60,9 @@ def along_training(board: Board) -> Picture | None:
         else:
             axes.locator_params(axis="x", integer=True)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        for number, (name, steps) in enumerate(board.series.items()):
+            _draw_series(axes, board, name, steps, series(number))
+        draw_baseline(axes, board)
         axes.set(xlabel="training step", ylabel=score_label(board.view.summary))
         finish_plot(axes)
 

@@ -8,6 +8,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -26,7 +27,7 @@ _LEGEND_WIDTH = 70  # the characters that fit side by side under one panel
 
 def new_figure() -> Figure:
     """Return a figure that pyplot does not know, and that keeps its measurements of text."""
-    figure = Figure(layout="none")
+    figure = Figure(layout="none")  # type: ignore[arg-type]  # which overrides any matplotlibrc
     FigureCanvasAgg(figure)
     return figure
 
@@ -56,7 +57,7 @@ def legend_label(text: str) -> str:
 
 def add_legend(owner: Axes | Figure, panels: Sequence[Axes]) -> Legend | None:
     """List the panels' labelled lines, each label once, below one panel or a whole figure."""
-    lines = {}
+    lines: dict[str, Artist] = {}
     for axes in panels:
         handles, labels = axes.get_legend_handles_labels()
         lines |= dict(zip(labels, handles, strict=True))

@@ -24,7 +24,6 @@ from probekit.report.layout import (
 from probekit.report.terminal import printable
 from probekit.runtime.errors import InputError
 
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "probekit", "pdf.fonttype": 42}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
@@ -118,5 +117,5 @@ def check_axes(axes: object) -> None:
 
 
 def _write(figure: Figure, target: Path | io.BytesIO, kind: str) -> None:
-    with rc_context(_STYLE):
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "probekit", "pdf.fonttype": 42}):
         figure.savefig(target, format=kind, dpi=200, **_OPTIONS[kind])

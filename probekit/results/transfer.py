@@ -114,7 +114,8 @@ def _grids_of_task(task: str, transfers: Sequence[Transfer]) -> list[TransferGri
     unshown = {(t.entry, t.train) for t in transfers if t not in in_matrix}
     by_corpus: dict[str, list[Transfer]] = {}
     for transfer in transfers:
-        belongs = transfer not in in_matrix or transfer.within_corpus
+        on_first_test = transfer.runs[0] in transfer.entry.runs  # which the others are set beside
+        belongs = on_first_test or transfer not in in_matrix
         if belongs and (transfer.entry, transfer.train) in unshown:
             by_corpus.setdefault(transfer.train, []).append(transfer)
     return [*matrices, *(TransferGrid(task, own, is_matrix=False) for own in by_corpus.values())]

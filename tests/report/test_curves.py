@@ -105,7 +105,7 @@ def test_scores_along_training_have_their_intervals(trained, study):
     )
     bars = [bar[:, 1].tolist() for bar in axes.collections[0].get_segments()]
     assert bars == (100 * frame[["score_low", "score_high"]]).to_numpy().tolist()
-    assert axes.get_xlim()[0] < 0  # step 0 is on it
+    assert -10 < axes.get_xlim()[0] < 0  # step 0 is on it, and no negative step
     assert "P, untrained" in drawn
 
     table = str(report).split("P along training")[1].splitlines()
