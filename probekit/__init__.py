@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from probekit.api.export_states import export_states
     from probekit.api.extract import extract
     from probekit.api.import_states import import_states
+    from probekit.api.predict import predict
     from probekit.api.probe import probe
     from probekit.api.report import Report
     from probekit.api.results import Results
@@ -53,6 +54,7 @@ __all__ = [
     "export_states",
     "extract",
     "import_states",
+    "predict",
     "probe",
     "run_study",
     "store_states",
@@ -81,6 +83,7 @@ _MODULES = {
     "export_states": "api.export_states",
     "extract": "api.extract",
     "import_states": "api.import_states",
+    "predict": "api.predict",
     "probe": "api.probe",
     "run_study": "study.running",
     "store_states": "api.store_states",

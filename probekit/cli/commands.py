@@ -29,7 +29,7 @@ for command in analysis.errors, analysis.compare, studies.run, studies.report, s
 app.command()(files.download)
 app.command()(files.export)
 app.command("import")(files.import_)
-for command in extract.annotate, extract.extract, probes.probe:
+for command in extract.annotate, extract.extract, probes.probe, probes.predict:
     app.command()(command)
 
 

@@ -1,6 +1,7 @@
 """``interface.txt`` lists what programs and scripts may rely on."""
 
 import inspect
+import re
 from dataclasses import fields, is_dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -53,5 +54,7 @@ def interface():
 
 def test_nothing_public_is_gone_changed_or_unlisted():
     listed = set(Path(__file__).with_name("interface.txt").read_text().splitlines())
-    assert listed - set(interface()) == set(), "this breaks programs that use it"
+    # An argument that was required may have gained a default.
+    as_if_required = {re.sub(r"=.*?( at \d+)?\)$", r"\1)", line) for line in interface()}
+    assert listed - set(interface()) - as_if_required == set(), "this breaks programs that use it"
     assert set(interface()) - listed == set(), "list it, or make it private"
