@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from probekit.analysis.parallel import ParallelCorpus, translation_groups
 from probekit.api.probe import load_tasks
 from probekit.runtime.errors import InputError, check_choice
 from probekit.study.inputs import Input, InputFinder, ObjectInput
@@ -17,7 +18,7 @@ from probekit.study.sections import (
     values_of,
 )
 from probekit.text.documents import text_files
-from probekit.text.readers.formats import choose_format
+from probekit.text.readers.formats import choose_format, read_file
 from probekit.text.settings import InputSettings
 
 Tasks = dict[str, Input | ObjectInput]  # by the names that tables show
@@ -121,6 +122,9 @@ def read_matrix(section: object, corpora: Mapping[str, CorpusSetup]) -> CorpusMa
                 f"{name} has no `test`, so there is nothing to score the other corpora's probes "
                 "on. Add it or, if the corpora are translations of each other, `parallel = true`."
             )
+    if matrix.parallel:
+        texts = [_as_parallel(name, corpus.splits["train"]) for name, corpus in members.items()]
+        translation_groups(texts)  # which refuses corpora that do not match
     return CorpusMatrix(corpora=names, parallel=matrix.parallel)
 
 
@@ -146,3 +150,22 @@ def _check_whole(name: str, corpus: CorpusSetup) -> None:
             f"{name} has `words`, which would draw other sentences from each parallel corpus. "
             "Put `words` under [probe], where it samples only the training sentences."
         )
+
+
+def _as_parallel(name: str, split: CorpusSplit) -> ParallelCorpus:
+    """Read a corpus's sentences, without tagging them."""
+    settings = InputSettings(**values_of(split.reading))
+    if settings.format == "prose":
+        raise InputError(
+            f"{name} is prose, whose sentences cannot be matched with their translations. "
+            'Put each sentence on a line of its own, and write format = "lines".'
+        )
+    ids = []
+    texts = []
+    for file in split.files:
+        path = Path(file.value)
+        format, _ = choose_format(path, settings.chosen_format)
+        for sentence in read_file(path, format, settings):
+            ids.append(sentence.id)
+            texts.append(sentence.text)
+    return ParallelCorpus(name, ids, texts)

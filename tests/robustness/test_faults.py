@@ -20,8 +20,8 @@ from support import PlantedEncoder
 
 STUDY = """\
 tasks = ["pos"]
-corpora.toy = {{ train = "{treebank}", words = 300 }}
-encoders.LSTM = {{ train = "lstm", twin = false }}
+corpora.toy = {{ train = "{treebank}", words = 120 }}
+encoders.LSTM = {{ train = "lstm", twin = false, features = ["hidden"] }}
 [nli]
 train = "{train}"
 dev = "{dev}"
@@ -55,15 +55,15 @@ def folder(tmp_path):
 
 
 @pytest.fixture(params=["extract", "train", "run"])
-def job(request, tmp_path, depspinn_folder, treebank, toy_nli):
+def job(request, tmp_path, depspinn_folder, noisy_treebank, toy_nli):
     """A command that writes ``out``, and a function that reads that."""
     if request.param == "extract":
-        return ["extract", depspinn_folder, treebank, "-o", "out", "--force"], states_content
+        return ["extract", depspinn_folder, noisy_treebank, "-o", "out", "--force"], states_content
     if request.param == "run":
-        (tmp_path / "study.toml").write_text(STUDY.format(**toy_nli, treebank=treebank))
+        (tmp_path / "study.toml").write_text(STUDY.format(**toy_nli, treebank=noisy_treebank))
         return ["run", tmp_path / "study.toml", "-o", "out"], study_content
     options = [f"--{name.replace('_', '-')}={value}" for name, value in toy_nli.items()]
-    options += ["--encoder=lstm", "--epochs=6", "--eval-every=5", "--spacy=blank:en", "--force"]
+    options += ["--encoder=lstm", "--epochs=3", "--eval-every=5", "--spacy=blank:en", "--force"]
     return ["train", "nli", "-o", "out", *options], model_content
 
 

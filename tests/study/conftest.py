@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from probekit.report.picture import Embedded, Picture
+
 
 @pytest.fixture(scope="session")
 def toy_study(toy_nli, noisy_treebank):
@@ -12,9 +14,21 @@ def toy_study(toy_nli, noisy_treebank):
         return {
             "tasks": ["pos"],
             "nli": {**nli, "epochs": 1, "trees": "file", "spacy": "blank:en"},
-            "corpora": {"toy": {"train": str(noisy_treebank), "words": 300}},
+            "corpora": {"toy": {"train": str(noisy_treebank), "words": 150}},
             "encoders": encoders,
             **more,
         }
 
     return make
+
+
+@pytest.fixture
+def blank_pictures(monkeypatch, blank_tag_figures):
+    """Drawing a toy study's figures takes longer than running it."""
+    monkeypatch.setattr(Picture, "embedded", lambda _: Embedded("data:,", 1))
+
+
+@pytest.fixture
+def cheap_study(tmp_path, monkeypatch, one_baseline, blank_pictures):
+    """Work in a scratch folder, and spare the fits and figures that no test of a study reads."""
+    monkeypatch.chdir(tmp_path)

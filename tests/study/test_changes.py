@@ -16,15 +16,14 @@ from support import vector
 STORED = Path(__file__).parents[1] / "compatibility"
 WORDS = {
     "tasks": ["pos"],
-    "corpora": {"toy": {"train": "toy.conllu", "words": 300}},
+    "corpora": {"toy": {"train": "toy.conllu", "words": 150}},
     "encoders": {"words": {"load": "vectors:v.txt"}},
 }
 
 
 @pytest.fixture(autouse=True)
-def _files(tmp_path, treebank, toy_nli, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(treebank, "toy.conllu")
+def _files(cheap_study, noisy_treebank, toy_nli):
+    shutil.copy(noisy_treebank, "toy.conllu")
     shutil.copy(toy_nli["vectors"], "v.txt")
 
 

@@ -8,11 +8,13 @@ import probekit
 from probekit import InputError
 from probekit.runtime.outputs import exclusive
 
-LSTM = {"LSTM": {"train": "lstm", "twin": False}}
+pytestmark = pytest.mark.usefixtures("cheap_study")
+LSTM = {"LSTM": {"train": "lstm", "twin": False, "features": ["hidden"]}}
 FILE = """\
 tasks = ["pos"]
 [corpora.toy]
 train = "toy.conllu"
+words = 150
 [encoders.words]
 load = "vectors:v.txt"
 """
@@ -24,8 +26,8 @@ def stamps(folder):
 
 
 @pytest.fixture
-def files(tmp_path, treebank, toy_nli):
-    shutil.copy(treebank, tmp_path / "toy.conllu")
+def files(tmp_path, noisy_treebank, toy_nli):
+    shutil.copy(noisy_treebank, tmp_path / "toy.conllu")
     shutil.copy(toy_nli["vectors"], tmp_path / "v.txt")
     (tmp_path / "s.toml").write_text(FILE)
 
@@ -103,7 +105,7 @@ def test_a_mistake_is_named_before_any_work(run, files, tmp_path, old, new, mess
 
 
 def test_two_corpora_are_never_taken_for_two_seeds(files, tmp_path, noisy_treebank):
-    text = noisy_treebank.read_text()
+    text = "\n\n".join(noisy_treebank.read_text().split("\n\n")[:20]) + "\n"
     (tmp_path / "toy.conllu").write_text(text)
     (tmp_path / "labels.conllu").write_text(text.replace("\tVERB\t", "\tNOUN\t"))
     (tmp_path / "others.conllu").write_text(text.replace("\tnsubj\t", "\tobj\t"))

@@ -10,10 +10,9 @@ import pytest
 import probekit
 from probekit.study.config import read_study
 from probekit.study.demo.grammar import generate
-from tiny_models import save_tiny
 
 STUDIES = Path(__file__).parents[2] / "studies"
-pytestmark = pytest.mark.usefixtures("blank_tag_figures")
+pytestmark = pytest.mark.usefixtures("cheap_study")
 
 
 @pytest.fixture
@@ -21,15 +20,16 @@ def shrunk(tmp_path, data):
     """Read a study, with small files for its data."""
     with gzip.open(data / "snli/snli_1.0_dev.jsonl.gz") as file:
         for split in "train", "dev", "test":
-            (tmp_path / f"{split}.jsonl").write_bytes(b"".join(islice(file, 24)))
-    (tmp_path / "text.txt").write_text("".join(f"{s.text}\n" for s in generate(400, 0)))
-    vectors = data / "vectors/glove.6B.50d.10k.txt"
+            (tmp_path / f"{split}.jsonl").write_bytes(b"".join(islice(file, 12)))
+    (tmp_path / "text.txt").write_text("".join(f"{s.text}\n" for s in generate(150, 0)))
+    vectors = tmp_path / "vectors.txt"
+    with (data / "vectors/glove.6B.50d.10k.txt").open("rb") as file:
+        vectors.write_bytes(b"".join(islice(file, 300)))
     small = {
         **{f"data:snli/{s}": tmp_path / f"{s}.jsonl" for s in ("train", "dev", "test")},
         **{f"data:glove/{dim}d": vectors for dim in (50, 100, 300)},
         **dict.fromkeys(["data:books", "data:bookcorpus"], tmp_path / "text.txt"),
         "spacy:en_core_web_lg": vectors,
-        "hf:sentence-transformers/all-MiniLM-L6-v2": save_tiny("bert", tmp_path / "bert"),
     }
 
     def read(name):
@@ -50,7 +50,7 @@ def test_each_is_valid(shrunk, monkeypatch, data, name):
 
 def test_broeres_experiment_runs(shrunk, tmp_path):
     study = shrunk("broere")
-    study["corpora"]["BookCorpus"]["words"] = 400
+    study["corpora"]["BookCorpus"]["words"] = 200
     study["encoders"]["combine-skip"] |= {"dim": 8, "word_dim": 4}
     report = probekit.run_study(study, tmp_path / "out")
     assert not report.failures
