@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probekit.analysis.guesses import ChosenProbe, Guesses, guess
 from probekit.analysis.splits import Split
@@ -53,6 +54,7 @@ _log = logging.getLogger(__name__)
 class _Guessed(NamedTuple):
     guesses: list[Guesses]
     sentences: Iterator[tuple[int, Sentence]]  # that they are about, with their numbers
+    sentence_ids: NDArray[Any]
     encoder: EncoderRecord
 
 
@@ -111,9 +113,9 @@ def predict(
         guessed = job.of_states(states, words)
 
     if path is None:
-        return guess_table(guessed.guesses)
+        return guess_table(guessed.guesses, guessed.sentence_ids)
     if _is_table(path):
-        write_guess_table(path, guess_table(guessed.guesses))
+        write_guess_table(path, guess_table(guessed.guesses, guessed.sentence_ids))
     else:
         tagger = _tagger_name(kept.train.encoder, guessed.encoder)
         tagged = tagged_sentences(guessed.sentences, guessed.guesses, tagger)
@@ -142,7 +144,7 @@ class _Prediction:
             drawn = draw(range(len(split.texts)), words, lambda n: len(split.texts[n]))
             split = replace(split, chosen=np.isin(np.arange(len(split.texts)), drawn))
         sentences = (pair for pair in enumerate(stored_sentences(states)) if split.chosen[pair[0]])
-        return _Guessed(self._guess(split), sentences, encoder)
+        return _Guessed(self._guess(split), sentences, states.sentence_ids(), encoder)
 
     def of_corpus(
         self, inputs: Inputs, reading: InputSettings, given: GivenEncoder | None
@@ -151,8 +153,7 @@ class _Prediction:
         is_other = self.transfer and given is not None
         as_twin = bool(provenance.encoder.settings.get("untrained")) and not is_other
         parsed = recorded_encoder(provenance, given, as_twin=as_twin)
-        needs_tags = may_read_tags(parsed, provenance) or any(map(_may_read_tags, self.probes))
-        corpus = Corpus(inputs, replace(reading, fill_columns=needs_tags))
+        corpus = self._read(inputs, reading, for_encoder=may_read_tags(parsed, provenance))
         files = [file.path for file in corpus.files]
         self._check_output([*files, *source_paths(parsed), as_path(reading.spacy)])
 
@@ -165,7 +166,20 @@ class _Prediction:
         as_read = Corpus(sentences, InputSettings(fill_columns=False))
         with _scratch_states(", ".join(map(str, files)) or "The input") as path:
             states = encode_corpus(loaded, as_read, path, settings, folder=path.parent)
-            return _Guessed(self._guess(Split.whole(states)), enumerate(sentences), encoder)
+            guesses = self._guess(Split.whole(states))
+            return _Guessed(guesses, enumerate(sentences), states.sentence_ids(), encoder)
+
+    def _read(self, inputs: Inputs, reading: InputSettings, *, for_encoder: bool) -> Corpus:
+        """Let spaCy fill in missing tags only if the encoder or a task may read them."""
+        for_task = any(probe.task is not None and not probe.built_in for probe in self.probes)
+        if for_encoder or for_task:
+            return Corpus(inputs, reading)
+        given = list(inputs) if isinstance(inputs, Iterator) else inputs  # it may be read twice
+        corpus = Corpus(given, replace(reading, fill_columns=False))
+        needs_heads = any(probe.kind == "arc" for probe in self.probes)
+        if needs_heads and not all(sentence.head for sentence in corpus):
+            return Corpus(given, reading)
+        return corpus
 
     def _guess(self, split: Split) -> list[Guesses]:
         device = choose_device(self.encoding.device)
@@ -227,11 +241,6 @@ def _fitting_conllu(probes: Sequence[ChosenProbe]) -> list[ChosenProbe]:
             raise InputError(message)
         _log.warning(message)
     return fitting
-
-
-def _may_read_tags(probe: ChosenProbe) -> bool:
-    """An arc needs its head, and a user's task on pairs or spans may need anything."""
-    return probe.kind == "arc" or (probe.task is not None and not probe.built_in)
 
 
 def _warn_of_partial_labels(probes: Sequence[ChosenProbe]) -> None:

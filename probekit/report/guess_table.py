@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from probekit.analysis.guesses import Guesses
 from probekit.analysis.task import SPAN_UNITS
@@ -15,9 +16,9 @@ from probekit.runtime.outputs import atomic_file
 _OF_CLASS = "probability:"
 
 
-def guess_table(all_guesses: Sequence[Guesses]) -> pd.DataFrame:
+def guess_table(all_guesses: Sequence[Guesses], sentence_ids: NDArray[Any]) -> pd.DataFrame:
     """Return the rows. The columns that place an example are those of ``predictions.csv``."""
-    table = pd.concat(map(_rows, all_guesses), ignore_index=True)
+    table = pd.concat([_rows(each, sentence_ids) for each in all_guesses], ignore_index=True)
     return table[sorted(table.columns, key=lambda name: name.startswith(_OF_CLASS))]
 
 
@@ -34,14 +35,14 @@ def write_guess_table(path: Path, table: pd.DataFrame) -> None:
         )
 
 
-def _rows(guesses: Guesses) -> pd.DataFrame:
+def _rows(guesses: Guesses, sentence_ids: NDArray[Any]) -> pd.DataFrame:
     sample = guesses.sample
     spans = own_spans(guesses)
     columns: dict[str, Any] = {
         "task": guesses.probe.summary.task,
         "features": guesses.probe.features,
         "sentence": sample.sentences,
-        "sentence_id": sample.split.states.sentence_ids()[sample.sentences],
+        "sentence_id": sentence_ids[sample.sentences],
         "position": [" ".join(str(word) for span in own for word in span) for own in spans],
     }
     if sample.unit in SPAN_UNITS:

@@ -3,6 +3,7 @@ from dataclasses import replace
 import h5py
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -15,7 +16,7 @@ from probekit.analysis.settings import ProbeRequest, ProbeSettings
 from probekit.probes.solver import stopping
 from probekit.study.demo.grammar import generate
 from probekit.text.readers.conllu import read_conllu
-from support import PlantedEncoder, quick_probe, write_conllu
+from support import PlantedEncoder, quick_probe, vector, write_conllu
 
 BASELINES = ["word", "word+prev", "word+prev+next"]
 
@@ -103,7 +104,12 @@ def test_unlabelled_words_and_mixed_labels_are_reported(planted, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["standard", "broere2018"])
-def test_cross_validation_equals_scikit_learns_on_sentence_folds(planted, tmp_path, preset):
+def test_cross_validation_equals_scikit_learns_on_sentence_folds(tmp_path, preset):
+    three_tags = [
+        replace(s, pos=[pos if pos in ("NOUN", "VERB") else "X" for pos in s.pos])
+        for s in generate(150, seed=1)
+    ]
+    planted = extract(tmp_path / "train.conllu", three_tags)
     test = extract(tmp_path / "t.conllu", generate(5, seed=2))
     results = quick_probe(planted, test, tasks=["pos"], features=["noise"], preset=preset, seed=4)
     probe, x, y = by_features(results)["noise"], planted.layer("noise"), planted.column("pos")
@@ -341,3 +347,38 @@ def test_force_never_replaces_an_input(planted, tmp_path, role, name):
     with pytest.raises(InputError, match="both an input and the output"):
         probekit.probe(**arguments, output=tmp_path, force=True)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"train": np.zeros((3, 2))}, "`train` cannot be of type ndarray"),
+        ({"test": [{"text": "a"}]}, "`test` cannot be of type dict"),
+        ({"train": "hf:gpt2"}, "names an encoder.*`probekit extract hf:gpt2 CORPUS"),
+        ({"tasks": [PlantedEncoder]}, r"Give an object of it: PlantedEncoder\(\)"),
+        ({"tasks": [len]}, "tasks cannot hold"),
+        ({"features": [["word", "oracle"]]}, "features cannot hold"),
+        ({"words": "many"}, "not a number of words"),
+        ({"seed": "one"}, "not a whole number"),
+        ({"span_pooling": "sum"}, "unknown span pooling"),
+    ],
+)
+def test_a_wrong_kind_of_argument_is_refused(planted, arguments, message):
+    with pytest.raises(InputError, match=message):
+        probekit.probe(**{"train": planted, **arguments})
+
+
+def test_a_corpus_in_place_of_states_gets_the_command_to_run(treebank):
+    with pytest.raises(InputError, match=r"`probekit extract ENCODER \S+toy.conllu -o states.h5`"):
+        probekit.probe(treebank)
+
+
+def test_plot_layers_draws_on_the_given_axes(tmp_path):
+    sentences = list(generate(12, seed=2))
+    arrays = [np.array([vector(word, 3) for word in s.words]) for s in sentences]
+    layers = dict.fromkeys(["word", 1, 2], arrays)
+    states = probekit.store_states(sentences, layers, tmp_path / "s.h5", name="flat")
+    results = quick_probe(states, tasks="pos")
+    axes = Figure().subplots()
+    assert results.plot_layers("pos", ax=axes) is axes
+    assert axes.has_data()
