@@ -50,6 +50,7 @@ def draw_bars(axes: Axes, xs: Sequence[int], intervals: Sequence[Interval], colo
 def draw_level(axes: Axes, score: float, label: str, **style: Any) -> None:
     """Draw a score from 0 to 1 that does not depend on x, in %."""
     axes.axhline(100 * score, linewidth=1.1, label=legend_label(label), zorder=1.5, **style)
+    axes.autoscale_view(scalex=False)  # or a line just inside the limits would lie on the axis
 
 
 def draw_baseline(axes: Axes, board: Board) -> None:

@@ -41,6 +41,7 @@ def overview(board: Board) -> Picture:
         axes.plot(scores, range(len(scores)), "o", color=GAIN, markersize=5)
         level = 100 * board.baseline_probe.score(board.metric)
         axes.axvline(level, color="#333333", linestyle=":", linewidth=1.1)
+        axes.autoscale_view(scaley=False)
         draw_rows(axes, names)
         axes.set_xlabel(score_label(board.view.summary))
 

@@ -20,6 +20,7 @@ from probekit.report.score_columns import (
     SQUARED_ERRORS,
     TITLES,
     further_scores,
+    on_missing_intervals,
     score_cell,
     shown_metrics,
 )
@@ -34,11 +35,16 @@ _NLI_SPLITS = ("train", "dev", "test")
 
 
 def overviews(entries: Sequence[Entry], boards: Sequence[Board]) -> Iterator[Table]:
-    """Yield each corpus's tables, with a row for each encoder and a few tasks in each."""
+    """Yield each corpus's tables, with a row for each encoder and a few tasks in each.
+
+    A task whose headline is not accuracy has more columns, and so a table of its own.
+    """
     for corpus in dict.fromkeys(board.corpus for board in boards):
         own = [board for board in boards if board.corpus == corpus]
-        for start in range(0, len(own), _TASKS_PER_TABLE):
-            yield _overview(entries, own[start : start + _TASKS_PER_TABLE])
+        by_accuracy = [board for board in own if board.metric == "accuracy"]
+        for start in range(0, len(by_accuracy), _TASKS_PER_TABLE):
+            yield _overview(entries, by_accuracy[start : start + _TASKS_PER_TABLE])
+        yield from (_overview(entries, [board]) for board in own if board not in by_accuracy)
 
 
 def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
@@ -69,6 +75,7 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
     notes = [_legend(boards)]
     if any(len(line.runs) > 1 for board in boards for line in board.lines):
         notes.append(f"{SEEDS} The interval does not cover it.")
+    notes += on_missing_intervals(boards[0].metric, map(boards[0].interval, boards[0].lines))
     tasks = [board.task for board in boards]
     return Table(
         header,
@@ -125,11 +132,12 @@ def _legend(boards: Sequence[Board]) -> str:
         f"In %, on {' and '.join(tested)}. The reduction is the share of the baseline's "
         "errors that is gone, with a 95% bootstrap interval over test sentences."
     )
-    if headlines := dict.fromkeys(TITLES[b.metric] for b in boards if b.metric != "accuracy"):
-        legend += f" The interval of {' and '.join(headlines)} is of the same kind."
-    if any(board.metric == "span_f1" for board in boards):
-        legend += " Beside span F1, accuracy and errors are those of the words' tags."
-    if any(board.view.summary.numeric for board in boards):
+    metric = boards[0].metric
+    if metric != "accuracy":
+        legend += f" The interval of {TITLES[metric]} is of the same kind."
+    if metric == "span_f1":
+        legend += " Accuracy and errors are those of the words' tags."
+    if boards[0].view.summary.numeric:
         legend += f" {SQUARED_ERRORS}"
     unseen = boards[0].first.record.test.unseen_share
     if unseen is not None:

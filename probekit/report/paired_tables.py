@@ -18,6 +18,7 @@ from probekit.report.score_columns import (
     TITLES,
     UNTESTED_AUROC,
     further_scores,
+    on_missing_intervals,
     score_cell,
     shown_metrics,
     written_interval,
@@ -177,6 +178,7 @@ def _scores(board: Board, lines: Sequence[Line], scores: Sequence[LayerScore]) -
     ]
     if any(len(line.runs) > 1 for line in lines):
         notes.append(SEEDS)
+    notes += on_missing_intervals(board.metric, (score.interval for score in scores))
     return Table(
         header,
         list(rows.values()),

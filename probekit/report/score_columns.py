@@ -1,5 +1,7 @@
 """Which scores a task is shown by, what they are called, and how a report writes them."""
 
+from collections.abc import Iterable
+
 from probekit.report.blocks import Cell, mean_of, percent, sd_of
 from probekit.results.records import TaskRecord
 from probekit.results.runs import Seeds, measured
@@ -32,6 +34,13 @@ def shown_metrics(view: TaskView) -> list[str]:
     if measured(view.probe, "auroc") is not None and metric != "span_f1":
         metrics.append("auroc")
     return list(dict.fromkeys(metrics))
+
+
+def on_missing_intervals(metric: str, intervals: Iterable[Interval]) -> list[str]:
+    """Say why an AUROC stands without an interval, if any does."""
+    if metric != "auroc" or all(low is not None for low, _ in intervals):
+        return []
+    return ["AUROC has no interval with several seeds, or if very few sentences have one class."]
 
 
 def score_label(summary: TaskRecord) -> str:

@@ -151,6 +151,15 @@ def test_the_headline_leads_with_the_stored_interval(scored, report, task, metri
     assert report.plot_overview(task).lines[0].get_xdata()[0] == 100 * stored[metric]
 
 
+def test_auroc_stands_beside_the_accuracy_of_any_two_classes(scored):
+    results = Results({**scored[0].data}, scored[0].predictions)
+    results.data["tasks"] = [{**results.data["tasks"][2], "metric": "accuracy"}]
+    auroc = main_probes(results, "coref")["2"]["metrics"]["auroc"]
+    for shown, written in (results, f"{auroc:.4f}"), (Report(results), f" {100 * auroc:.1f} "):
+        assert re.search("features +accuracy +macro-F1 +AUROC", str(shown))
+        assert written in str(shown)
+
+
 def test_seeds_are_averaged_and_differences_are_those_of_the_means(scored, tmp_path):
     for name, results in zip("ab", scored, strict=True):
         results.save(tmp_path / name)
@@ -172,7 +181,7 @@ def test_a_tasks_name_stays_text_and_stays_in_the_folder(report, tmp_path, monke
     assert all(re.fullmatch(r"[\w-]+\.\w+", path.name, re.ASCII) for path in files)
     assert set(files) == set((tmp_path / "out").iterdir())
     overview = next(path for path in files if path.name.startswith("overview"))
-    latex = overview.with_suffix(".tex").read_text()
+    latex = "".join(path.read_text() for path in files if path.match("overview*.tex"))
     assert r"\$\textbackslash{}nope\$\&\_" in latex
     assert "R$^2$" in latex
     with overview.with_suffix(".csv").open(encoding="utf-8") as file:
