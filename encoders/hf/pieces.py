@@ -45,7 +45,7 @@ class Splitter:
         self._special = set(tokenizer.all_special_ids)
         self._is_space_marker = cache(self._decodes_to_space)
         # Byte-level BPE knows a word's start by the space before it; the others supply their own.
-        the, cat, both = self._tokenise(["the", "cat", "the cat"])["input_ids"]
+        the, cat, both = self._ids(["the", "cat", "the cat"])
         self._prefix = "" if the + cat == both else " "
         self._stand_in = self._choose_stand_in()
 
@@ -55,23 +55,22 @@ class Splitter:
             return [Pieces.join([alone[word] for word in each.words]) for each in sentences]
         written = [sentence.written for sentence in sentences]
         texts = list(map(self._without_erased_start, written))
-        tokenised = self._tokenise(texts)
         pieces = []
-        for number, sentence in enumerate(sentences):
-            ids = tokenised["input_ids"][number]
-            offsets = tokenised["offset_mapping"][number]
+        for number, tokenised in enumerate(self._tokenise(texts, offsets=True)):
+            ids = tokenised.ids
+            offsets = tokenised.offsets
             if skipped := len(written[number]) - len(texts[number]):
                 offsets = [(start + skipped, stop + skipped) for start, stop in offsets]
-            of_word = self._overlapping(ids, offsets, sentence.character_spans)
+            of_word = self._overlapping(ids, offsets, sentences[number].character_spans)
             pieces.append(self._complete(ids, of_word))
         return pieces
 
     def split_alone(self, words: Sequence[str]) -> dict[str, Pieces]:
         """Split each distinct word as if a space came before it, and no word round it."""
         distinct = list(dict.fromkeys(words))
-        tokenised = self._tokenise([self._prefix + word for word in distinct])
+        found = self._ids([self._prefix + word for word in distinct])
         pieces = {}
-        for word, ids in zip(distinct, tokenised["input_ids"], strict=True):
+        for word, ids in zip(distinct, found, strict=True):
             own = list(range(len(ids)))
             if self._as_written:
                 own = [place for place in own if not self._is_space_marker(ids[place])]
@@ -89,7 +88,7 @@ class Splitter:
 
     def whole_inputs(self, texts: Sequence[str]) -> list[list[int]]:
         """Return the ids of texts that need not be matched with words."""
-        return [self._complete(ids, []).ids for ids in self._tokenise(texts)["input_ids"]]
+        return [self._complete(ids, []).ids for ids in self._ids(texts)]
 
     def _without_erased_start(self, text: str) -> str:
         """SentencePiece's offsets all slip if its normaliser erases a text's first character."""
@@ -147,22 +146,23 @@ class Splitter:
     def _choose_stand_in(self) -> list[int]:
         if self._tokenizer.unk_token_id is not None:
             return [self._tokenizer.unk_token_id]
-        question_mark: list[int] = self._tokenise(["?"])["input_ids"][0]
+        (question_mark,) = self._ids(["?"])
         if not question_mark:
             raise self._unusable("it has no unknown token, and no piece for '?' to stand in")
         return question_mark
 
-    def _tokenise(self, texts: Sequence[str]) -> Any:
+    def _ids(self, texts: Sequence[str]) -> list[list[int]]:
+        return [tokenised.ids for tokenised in self._tokenise(texts, offsets=False)]
+
+    def _tokenise(self, texts: Sequence[str], *, offsets: bool) -> Any:
+        """Call the tokenizers package itself, as transformers would take as long again."""
+        backend = self._tokenizer.backend_tokenizer
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = True  # as any other text
+        encode = backend.encode_batch if offsets else backend.encode_batch_fast
         try:
-            return self._tokenizer(
-                list(texts),
-                add_special_tokens=False,
-                split_special_tokens=True,
-                return_attention_mask=False,
-                return_offsets_mapping=True,
-                return_token_type_ids=False,
-                verbose=False,
-            )
+            return encode(list(texts), add_special_tokens=False)
         except Exception as error:  # the tokenizers package raises nothing narrower
             raise self._unusable(str(error).rstrip(".")) from error
 

@@ -102,8 +102,9 @@ def place(name: str, body: Any, device: torch.device) -> None:
     if device.type != "cuda" or size <= _room(torch.cuda.current_device()):
         body.to(device)
         return
-    gpus = {number: _room(number) for number in range(torch.cuda.device_count())}
-    devices = spread(body, {**gpus, "cpu": 2 * size})  # where it is now, and so has room
+    room: dict[int | str, int] = {gpu: _room(gpu) for gpu in range(torch.cuda.device_count())}
+    room["cpu"] = 2 * size  # it is there already, so all that is left over fits
+    devices = spread(body, room)
     report(f"{name} is too large for one GPU, and is spread over {', '.join(devices)}.")
 
 

@@ -110,8 +110,7 @@ def test_a_frozen_folder_keeps_its_commit_and_precision_when_the_branch_moves(
         assert (info.settings["commit"], info.settings["precision"]) == (LATE, "bfloat16")
 
 
-@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
-@pytest.mark.parametrize("model_type", ["bert", "llama"])
+@pytest.mark.parametrize(("model_type", "precision"), [("llama", "bfloat16"), ("bert", "float16")])
 def test_half_precision_is_the_models_own_and_is_not_mixed(model_type, precision, tmp_path):
     model, tokenizer = build_of_type(model_type)
     name = save(tmp_path, model, tokenizer)

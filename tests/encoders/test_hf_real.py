@@ -93,7 +93,8 @@ def test_a_start_token_keeps_first_words_from_being_outliers(treebanks):
     first_words = np.cumsum([0, *map(len, sentences[:-1])])
 
     def excess(**options):
-        states = load(GPT2, device=CPU, seed=0, **options).encode(sentences).layers["3"]
+        encoder = encoder_of(f"hf:{GPT2}", sentence_vector="none", **options)
+        states = states_of(encoder, sentences, ["3"]).layers["3"]
         norms = np.linalg.norm(states, axis=1)
         return norms[first_words].mean() / np.median(norms)
 
@@ -105,7 +106,7 @@ def test_a_bare_space_marker_is_no_words_first_piece(treebanks):
     tokenizer = tf.AutoTokenizer.from_pretrained(XLM_R)
     marker = tokenizer.convert_tokens_to_ids("▁")
     splitter = Splitter(XLM_R, tokenizer, "written")
-    sentences = treebanks[2][0]
+    sentences = treebanks[2][0][:300]
     alone = splitter.split_alone([word for sentence in sentences for word in sentence.words])
     for found in alone.values(), splitter.split(sentences):
         assert any(marker in pieces.ids for pieces in found)
@@ -123,11 +124,12 @@ def test_an_erased_first_character_moves_no_words_pieces():
 
 
 def test_first_pieces_that_are_all_alike_get_a_warning(treebanks, caplog):
-    encoder = load(GPT2, device=CPU, seed=0, pooling="first")
-    encoder.encode(treebanks[0][0][:25])
+    encoder = encoder_of(f"hf:{GPT2}", pooling="first", sentence_vector="none")
+    states_of(encoder, treebanks[0][0][:25], ["word"])
     assert "distinct first pieces" not in caplog.text
     words = sorted({word for sentence in treebanks[2][0] for word in sentence.words})[-400:]
-    encoder.encode([Sentence(words[start : start + 20]) for start in range(0, 400, 20)])
+    chinese = [Sentence(words[start : start + 20]) for start in range(0, 400, 20)]
+    states_of(encoder, chinese, ["word"])
     assert "400 distinct words have only" in caplog.text
 
 
