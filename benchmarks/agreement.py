@@ -4,8 +4,8 @@
 
 The states are those of an English treebank of at least 25,000 words, of which a fifth is held out.
 The pipeline has the same folds and grid, but standardises within each fold. Each task is also
-fitted with a penalised intercept, to show its bias and to compare the solver's work. The exit code
-is 1 if an accuracy is more than a point from the pipeline's.
+fitted with a penalised intercept, to show its bias. The exit code is 1 if an accuracy is more than a
+point from the pipeline's.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -27,10 +26,8 @@ import probekit
 from probekit.analysis.features import feature_matrix
 from probekit.analysis.splits import Sample, Split
 from probekit.plugins import load_task
-from probekit.probes.batched import BatchedSolver
 from probekit.probes.fitter import Fitter
-from probekit.probes.settings import DEFAULT_CS, FOLDS, Grid
-from probekit.probes.solver.problem import Problem
+from probekit.probes.settings import FOLDS, Grid
 from probekit.runtime.memory import MemoryLimit
 
 TARGET = 1.0  # points of accuracy
@@ -89,10 +86,7 @@ class Data:
 
 
 def ours(data, probe, *, penalize_intercept):
-    """Return the outcome, the values of C that were tried, and the mean passes for a fit.
-
-    Passes are counted on the grid before it is widened, which is the same for either intercept.
-    """
+    """Return the outcome, and the values of C that were tried."""
     fitter = Fitter(
         grid=Grid(penalize_intercept=penalize_intercept),
         probe=probe,
@@ -101,29 +95,11 @@ def ours(data, probe, *, penalize_intercept):
         memory=MemoryLimit.of(None),
         verbose=False,
     )
-    passes_by_series = []
-    fit = BatchedSolver.fit
-    evaluate = Problem.evaluate
-
-    def fit_and_count(*arguments):
-        passes_by_series.append(0)
-        return fit(*arguments)
-
-    def evaluate_and_count(problem, w):
-        passes_by_series[-1] += len(w)
-        return evaluate(problem, w)
-
-    with (
-        patch.object(BatchedSolver, "fit", fit_and_count),
-        patch.object(Problem, "evaluate", evaluate_and_count),
-    ):
-        fitted = fitter.fit(data.train, data.labels, data.folds)
+    fitted = fitter.fit(data.train, data.labels, data.folds)
     assert fitted.model.converged
-    models = 1 if probe == "softmax" else len(fitted.model.coef)
-    passes = passes_by_series[0] / (models * FOLDS * len(DEFAULT_CS))
     test = data.accuracy(fitted.model.predict(data.test))
     outcome = Outcome(100 * fitted.best.mean, test, fitted.best.setting.C)
-    return outcome, [trial.setting.C for trial in fitted.trials], passes
+    return outcome, [trial.setting.C for trial in fitted.trials]
 
 
 def pipeline(data, probe, Cs):
@@ -152,13 +128,13 @@ def main():
 
     print("Each fit shows its cross-validation and test accuracy, and its C.")
     header = ["task", "features", "probe", "rows", "majority", "probekit", "scikit-learn"]
-    print_row(*header, "penalised intercept", "passes: free, penalised")
+    print_row(*header, "penalised intercept")
     differences = []
     for case in CASES:
         feature_set = case.features or arguments.layer
         data = Data(case, feature_set, splits)
-        free, Cs, passes = ours(data, case.probe, penalize_intercept=False)
-        penalised, _, penalised_passes = ours(data, case.probe, penalize_intercept=True)
+        free, Cs = ours(data, case.probe, penalize_intercept=False)
+        penalised, _ = ours(data, case.probe, penalize_intercept=True)
         theirs = pipeline(data, case.probe, Cs)
         differences.append([abs(free.cv - theirs.cv), abs(free.test - theirs.test)])
         print_row(
@@ -168,7 +144,6 @@ def main():
             f"{case.rows:,}",
             f"{np.bincount(data.labels).max() / case.rows:.0%}",
             *(f"{o.cv:.1f}, {o.test:.1f} ({o.C:g})" for o in (free, theirs, penalised)),
-            f"{passes:.0f}, {penalised_passes:.0f}",
         )
     cv, test = np.max(differences, axis=0)
     print(f"largest difference: {cv:.2f} in cross-validation, {test:.2f} on test (target {TARGET})")

@@ -57,16 +57,11 @@ def relative_excess(our_weights, their_weights, x, y, folds):
     return np.array(excess)
 
 
-def main():
-    parser = problem_parser(__doc__)
-    parser.add_argument("--peer", choices=TARGETS, default="liblinear")
-    arguments = parser.parse_args()
-
-    x, y, folds = load_problem(arguments, arguments.words)
-    grid = BROERE_GRID | ({"penalties": ["l2"]} if arguments.peer == "lbfgs" else {})
+def compare(grid, peer, x, y, folds, target):
+    """Print both sides' times and objectives, and tell whether the targets are met."""
     print(f"{len(x):,} words x {x.shape[1]}, {y.max() + 1} tags", flush=True)
     results = []
-    for name, search in ("probekit", ours), (arguments.peer, getattr(peers, arguments.peer)):
+    for name, search in ("probekit", ours), (peer, getattr(peers, peer)):
         seconds, (accuracies, weights) = timed(search, grid, x, y, folds)
         print(
             f"{name:<10}{seconds:8.2f} s, best accuracy {max(accuracies.values()):.4f}", flush=True
@@ -74,7 +69,7 @@ def main():
         results.append((seconds, accuracies, weights))
     seconds, accuracies, weights = zip(*results, strict=True)
 
-    speed_up, target = seconds[1] / seconds[0], TARGETS[arguments.peer]
+    speed_up = seconds[1] / seconds[0]
     excess = relative_excess(*weights, x, y, folds)
     difference = max(abs(accuracies[0][s] - accuracies[1][s]) for s in accuracies[1])
     print(f"speed-up {speed_up:.1f}x (target {target}x)")
@@ -83,7 +78,17 @@ def main():
         f" (target {TARGET_EXCESS:+.0e}), median {np.median(excess):+.1e}, best {excess.min():+.1e}"
     )
     print(f"largest difference in a setting's accuracy {difference:.5f}")
-    sys.exit(int(speed_up < target or excess.max() > TARGET_EXCESS))
+    return speed_up >= target and excess.max() <= TARGET_EXCESS
+
+
+def main():
+    parser = problem_parser(__doc__)
+    parser.add_argument("--peer", choices=TARGETS, default="liblinear")
+    arguments = parser.parse_args()
+
+    x, y, folds = load_problem(arguments, arguments.words)
+    grid = BROERE_GRID | ({"penalties": ["l2"]} if arguments.peer == "lbfgs" else {})
+    sys.exit(int(not compare(grid, arguments.peer, x, y, folds, TARGETS[arguments.peer])))
 
 
 if __name__ == "__main__":

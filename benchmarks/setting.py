@@ -28,7 +28,9 @@ CORES = 2
 torch.set_num_threads(CORES)
 
 # The preset, as arguments of LogisticProbeCV.
-BROERE_GRID = {k: v for k, v in asdict(PRESETS["broere2018"]).items() if k != "widenings"}
+BROERE_GRID = {
+    k: v for k, v in asdict(PRESETS["broere2018"]).items() if k not in ("widenings", "thorough")
+}
 
 
 def timed(function, *arguments, **options):

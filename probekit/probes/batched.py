@@ -100,7 +100,7 @@ class BatchedSolver:
         sizes = list(map(len, by_fold))
         members = members[:, np.repeat(folds, sizes)]
         problem = Problem(
-            loss, groups, members, free_intercept=self._free_intercept, rough=series.rough
+            loss, groups, members, free_intercept=self._free_intercept, slack=series.slack
         )
 
         found = []

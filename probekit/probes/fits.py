@@ -29,7 +29,7 @@ class Series:
     penalty: str
     Cs: tuple[float, ...]  # rising
     class_weights: tuple[str | None, ...]
-    rough: bool = False  # whether the fits need only be good enough to be scored
+    slack: float = 0  # the share of its objective that a fit may forgo, if it is only to be scored
 
     @property
     def settings(self) -> list[Setting]:

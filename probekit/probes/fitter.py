@@ -86,7 +86,9 @@ class Fitter:
                 tracker.extend(validation.outputs * sum(len(each.settings) for each in series))
                 return validation.evaluate(series)
 
-            trials = search(evaluate, self.grid, sum(len(held) for _, held in folds))
+            # scikit-learn's fits are never rough, so a close race need not be run again.
+            scored = sum(len(held) for _, held in folds)
+            trials = search(evaluate, self.grid, scored, can_be_rough=self.solver != "sklearn")
             best = best_trial(trials)
             (weights,), (converged,) = validation.refit(best.setting)
         converged = bool(converged) and all(trial.converged for trial in trials)

@@ -12,6 +12,9 @@ from scipy.stats import rankdata
 from probekit.probes.fits import Series, Setting
 from probekit.probes.settings import Grid
 
+_SLACK = 3e-2  # a fold's score holds still long before its objective does
+_CLOSE_SLACK = 2e-3
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -34,7 +37,11 @@ class Trial:
 
 
 def search(
-    evaluate: Callable[[list[Series]], Mapping[Setting, Trial]], grid: Grid, rows: int
+    evaluate: Callable[[list[Series]], Mapping[Setting, Trial]],
+    grid: Grid,
+    rows: int,
+    *,
+    can_be_rough: bool = True,
 ) -> list[Trial]:
     """Try every setting. Without Cs, try the default ones and widen them past a winning edge.
 
@@ -42,9 +49,10 @@ def search(
     """
     penalties = tuple(dict.fromkeys(grid.penalties))
     weights = tuple(dict.fromkeys(grid.class_weights))
+    slack = _SLACK if can_be_rough and not grid.thorough else 0
 
     def try_all(*values: float) -> list[Trial]:
-        found = evaluate([Series(p, values, weights, not grid.thorough) for p in penalties])
+        found = evaluate([Series(p, values, weights, slack) for p in penalties])
         return [
             found[Setting(p, C, weight)] for C, weight, p in product(values, weights, penalties)
         ]
@@ -53,9 +61,15 @@ def search(
     for _ in range(grid.widenings if grid.Cs is None else 0):
         tried = [trial.setting.C for trial in trials]
         C = best_trial(trials).setting.C
-        if min(tried) < C < max(tried) or not (grid.thorough or _wins_clearly(trials, rows)):
+        if min(tried) < C < max(tried) or not (grid.thorough or _is_clear(trials, rows)):
             break
         trials += try_all(C * 10 if max(tried) == C else C / 10)
+    if slack and _is_close(trials, rows):
+        leaders = [trial.setting for trial in _leaders(trials)]
+        again = evaluate(
+            [Series(s.penalty, (s.C,), (s.class_weight,), _CLOSE_SLACK) for s in leaders]
+        )
+        trials = [again.get(trial.setting, trial) for trial in trials]
     return sorted(trials, key=lambda trial: trial.setting.C)
 
 
@@ -64,11 +78,28 @@ def best_trial(trials: Sequence[Trial]) -> Trial:
     return min(trials, key=lambda trial: (-trial.merit, trial.setting.C))
 
 
-def _wins_clearly(trials: Sequence[Trial], rows: int) -> bool:
-    """Tell whether the best C beats all others by more than the standard error of a score."""
+def _leaders(trials: Sequence[Trial]) -> tuple[Trial, Trial]:
+    """Return the best trial, and the best of those with another C."""
     best = best_trial(trials)
-    second = max(trial.merit for trial in trials if trial.setting.C != best.setting.C)
-    return best.merit - second > math.sqrt(second * (1 - second) / rows)
+    return best, best_trial([trial for trial in trials if trial.setting.C != best.setting.C])
+
+
+def _is_clear(trials: Sequence[Trial], rows: int) -> bool:
+    """Tell whether the best C leads by more than a standard error."""
+    best, second = _leaders(trials)
+    return best.merit - second.merit > _standard_error(second, rows)
+
+
+def _is_close(trials: Sequence[Trial], rows: int) -> bool:
+    """Tell whether the best C leads by so little that rough fits could have it wrong."""
+    if len({trial.setting.C for trial in trials}) == 1:
+        return False
+    best, second = _leaders(trials)
+    return best.merit - second.merit < _standard_error(second, rows) / 3
+
+
+def _standard_error(trial: Trial, rows: int) -> float:
+    return math.sqrt(trial.merit * (1 - trial.merit) / rows)
 
 
 def as_cv_results(trials: Sequence[Trial]) -> dict[str, Any]:

@@ -36,6 +36,20 @@ def test_only_a_thorough_search_widens_for_a_gain_within_the_noise(options, last
     assert run(lambda C: 0.9 + math.log10(C) / 100, **{"rows": 500, **options})[1] == last
 
 
+@pytest.mark.parametrize(("lead", "chosen"), [(1e-4, 0.1), (1e-2, 0.01)])
+def test_only_a_close_race_is_run_again_more_tightly(lead, chosen):
+    def evaluate(grid):
+        rough = {0.01: 0.9 + lead, 0.1: 0.9, 1: 0.8, 0.001: 0.8}
+        tight = {0.01: 0.9, 0.1: 0.901}
+        return {
+            setting: Trial(setting, ((rough if series.slack > 0.01 else tight)[setting.C],), True)
+            for series in grid
+            for setting in series.settings
+        }
+
+    assert chosen == best_trial(search(evaluate, Grid(), 20_000)).setting.C
+
+
 def test_equal_scores_are_no_reason_to_widen():
     assert run(lambda C: 1.0) == ([0.01, 0.1, 1], 0.01)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.linear_model import Lasso
+from sklearn.utils import gen_batches
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
 from probekit.probes import matrix as matrices
@@ -31,8 +32,8 @@ LABELS = torch.from_numpy(ROWS % 3)
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
     torch.manual_seed(0)
-    for module in matrices, designs:
-        monkeypatch.setattr(module, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(matrices, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(designs, "_tiles", lambda length, _: list(gen_batches(length, 50)))
 
 
 def randn(*shape):
@@ -138,12 +139,13 @@ def test_no_point_is_lower_than_the_gap_allows(name):
     assert 0.3 * objectives.min() < floors.max() <= objectives.min()
 
 
-def test_a_hessian_from_every_row_is_exact(monkeypatch):
-    monkeypatch.setattr("probekit.probes.solver.problem.ROWS_PER_DIM", 10**6)
+def test_a_hessian_from_every_row_is_exact():
     _, (_, source) = word_vectors(with_kinds=False).split()
     (design, x), w, positive = load(source), randn(1, 5), (LABELS == 1).double()
     loss, repeats = one_vs_rest(*torch.tensor([1, 3, 0.5]).double()), randn(300, 1).exp()
-    found = Problem(loss, [group(design, LABELS, repeats)], np.ones((1, 1), dtype=bool)).hessians(w)
+    found = Problem(loss, [group(design, LABELS, repeats)], np.ones((1, 1), dtype=bool)).hessians(
+        w, 10**6
+    )
 
     def plain(v):
         weights = (0.5 + 2.5 * positive) * repeats[:, 0]
@@ -179,7 +181,7 @@ def test_a_sample_of_the_rows_stands_for_all_of_them():
 
 def test_repeated_proximal_steps_reach_the_lasso():
     x, y, w, own = randn(60, 8), randn(60), randn(1, 8), hessians.Hessians(randn(1, 8))
-    own.renew((x.T @ x)[None], torch.zeros_like(w), 0.1)
+    own.renew((x.T @ x)[None], torch.zeros_like(w), torch.full_like(w[0], 0.1))
     for _ in range(20):
         w = own.lasso(w, (w @ x.T - y) @ x, torch.full_like(w, 6.0), 0)
     expected = Lasso(6 / 60, fit_intercept=False, tol=1e-12).fit(x.numpy(), y.numpy()).coef_

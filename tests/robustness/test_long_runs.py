@@ -5,12 +5,12 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from sklearn.multiclass import OneVsRestClassifier
 
 import probekit
 from probekit import InputError, States
 from probekit.probes import matrix
 from probekit.probes.batched import BatchedSolver
+from probekit.probes.reference import ReferenceSolver
 from probekit.probes.settings import PRESETS, Grid
 from probekit.probes.solver import path as paths
 from probekit.probes.solver.problem import Problem
@@ -128,14 +128,17 @@ def test_a_run_resumes_at_the_very_pass_where_it_stopped(planted, tmp_path, monk
     assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
 
 
-def test_the_reference_solver_resumes_after_its_last_setting(planted, tmp_path, monkeypatch):
-    fits = count(monkeypatch, OneVsRestClassifier, "fit")
-    # With a penalised intercept, each setting is one fit of that class.
-    options = {"solver": "sklearn", "grid": Grid(penalize_intercept=True, widenings=0), **ONE}
+@pytest.mark.parametrize("penalised", [False, True])
+def test_the_reference_solver_resumes_after_its_last_setting(
+    planted, tmp_path, monkeypatch, penalised
+):
+    fits = count(monkeypatch, ReferenceSolver, "_solve")  # one setting, on one fold
+    grid = Grid(Cs=[0.01, 0.1], penalize_intercept=penalised)
+    options = {"solver": "sklearn", "grid": grid, **ONE, "features": ["word"]}
     expected, total = quick_probe(planted, **options), fits.made
-    stop(fits, 4, planted, output=tmp_path, **options)
+    stop(fits, 3, planted, output=tmp_path, **options)
     assert quick_probe(planted, output=tmp_path, **options).data == expected.data
-    assert fits.made == total - 4
+    assert fits.made == total - 3
 
 
 @pytest.mark.parametrize("change", ["nothing", "a state", "a label", "probe", "seed", "damage"])

@@ -14,7 +14,7 @@ from probekit.probes.scaling import Scaling
 from probekit.probes.solver.product import inner_products
 from probekit.probes.solver.scaled_rows import ScaledRows
 
-_TILE_ROWS = 1024  # for each thread
+_TILE_SCORES = 2**17  # for each thread
 
 Respond = Callable[[Tensor, slice], Tensor]  # from some rows' scores (rows, outputs) to as many
 
@@ -63,7 +63,7 @@ class DenseDesign:
         gradient = w.new_zeros(weights.shape)
         total = torch.zeros_like(intercepts)
         for block, values in self._table.blocks(w.dtype):
-            for tile in _tiles(len(values), w.device):
+            for tile in _tiles(len(values), w):
                 x = values[tile]
                 rows = slice(block.start + tile.start, block.start + tile.stop)
                 slopes = respond(inner_products(x, weights).add_(intercepts), rows)
@@ -119,7 +119,7 @@ class RepeatedDesign:
 
         intercepts = w[:, -1].contiguous()
         slopes = w.new_empty((len(self._kinds_by_row), len(w)))
-        for rows in _tiles(len(slopes), w.device):
+        for rows in _tiles(len(slopes), w):
             by_row = embedding_bag(self._kinds_by_row[rows], scores, mode="sum")
             slopes[rows] = respond(by_row.add_(intercepts), rows)
         by_kind = embedding_bag(self._rows_by_kind, slopes, self._starts, mode="sum")
@@ -132,8 +132,8 @@ class RepeatedDesign:
         return gradient
 
 
-def _tiles(length: int, device: torch.device) -> list[slice]:
-    """Cut rows into equal tiles, which a processor's cache holds from one product to the next."""
-    most = _TILE_ROWS * torch.get_num_threads() if device.type == "cpu" else BLOCK_ROWS
+def _tiles(length: int, w: Tensor) -> list[slice]:
+    """Cut rows into equal tiles, whose scores stay in a processor's cache for the loss."""
+    most = max(512, _TILE_SCORES * torch.get_num_threads() // len(w)) if w.is_cpu else BLOCK_ROWS
     size = math.ceil(length / math.ceil(length / min(most, BLOCK_ROWS)))
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

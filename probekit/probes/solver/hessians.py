@@ -1,8 +1,9 @@
 """Each chain's own Hessian, from a sample of the rows that is drawn by their curvature.
 
-It pays in two cases. Where the rows far outnumber the dimensions, the shared preconditioner needs
-many passes, and a Hessian costs only a few. And the last chains under L1 can take thousands of
-passes, but are sparse, so that a Hessian of the few columns that matter will do.
+It pays in three cases. Where the rows far outnumber the dimensions, the shared preconditioner needs
+many passes, and a Hessian costs only a few. A refit starts so near its solution that one Hessian
+serves to the end. And the last chains under L1 can take thousands of passes, but are sparse, so
+that a Hessian of the few columns that matter will do.
 """
 
 import math
@@ -17,6 +18,8 @@ from torch.nn.functional import pad
 from probekit.probes.solver.snapshot import SearchState
 
 ROWS_PER_DIM = 12  # the size of the sample
+FEW_ROWS_PER_DIM = 4  # which will do for a chain that starts near its solution
+NEAR_EVERY = 20  # passes
 NARROW_EVERY = 8  # passes
 _ROUNDS = 25
 _NARROW_ROUNDS = 200
@@ -29,6 +32,17 @@ def passes_between(rows: int, dim: int) -> int | None:
     """Return how often new Hessians pay for themselves, if they ever do."""
     cost = dim**2 / rows  # of a Hessian, roughly in proportion to that of a pass
     return 12 + int(3 * cost) if cost <= 4 else None
+
+
+def pays_when_near(rows: int, dim: int) -> bool:
+    """Tell whether Hessians pay under L2, for chains that start near their solutions."""
+    return dim**2 / rows <= 10
+
+
+def passes_if_collinear(varying: Tensor, chains: int) -> int | None:
+    """Return how often L1 needs Hessians on features that are nearly all mean, if they fit."""
+    collinear = float(varying.median()) < 0.02
+    return 12 if collinear and chains * len(varying) ** 2 <= 2**23 else None
 
 
 def narrow_width(rows: int, dim: int, chains: int, nonzeros: int) -> int | None:
@@ -78,13 +92,14 @@ class Hessians:
         return bool(self._inverses.numel())
 
     def renew(
-        self, hessians: Tensor, ridges: Tensor, share: float, columns: Tensor | None = None
+        self, hessians: Tensor, ridges: Tensor, shares: Tensor, columns: Tensor | None = None
     ) -> None:
-        """The ridges (chains, dim) grow by a ``share`` of the diagonal. This takes ``hessians``."""
+        """The ridges (chains, dim) grow by ``shares`` of the diagonal. It takes ``hessians``."""
         if columns is not None:
             self._columns = columns
             ridges = ridges.gather(1, columns)
-        self._ridges = ridges.add(hessians.diagonal(dim1=1, dim2=2), alpha=share)
+            shares = shares[columns]
+        self._ridges = ridges.addcmul(hessians.diagonal(dim1=1, dim2=2), shares)
         for hessian, ridge in zip(hessians, self._ridges, strict=True):
             diagonal = hessian.diagonal().add_(ridge)
             factor, failed = torch.linalg.cholesky_ex(hessian)

@@ -14,7 +14,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from probekit.probes.solver.hessians import NARROW_EVERY, Hessians, narrow_width, passes_between
+from probekit.probes.solver.hessians import (
+    FEW_ROWS_PER_DIM,
+    NARROW_EVERY,
+    NEAR_EVERY,
+    ROWS_PER_DIM,
+    Hessians,
+    narrow_width,
+    passes_between,
+    passes_if_collinear,
+    pays_when_near,
+)
 from probekit.probes.solver.history import StepMemory, steps_kept
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import InverseHessian, Preconditioner
@@ -23,6 +33,7 @@ from probekit.probes.solver.product import dot
 from probekit.probes.solver.snapshot import SearchState
 from probekit.probes.solver.tangent import levelled, tangent
 
+_FIRST_WHEN_NEAR = 2  # the pass that gets Hessians; the first mends the scale of the start
 _WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
 
 ByChain = NDArray[np.float64]  # a number for each chain
@@ -56,6 +67,8 @@ class Search:
         self.history = StepMemory(start, steps_kept(problem.rows, rough=problem.rough))
         self.hessians = Hessians(start)
         self._passes = 0
+        warm = not problem.rough and bool(start[:, :-1].any())
+        self._near = warm and pays_when_near(problem.distinct_rows, start.shape[1])
 
     def aim(self, strength: ByChain) -> tuple[Tensor, Outlook]:
         w = self.w
@@ -179,21 +192,37 @@ class Search:
 
     def _renew_hessians(self, pulls: Tensor) -> None:
         self._passes += 1
-        tall = passes_between(self.problem.rows, self.w.shape[1])
-        if not self.problem.has_hessians or self._passes % (tall or NARROW_EVERY):
+        if not self.problem.has_hessians:
             return
-        if self._penalty.smooth and tall:
-            # The small share of the diagonal keeps rounding from making a Hessian indefinite.
+        tall = passes_between(self.problem.rows, self.w.shape[1])
+        if self._penalty.smooth:
+            self._renew_for_l2(pulls, tall)
+            return
+        every = tall or passes_if_collinear(self._preconditioner.varying, len(self.w))
+        if self._passes % (every or NARROW_EVERY) == 0:
+            self._renew_for_l1(whole=bool(every))
+
+    def _renew_for_l2(self, pulls: Tensor, tall: int | None) -> None:
+        if self._near:
+            due = self._passes % (tall or NEAR_EVERY) == _FIRST_WHEN_NEAR
+        else:
+            due = bool(tall and self._passes % tall == 0)
+        if due:
             self._forget()
-            self.hessians.renew(self.problem.hessians(self.w), pulls, 1e-5)
-        elif not self._penalty.smooth:
-            columns = None if tall else self._columns_that_matter()
-            if tall or columns is not None or self.hessians:
-                self._forget()
-            if tall or columns is not None:
-                # The sample may miss a rare feature, whose ridge must not be zero.
-                floor = 1e-3 * self.at.mass * self._preconditioner.squares
-                self.hessians.renew(self.problem.hessians(self.w, columns), floor, 0.1, columns)
+            hessians = self.problem.hessians(self.w, ROWS_PER_DIM if tall else FEW_ROWS_PER_DIM)
+            # The small share of the diagonal keeps rounding from making a Hessian indefinite.
+            self.hessians.renew(hessians, pulls, torch.full_like(pulls[0], 1e-5))
+
+    def _renew_for_l1(self, *, whole: bool) -> None:
+        columns = None if whole else self._columns_that_matter()
+        if whole or columns is not None or self.hessians:
+            self._forget()
+        if whole or columns is not None:
+            # The sample may miss a rare feature, whose ridge must not be zero.
+            varying = self._preconditioner.varying
+            floor = 1e-3 * self.at.mass * self._preconditioner.squares * varying
+            hessians = self.problem.hessians(self.w, ROWS_PER_DIM, columns)
+            self.hessians.renew(hessians, floor, 0.1 * varying, columns)
 
     def _columns_that_matter(self) -> Tensor | None:
         """Take the weights that are not zero, and then the zeros that are nearest to moving."""

@@ -53,17 +53,22 @@ class Preconditioner:
     eigenvalues: Tensor  # (dim,), without the intercept
     bases: Sequence[Tensor]  # for each run, one vector a row
     squares: Tensor  # (dim + 1,): each column's mean square
+    varying: Tensor  # (dim + 1,): the share of that which is not due to its mean
 
     @classmethod
     def of(cls, runs: Sequence[Moments], penalty: Penalty) -> "Preconditioner":
         eigenvalues, bases = zip(*(_decompose(run, penalty) for run in runs), strict=True)
         squares = [run.covariance.diagonal() + run.mean.square() for run in runs]
         positive = _positive(torch.cat([*squares, runs[0].mean.new_ones(1)]))
-        return cls(torch.cat(eigenvalues), bases, positive)
+        shares = torch.cat([run.covariance.diagonal() for run in runs]) / positive[:-1]
+        varying = torch.cat([shares, shares.mean()[None]]).clamp(_SHARE_OF_MEAN, 1)
+        return cls(torch.cat(eigenvalues), bases, positive, varying)
 
     def double(self) -> "Preconditioner":
         bases = [basis.double() for basis in self.bases]
-        return Preconditioner(self.eigenvalues.double(), bases, self.squares.double())
+        return Preconditioner(
+            self.eigenvalues.double(), bases, self.squares.double(), self.varying.double()
+        )
 
     def rotate(self, v: Tensor) -> Tensor:
         """Take vectors (..., dim) into the eigenbasis."""

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from probekit.probes.matrix import Rows
 from probekit.probes.solver.design import DenseDesign, Design
-from probekit.probes.solver.hessians import ROWS_PER_DIM, add_sample
+from probekit.probes.solver.hessians import add_sample
 from probekit.probes.solver.losses import Loss, OneVsRest, Targets
 
 
@@ -52,10 +52,12 @@ def group_rows(subsets: Sequence[Rows], length: int) -> tuple[list[Rows], NDArra
     """Return groups of rows, and which subsets have each, as (groups, subsets)."""
     counts = np.column_stack([np.bincount(rows, minlength=length) for rows in subsets])
     used = np.flatnonzero(counts.any(1))
-    patterns, numbers = np.unique(counts[used], axis=0, return_inverse=True)
-    if counts.max() > 1 or len(patterns) > len(subsets):  # not the folds of one partition
+    numbers = np.zeros(len(used), dtype=np.intp)  # alike for rows that are in the same subsets
+    for inside in counts[used].T > 0:
+        _, first, numbers = np.unique(2 * numbers + inside, return_index=True, return_inverse=True)
+    if counts.max() > 1 or len(first) > len(subsets):  # not the folds of one partition
         return list(subsets), np.eye(len(subsets), dtype=bool)
-    return [used[numbers.ravel() == number] for number in range(len(patterns))], patterns > 0
+    return [used[numbers == number] for number in range(len(first))], counts[used[first]] > 0
 
 
 class Problem:
@@ -66,19 +68,21 @@ class Problem:
         members: NDArray[np.bool_],
         *,
         free_intercept: bool = False,
-        rough: bool = False,
+        slack: float = 0,
     ) -> None:
         """``members`` (groups, chains) says which chains are fitted on each group.
 
-        A ``rough`` problem is solved only well enough to be scored, and nothing is proved of it.
+        With ``slack``, the problem is rough: it is solved that loosely, and nothing is proved.
         """
         self._loss = loss
         self._groups = groups
         self._members = members
         self.free_intercept = free_intercept
-        self.rough = rough
-        self._with_overlap = free_intercept and not rough
+        self.slack = slack
+        self.rough = slack > 0
+        self._with_overlap = free_intercept and not self.rough
         self.rows = sum(int(group.sums[:, -1].sum()) for group in groups)
+        self.distinct_rows = sum(len(group.targets.labels) for group in groups)
         dense = all(isinstance(group.design, DenseDesign) for group in groups)
         self.has_hessians = dense and isinstance(loss, OneVsRest)
         self._shares = []
@@ -91,7 +95,7 @@ class Problem:
         loss = self._loss.select(self._tensor(chains))
         members = self._members[:, chains]
         return Problem(
-            loss, self._groups, members, free_intercept=self.free_intercept, rough=self.rough
+            loss, self._groups, members, free_intercept=self.free_intercept, slack=self.slack
         )
 
     @property
@@ -127,11 +131,11 @@ class Problem:
                 whole.index_add_(0, chains, part)
         return total
 
-    def hessians(self, w: Tensor, columns: Tensor | None = None) -> Tensor:
+    def hessians(self, w: Tensor, rows_per_dim: int, columns: Tensor | None = None) -> Tensor:
         """Estimate each chain's Hessian of the loss, in all columns or in those of its own."""
         width = (w if columns is None else columns).shape[1]
         hessians = w.new_zeros((len(w), width, width))
-        share = ROWS_PER_DIM * width / sum(len(group.targets.labels) for group in self._groups)
+        share = rows_per_dim * width / self.distinct_rows
         for group, chains, loss in self._shares:
             own = [hessians[chain] for chain in chains.tolist()]
             chosen = None if columns is None else columns[chains]

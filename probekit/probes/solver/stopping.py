@@ -9,10 +9,9 @@ from probekit.probes.solver.problem import Problem
 from probekit.probes.solver.snapshot import SearchState
 
 MAX_ITERATIONS = 3000
-TOLERANCE = 1e-5  # relative to the objective, like the next two
+TOLERANCE = 1e-5  # relative to the objective, like the next
 PROVEN_FOR_L2 = 1e-4
-ROUGH_TOLERANCE = 3e-2
-_NEGLIGIBLE = 1e-4  # nats for each row; a rare class's whole loss is hardly more
+_USUAL_LOSS = 3e-3  # nats for each row. A class with far less has little say in a fold's score.
 _SHORTEST_WINDOW = 3
 _ROUGH_WINDOW = 2
 _LONG_RUN = 100
@@ -28,12 +27,12 @@ class Stopping:
     tolerance. Under L2 that counts only with a gap of at most ``PROVEN_FOR_L2``. The gap under L1
     falls like the square root of the true distance, and is seldom small in time.
 
-    A rough fit needs no gap, and settles at a far wider tolerance.
+    A rough fit needs no gap, and settles within its problem's slack.
     """
 
     def __init__(self, problem: Problem, penalty: Penalty, chains: int, rounding: float) -> None:
-        self._rough = problem.rough
-        self._negligible = _NEGLIGIBLE * problem.rows
+        self._slack = problem.slack
+        self._usual_loss = _USUAL_LOSS * problem.rows
         self._proven = PROVEN_FOR_L2 if penalty.smooth else np.inf
         self._rounding = rounding
         self._objectives = np.zeros((chains, 0))  # a column for each iteration
@@ -45,12 +44,12 @@ class Stopping:
         self._objectives = np.column_stack([self._objectives, objective])
         age = self._age + 1
         # The window grows with the run, so that slow progress is not taken for none.
-        shortest = _ROUGH_WINDOW if self._rough else _SHORTEST_WINDOW
+        shortest = _ROUGH_WINDOW if self._slack else _SHORTEST_WINDOW
         shortest = max(shortest, self._objectives.shape[1] // 32)
         window = np.maximum(age // np.where(age < _LONG_RUN, 4, 2), shortest)
         in_sight = np.maximum(self._gain(window, age), outlook.promised)
-        if self._rough:
-            solved = in_sight <= ROUGH_TOLERANCE * objective + self._negligible
+        if self._slack:
+            solved = in_sight <= self._slack * (objective + self._usual_loss)
         else:
             settled = in_sight <= TOLERANCE * objective
             solved = outlook.gap <= np.where(settled, self._proven, TOLERANCE) * objective
