@@ -39,7 +39,7 @@ class Coref:
     name = "coref"
 
     def examples(self, states: States) -> Examples:
-        cells = states.column("misc") if "misc" in states.columns else []
+        cells: list[str] = states.column("misc").tolist() if "misc" in states.columns else []
         fields = [match[1] if match else "" for match in map(_FIELD.search, cells)]
         if not any(fields):
             raise InputError(

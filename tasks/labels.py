@@ -45,9 +45,6 @@ class LabelFile:
         return word_examples(["" if label == "_" else label for label in fitting.pop()], None)
 
 
-Labels = LabelFile  # until the entry point has the new name
-
-
 def _read(path: Path) -> LabelledLines:
     """A sentence is a line or, if no line has two labels, a block of lines."""
     lines = [(number, split_tokens(line)) for number, line in read_lines(path)]

@@ -82,10 +82,10 @@ class Regression(ProbingTask):
     def bootstrap(self, predicted: Mapping[str, Labels]) -> CountBootstrap:
         """What is reduced is the squared error."""
         group_of = np.unique(self.test.groups, return_inverse=True)[1]
-        sums = {
-            name: [np.bincount(group_of, squared_errors(self.test.labels, guesses))[:, None]]
-            for name, guesses in predicted.items()
-        }
+        sums = {}
+        for name, guesses in predicted.items():
+            by_group = np.bincount(group_of, squared_errors(self.test.labels, guesses))
+            sums[name] = [by_group.astype(np.float64)[:, None]]
         return CountBootstrap(self.tags, sums, self.seed)
 
     def prediction_rows(self, predicted: dict[str, Labels]) -> Iterator[dict[str, object]]:

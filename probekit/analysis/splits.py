@@ -203,7 +203,7 @@ def _first_and_last_words(spans: Rows, place: str) -> Rows:
             f"{place} gave spans with no word ({len(empty):,} in all), such as ({start}, {stop}). "
             f"A span stops after its last word, so word {start} alone is ({start}, {start + 1})."
         )
-    return (spans - [0, 1]).reshape(len(spans), math.prod(spans.shape[1:]))
+    return (spans - np.array([0, 1], dtype=np.intp)).reshape(len(spans), math.prod(spans.shape[1:]))
 
 
 def _check_one_sentence(

@@ -16,14 +16,17 @@ _SHUFFLES = 100
 Text = tuple[str, ...]
 
 
-def compare_vocabularies(train: Split, test: Split, seed: int) -> VocabularyRecord:
+def compare_vocabularies(train: Split, test: Split, seed: int) -> VocabularyRecord | None:
     """Measure the share of unseen test words, and the shift in the rates of the commonest words.
 
     Beside each stands what sentences of one source would give. Unseen words alone do not tell
-    sources apart: a novel has no more of them than another sample of a web corpus.
+    sources apart: a novel has no more of them than another sample of a web corpus. An empty split
+    has nothing to measure.
     """
     training = list(dict.fromkeys(compress(train.texts, train.chosen)))
     testing = list(compress(test.texts, test.chosen))
+    if not training or not testing:
+        return None
     sentences_with = Counter(chain.from_iterable(map(set, training)))
     unseen = sum(word not in sentences_with for text in testing for word in text)
     # These would be unseen if their own sentence were held out.

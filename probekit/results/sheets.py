@@ -43,7 +43,7 @@ def guard_cell(value: object) -> object:
 
 
 def _unguard(cell: str) -> str:
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def ranking_rows(rankings: Sequence[RankingRecord]) -> Iterator[SheetRow]:

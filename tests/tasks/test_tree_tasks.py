@@ -56,7 +56,11 @@ def forest(tmp_path_factory):
     ],
 )
 def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, task, layer, chance):
-    results = quick_probe(forest, tasks=[task], features=[layer, "noise"], output=tmp_path / "r")
+    # A planted tree's loss falls for ever, so small gains must end the fit.
+    schedule = Schedule(rate=1e-2, patience=50, least_horizon=30, gain=1e-2, negligible=1e-2)
+    results = quick_probe(
+        forest, tasks=[task], features=[layer, "noise"], schedule=schedule, output=tmp_path / "r"
+    )
     probes = main_probes(results, task)
     (summary,) = results.data["tasks"]
     assert summary["headline"] == layer
