@@ -25,4 +25,6 @@ class Constituent:
             if label not in chain:
                 chain.append(label)
         joined = ["+".join(chain) for chain in chains.values()]
-        return Examples(unit="span", rows=np.array(list(chains)), labels=joined)
+        rows = np.array(list(chains))
+        # A phrase's kind depends on the order of its words, which their mean would hide.
+        return Examples(unit="span", rows=rows, labels=joined, span_pooling="endpoints")

@@ -34,7 +34,7 @@ class Setup:
     test: Split
     fitter: Fitter
     seed: int
-    span_pooling: str = "mean"
+    span_pooling: str | None = None  # by default, each task's own
 
 
 class Need(NamedTuple):
@@ -80,7 +80,7 @@ class ProbingTask(ABC):
         self.test = test
         self.fitter = setup.fitter
         self.seed = setup.seed
-        self.span_pooling = setup.span_pooling
+        self.span_pooling = setup.span_pooling or train.span_pooling
         self.default_feature_sets = features.default_feature_sets(train.split.states, train.unit)
         self._check_size()
 

@@ -92,6 +92,7 @@ class Sample:
     asked: Rows | None  # as in ``Questions``
     numeric: bool  # as in ``Examples``
     sameness: bool  # likewise
+    span_pooling: str  # likewise
 
     @classmethod
     def of(cls, task: Task, split: Split) -> "Sample":
@@ -118,6 +119,7 @@ class Sample:
             asked=None if asked is None else asked[keep],
             numeric=examples.numeric,
             sameness=examples.sameness,
+            span_pooling=examples.span_pooling,
         )
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from probekit.analysis.settings import SPAN_POOLINGS
 from probekit.runtime.errors import InputError, check_choice
 from probekit.states.file import States
 
@@ -35,6 +36,8 @@ class Examples:
     sameness : bool
         Whether a pair's label depends on how alike its two members are. A linear probe cannot see
         that in two vectors side by side, so it is then also given their absolute difference.
+    span_pooling : str
+        How a span's words become one vector, unless the user chooses: "mean", "max" or "endpoints".
     """
 
     unit: ExampleUnit
@@ -43,9 +46,11 @@ class Examples:
     column: str | None = None
     numeric: bool = False
     sameness: bool = False
+    span_pooling: str = "mean"
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, _ROW_SHAPES)
+        check_choice("span pooling", self.span_pooling, SPAN_POOLINGS)
         expected = (len(self.labels), *_ROW_SHAPES[self.unit])
         need = (
             f"{len(self.labels)} labelled examples of the unit {self.unit!r} need rows of "
