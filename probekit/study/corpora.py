@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from probekit.analysis.parallel import ParallelCorpus, translation_groups
+from probekit.analysis.settings import ProbeRequest
 from probekit.api.probe import load_tasks
 from probekit.runtime.errors import InputError, check_choice
 from probekit.study.inputs import Input, InputFinder, ObjectInput
@@ -56,6 +57,7 @@ def other_test_split(name: str) -> str:
 
 def read_tasks(given: Sequence[Any], finder: InputFinder) -> Tasks:
     """Find the tasks. From Python, one may be an object."""
+    ProbeRequest.of(tasks=given)  # which refuses what is neither
     found = [finder.task(t) if isinstance(t, str) else ObjectInput.unique(t) for t in given]
     names = [task.name for task in load_tasks([task.value for task in found])]
     return dict(zip(names, found, strict=True))

@@ -129,17 +129,18 @@ class Interrupted(PlantedEncoder):
 
 
 @pytest.mark.parametrize(
-    ("before", "now", "spared"), [("a", "a", 5), ("a", "b", 0), (None, None, 0)]
+    ("before", "now", "spared"), [("a", "a", 4), ("a", "b", 0), (None, None, 0)]
 )
 def test_an_extraction_resumes_only_with_the_same_weights(
-    treebank, tmp_path, monkeypatch, before, now, spared
+    noisy_treebank, tmp_path, monkeypatch, before, now, spared
 ):
+    """Five blocks are done when it stops. The first is never saved."""
     monkeypatch.setattr(encoding, "_BLOCK_WORDS", 100)
     monkeypatch.setattr(resuming, "_SAVE_AFTER", 0)
-    expected = probekit.extract(whole := Interrupted(now), treebank, tmp_path / "whole.h5")
+    expected = probekit.extract(whole := Interrupted(now), noisy_treebank, tmp_path / "whole.h5")
     with pytest.raises(KeyboardInterrupt):
-        probekit.extract(Interrupted(before, after=5), treebank, tmp_path / "s.h5")
-    probekit.extract(again := Interrupted(now), treebank, tmp_path / "s.h5")
+        probekit.extract(Interrupted(before, after=5), noisy_treebank, tmp_path / "s.h5")
+    probekit.extract(again := Interrupted(now), noisy_treebank, tmp_path / "s.h5")
     assert again.calls == whole.calls - spared
     assert states_content(tmp_path / "s.h5") == states_content(expected.path)
 
@@ -176,14 +177,14 @@ def test_a_file_system_without_locks_and_read_only_inputs_work(
 
 
 def test_every_cut_or_foreign_file_is_refused_by_name(
-    planted, results, depspinn_folder, treebank, tmp_path
+    planted, results, depspinn_folder, noisy_treebank, tmp_path
 ):
     results.save(tmp_path / "results")
     shutil.copytree(depspinn_folder, tmp_path / "model")
     shutil.copy(planted.path, tmp_path / "s.h5")
 
     def use_model():
-        probekit.extract(tmp_path / "model", treebank, tmp_path / "new.h5")
+        probekit.extract(tmp_path / "model", noisy_treebank, tmp_path / "new.h5")
 
     def use_results():
         probekit.Results.load(tmp_path / "results")

@@ -8,6 +8,7 @@ import pytest
 
 import probekit
 from probekit import InputError
+from probekit.results.study_index import read_study_index
 from probekit.study import actions
 from probekit.study.config import read_study
 from probekit.study.plan import Plan
@@ -128,6 +129,31 @@ def test_a_column_is_not_taken_for_a_folder():
     Path("misc").mkdir()
     (task,) = read_study({**WORDS, "tasks": ["column:misc"]}).corpora["toy"].tasks.values()
     assert task.value == "column:misc"
+
+
+def test_a_named_task_is_known_by_its_name_and_its_file():
+    def task(given):
+        return read_study({**WORDS, "tasks": [given]}).corpora["toy"].tasks.popitem()
+
+    Path("labels.txt").write_text("A B\n")
+    name, first = task("mine=labels:labels.txt")
+    assert (name, first.value) == ("mine", f"mine=labels:{Path('labels.txt').absolute()}")
+    assert task("other=labels:labels.txt")[1].digest != first.digest
+    Path("labels.txt").write_text("B A\n")
+    assert task("mine=labels:labels.txt")[1].digest != first.digest
+
+
+def test_pairs_are_drawn_from_a_file_with_no_header():
+    rows = (
+        f"dogs {n}\tcats\t{['entailment', 'contradiction', 'neutral'][n % 3]}\n" for n in range(30)
+    )
+    Path("pairs.tsv").write_text("".join(rows))
+    nli = {"train": "pairs.tsv", "dev": "pairs.tsv", "pairs": 12, "spacy": "blank:en", "epochs": 1}
+    nli |= {"columns": ["premise", "hypothesis", "label"], "hidden": 4}
+    encoders = {"words": {"load": "vectors:v.txt", "frozen": True}}
+    assert not probekit.run_study({"nli": nli, "encoders": encoders}, "out").failures
+    ((scores,),) = (encoder.nli for encoder in read_study_index(Path("out")).encoders)
+    assert scores.train_pairs == 12
 
 
 @pytest.mark.parametrize(

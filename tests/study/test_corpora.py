@@ -99,7 +99,7 @@ def renumbered_at_random(sentences):
 
 @pytest.mark.parametrize(
     "second",
-    [SENTENCES[1:], OTHERS, renumbered_at_random(SENTENCES)],
+    [SENTENCES[1:], OTHERS[::-1], renumbered_at_random(SENTENCES)],
     ids=["one is missing", "unrelated", "the ids mislead"],
 )
 def test_corpora_that_are_not_parallel_are_refused_before_any_work(second):

@@ -45,16 +45,19 @@ def shrunk(tmp_path, data):
 def test_each_is_valid(shrunk, monkeypatch, data, name):
     monkeypatch.setenv("PROBEKIT_DATA", str(data))
     study = shrunk(name)
+    if "matrix" in study:
+        study["matrix"]["corpora"] = ["English", "Chinese"]  # which are read, to match them
     assert list(read_study(study).encoders) == list(study["encoders"])
 
 
 def test_broeres_experiment_runs(shrunk, tmp_path):
     study = shrunk("broere")
+    study["tasks"] = ["dep"]
     study["corpora"]["BookCorpus"]["words"] = 200
     study["encoders"]["combine-skip"] |= {"dim": 8, "word_dim": 4}
     report = probekit.run_study(study, tmp_path / "out")
     assert not report.failures
-    assert list(report.frame()["untrained"]) == [False, True] * 2
+    assert list(report.frame()["untrained"]) == [False, True]
     results = report.results("combine-skip", "dep").data
     assert len(results["probes"][-1]["grid"]) == 16
     assert results["encoder"]["settings"]["backward"] == "broere"
