@@ -114,7 +114,7 @@ class ProbeRequest(ProbeSettings):
     def check(self) -> None:
         super().check()
         for task in self.chosen_tasks:
-            _check_task(task)
+            check_task(task)
         for name in self.features or ():
             if not (isinstance(name, str) or _is_whole_number(name)):
                 raise InputError(
@@ -153,7 +153,8 @@ def _is_whole_number(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
-def _check_task(task: object) -> None:
+def check_task(task: object) -> None:
+    """Refuse anything but a task or the name of one."""
     if isinstance(task, type):
         raise InputError(
             f"{argument('tasks')} holds the class {task.__name__}. Give an object of it: "

@@ -19,7 +19,13 @@ from probekit.api.annotate import write_conllu
 from probekit.api.arguments import check_kind
 from probekit.api.chosen_probes import choose_probes
 from probekit.api.given_states import names_states, open_states
-from probekit.api.recorded_encoder import load_recorded, may_read_tags, recorded_encoder
+from probekit.api.recorded_encoder import (
+    describe_loaded,
+    load_recorded,
+    may_read_tags,
+    recorded_encoder,
+    without_sentence_vector,
+)
 from probekit.api.results import Results, findings_of
 from probekit.encoders.loading import source_paths
 from probekit.models.encoder import needs_file_trees
@@ -153,13 +159,15 @@ class _Prediction:
         is_other = self.transfer and given is not None
         as_twin = bool(provenance.encoder.settings.get("untrained")) and not is_other
         parsed = recorded_encoder(provenance, given, as_twin=as_twin)
+        if "sentence" not in self._feature_names():
+            parsed = without_sentence_vector(parsed)
         corpus = self._read(inputs, reading, for_encoder=may_read_tags(parsed, provenance))
         files = [file.path for file in corpus.files]
         self._check_output([*files, *source_paths(parsed), as_path(reading.spacy)])
 
         device = choose_device(self.encoding.device)
         loaded = load_recorded(parsed, provenance, device, given=given is not None)
-        encoder = EncoderRecord.of(loaded.info)
+        encoder = describe_loaded(loaded, provenance.encoder)
         self._check_encoder(encoder, "The encoder")
         sentences = list(corpus.with_trees() if needs_file_trees(loaded.info) else corpus)
         settings = replace(self.encoding, layers=self._layers(), dtype=provenance.dtype)
@@ -185,10 +193,13 @@ class _Prediction:
         device = choose_device(self.encoding.device)
         return [guess(probe, split, device) for probe in self.probes]
 
+    def _feature_names(self) -> list[str]:
+        return [name for probe in self.probes for name in probe.features.split("+")]
+
     def _layers(self) -> list[str]:
         """Name the stored layers that the probes read."""
-        names = [name for probe in self.probes for name in probe.features.split("+")]
-        return list(dict.fromkeys(["word", *(name for name in names if name not in DERIVED)]))
+        stored = [name for name in self._feature_names() if name not in DERIVED]
+        return list(dict.fromkeys(["word", *stored]))
 
     def _check_output(self, inputs: Sequence[Path]) -> None:
         if self.output is not None:

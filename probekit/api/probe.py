@@ -11,7 +11,7 @@ from probekit.analysis.analyses.protocol import EditableModel
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.findings import Evaluation, fit_and_score
 from probekit.analysis.held_out import choose_sentences
-from probekit.analysis.settings import DEFAULTS, ProbeRequest
+from probekit.analysis.settings import DEFAULTS, ProbeRequest, check_task
 from probekit.analysis.splits import Split
 from probekit.analysis.task import Task
 from probekit.api.given_states import GivenStates, open_states
@@ -135,6 +135,8 @@ def run_probe(
 
 def load_tasks(tasks: Sequence[str | Task]) -> list[Task]:
     """Load the tasks that are given by name, and refuse two of one name."""
+    for task in tasks:
+        check_task(task)
     loaded = [load_task(task) if isinstance(task, str) else task for task in tasks]
     names = [task.name for task in loaded]
     if not names or len(set(names)) < len(names):

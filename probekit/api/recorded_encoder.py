@@ -21,6 +21,8 @@ from probekit.plugins import accepted_options, encoder_entry, is_built_in
 from probekit.runtime.errors import InputError, argument
 from probekit.states.provenance import Provenance
 
+_OF_SENTENCE_VECTOR = ("sentence_vector", "sentence_steps")  # settings that bear on no word's state
+
 
 def recorded_encoder(
     provenance: Provenance, given: GivenEncoder | None, *, as_twin: bool
@@ -36,6 +38,23 @@ def recorded_encoder(
     assert not isinstance(parsed, TwinOfObject)
     is_twin = parsed.info.settings.get("untrained")
     return TwinOfObject(parsed) if as_twin and not is_twin else parsed
+
+
+def without_sentence_vector(parsed: ParsedEncoder) -> ParsedEncoder:
+    """Let a transformer stop at the highest layer that is wanted."""
+    if isinstance(parsed, LoadedModel) or (isinstance(parsed, EncoderSpec) and parsed.kind == HF):
+        return replace(parsed, options={**parsed.options, "sentence_vector": "none"})
+    return parsed
+
+
+def describe_loaded(encoder: Encoder, recorded: EncoderRecord) -> EncoderRecord:
+    """Describe the encoder. If it makes no sentence vector, it cannot differ in how it does so."""
+    loaded = EncoderRecord.of(encoder.info)
+    if loaded.settings.get("sentence_vector") != "none":
+        return loaded
+    settings = {k: v for k, v in loaded.settings.items() if k not in _OF_SENTENCE_VECTOR}
+    settings |= {k: v for k, v in _settings(recorded).items() if k in _OF_SENTENCE_VECTOR}
+    return loaded.replace(settings=settings)
 
 
 def load_recorded(
@@ -72,8 +91,12 @@ def _recorded_spec(provenance: Provenance) -> EncoderSpec:
 
 
 def _options(encoder: EncoderRecord, spec: EncoderSpec) -> dict[str, Any]:
-    settings = {**encoder.unstated_settings(), **encoder.settings}
+    settings = _settings(encoder)
     return {name: settings[name] for name in accepted_options(spec).types if name in settings}
+
+
+def _settings(encoder: EncoderRecord) -> dict[str, Any]:
+    return {**encoder.unstated_settings(), **encoder.settings}
 
 
 def _cannot_load(provenance: Provenance) -> str:

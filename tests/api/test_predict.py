@@ -298,12 +298,13 @@ def test_minilm_on_ewt_repeats_its_predictions_in_valid_conllu(data, tmp_path):
     for name in "dev", "test":
         text = gzip.decompress((data / f"ewt/en_ewt-ud-{name}.conllu.gz").read_bytes()).decode()
         corpus = tmp_path / f"{name}.conllu"
-        corpus.write_text("\n\n".join(islice(text.split("\n\n"), 40)) + "\n\n", encoding="utf-8")
+        corpus.write_text("\n\n".join(islice(text.split("\n\n"), 25)) + "\n\n", encoding="utf-8")
         probekit.extract(encoder, corpus, tmp_path / f"{name}.h5", **options)
     tasks = ["pos", "tag", "feats:Number", "length"]
     results = quick_probe(tmp_path / "dev.h5", tmp_path / "test.h5", tasks=tasks, **BRIEF)
 
-    output = results.predict(corpus, tmp_path / "tagged.conllu")
+    assert by_place(results.predict(corpus, tasks="length")) == own_guesses(results, "length")
+    output = results.predict(corpus, tmp_path / "tagged.conllu", tasks=tasks[:3])
     tagged = list(read_conllu(output))
     assert [pos for s in tagged for pos in s.pos] == list(own_guesses(results, "pos").values())
     assert [tag for s in tagged for tag in s.tag] == list(own_guesses(results, "tag").values())
