@@ -30,7 +30,7 @@ class ProbeSettings(BaseModel):
     solver: str = "batched"
     memory: str | None = None
     min_support: int | None = None
-    span_pooling: str = "mean"
+    span_pooling: str | None = None  # by default, each task's own
     words: int | None = None
 
     @classmethod
@@ -54,7 +54,8 @@ class ProbeSettings(BaseModel):
         check_choice("preset", str(self.preset), PRESETS)
         check_choice("probe", str(self.probe), PROBES)
         check_choice("solver", str(self.solver), SOLVERS)
-        check_choice("span pooling", str(self.span_pooling), SPAN_POOLINGS)
+        if self.span_pooling is not None:
+            check_choice("span pooling", str(self.span_pooling), SPAN_POOLINGS)
         words = self.words
         if words is not None and not (_is_whole_number(words) and words > 0):
             raise InputError(

@@ -42,7 +42,7 @@ def probe(
     words: int | None = DEFAULTS.words,
     transfer: bool = DEFAULTS.transfer,
     parallel: bool = DEFAULTS.parallel,
-    span_pooling: str = DEFAULTS.span_pooling,
+    span_pooling: str | None = DEFAULTS.span_pooling,
     preset: str = DEFAULTS.preset,
     probe: str = DEFAULTS.probe,
     controls: bool | Sequence[str] = DEFAULTS.controls,

@@ -60,7 +60,11 @@ def probe(
         Option("--parallel", help="The files are translations: hold out the same fifth of each."),
     ] = False,
     span_pooling: Annotated[
-        str, Option(help="How a span's words become one vector: mean, max or endpoints.")
+        str | None,
+        Option(
+            help="How a span's words become one vector: mean, max or endpoints. "
+            "By default endpoints for constituent, and else mean."
+        ),
     ] = DEFAULTS.span_pooling,
     preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = DEFAULTS.preset,
     probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = DEFAULTS.probe,
