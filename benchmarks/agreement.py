@@ -4,8 +4,8 @@
 
 The states are those of an English treebank of at least 25,000 words, of which a fifth is held out.
 The pipeline has the same folds and grid, but standardises within each fold. Each task is also
-fitted with a penalised intercept, to show its bias. The exit code is 1 if an accuracy is more than a
-point from the pipeline's.
+fitted with a penalised intercept, to show its bias. The exit code is 1 if an accuracy is more than
+a point from the pipeline's.
 """
 
 import argparse

@@ -154,7 +154,7 @@ def _positive(squares: Tensor) -> Tensor:
 
 
 def _by_run(v: Tensor, bases: Sequence[Tensor]) -> Tensor:
-    runs = v.flatten(0, -2).split([len(basis) for basis in bases], dim=1)
+    runs = torch.split(v.flatten(0, -2), [len(basis) for basis in bases], dim=1)
     products = list(map(inner_products, runs, bases))
     return (torch.cat(products, dim=1) if len(products) > 1 else products[0]).view_as(v)
 
