@@ -65,7 +65,12 @@ class Coref:
                 "or has an end on an empty node."
             )
         return Examples(
-            unit="span pair", rows=np.array(rows), labels=labels, column="misc", sameness=True
+            unit="span pair",
+            rows=np.array(rows),
+            labels=labels,
+            column="misc",
+            sameness=True,
+            unreadable=broken,
         )
 
     def as_probing_task(self, setup: Setup) -> ProbingTask:

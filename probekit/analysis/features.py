@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from probekit.analysis.pooling import StoredVectors, compared
-from probekit.analysis.task import SPAN_UNITS, Examples, Questions
+from probekit.analysis.task import SPAN_UNITS
 from probekit.probes.matrix import FeatureMatrix, Part, Rows
 from probekit.results.records import HEAD_BASELINE
 from probekit.runtime.errors import check_choice
@@ -51,21 +51,6 @@ def check_feature_sets(states: States, unit: str, feature_sets: Sequence[str]) -
     for feature_set in feature_sets:
         for name in feature_set.split("+"):
             check_choice("layer", name, _available(states, unit), place=str(states.path))
-
-
-def example_features(
-    states: States, feature_set: str, examples: Examples, span_pooling: str
-) -> FeatureMatrix:
-    """Return the features that a probe of these examples reads. Their labels play no part."""
-    return feature_matrix(
-        states,
-        feature_set,
-        examples.unit,
-        examples.rows,
-        examples.asked if isinstance(examples, Questions) else None,
-        span_pooling=span_pooling,
-        sameness=examples.sameness,
-    )
 
 
 def feature_matrix(

@@ -24,7 +24,7 @@ from probekit.results.caveats import notes_on
 from probekit.results.folder import Findings
 from probekit.results.records import (
     FORMAT_VERSION,
-    Note,
+    FirstTestRecord,
     ResultsRecord,
     SettingsRecord,
     TaskRecord,
@@ -165,11 +165,11 @@ def _score_further(
     analyses = further.request.chosen_analyses
     if not analyses:
         return findings
-    record = findings.record
-    text = f"Run only on the first test set, {first.test.record.file}: {', '.join(analyses)}."
-    notes = [*record.notes, Note(task=None, kind="skipped", text=text)]
-    settings = record.settings.replace(controls=[])
-    return replace(findings, record=record.replace(settings=settings, notes=notes))
+    record = findings.record.replace(
+        settings=findings.record.settings.replace(controls=[]),
+        first_test=FirstTestRecord(file=first.test.record.file, analyses=analyses),
+    )
+    return replace(findings, record=record.replace(notes=notes_on(record)))
 
 
 def _encoder_of(transfer: TransferRecord) -> EncoderRecord:

@@ -56,6 +56,7 @@ class ProbeSettings(BaseModel):
         check_choice("solver", str(self.solver), SOLVERS)
         if self.span_pooling is not None:
             check_choice("span pooling", str(self.span_pooling), SPAN_POOLINGS)
+        check_switch("erase", self.erase)
         words = self.words
         if words is not None and not (_is_whole_number(words) and words > 0):
             raise InputError(
@@ -114,6 +115,8 @@ class ProbeRequest(ProbeSettings):
 
     def check(self) -> None:
         super().check()
+        check_switch("transfer", self.transfer)
+        check_switch("parallel", self.parallel)
         for task in self.chosen_tasks:
             check_task(task)
         for name in self.features or ():
@@ -152,6 +155,12 @@ def _listed(values: Any) -> list[Any]:
 
 def _is_whole_number(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_switch(name: str, value: object) -> None:
+    """Refuse text such as "no", which Python would take for True."""
+    if isinstance(value, str):
+        raise InputError(f"`{name}` cannot be the text {reprlib.repr(value)}. Give True or False.")
 
 
 def check_task(task: object) -> None:

@@ -93,6 +93,7 @@ class Sample:
     numeric: bool  # as in ``Examples``
     sameness: bool  # likewise
     span_pooling: str  # likewise
+    unreadable_sentences: int
 
     @classmethod
     def of(cls, task: Task, split: Split) -> "Sample":
@@ -120,6 +121,7 @@ class Sample:
             numeric=examples.numeric,
             sameness=examples.sameness,
             span_pooling=examples.span_pooling,
+            unreadable_sentences=int(split.chosen[list(examples.unreadable)].sum()),
         )
 
     @cached_property
@@ -175,6 +177,7 @@ class Sample:
             labels_hash=digest(self.labels.tolist()),
             unlabelled_words=self.split.words - labelled if self.unit == "word" else 0,
             unlabelled_sentences=sentences - labelled if labels_sentences else 0,
+            unreadable_sentences=self.unreadable_sentences,
             label_sources=sources.get(self.column or "", []),
         )
 

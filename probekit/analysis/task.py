@@ -38,6 +38,8 @@ class Examples:
         that in two vectors side by side, so it is then also given their absolute difference.
     span_pooling : str
         How a span's words become one vector, unless the user chooses: "mean", "max" or "endpoints".
+    unreadable : sequence of int
+        The sentences that are left out as their annotation cannot be read. Results count them.
     """
 
     unit: ExampleUnit
@@ -47,6 +49,7 @@ class Examples:
     numeric: bool = False
     sameness: bool = False
     span_pooling: str = "mean"
+    unreadable: Sequence[int] = ()
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, _ROW_SHAPES)

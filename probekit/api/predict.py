@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.analysis.guesses import ChosenProbe, Guesses, guess
+from probekit.analysis.settings import check_switch
 from probekit.analysis.splits import Split
 from probekit.analysis.task import Task
 from probekit.api.annotate import write_conllu
@@ -94,6 +95,7 @@ def predict(
     """
     wanted = "what `probe` returned, or the folder that it wrote"
     check_kind("results", results, Results | str | os.PathLike, wanted)
+    check_switch("transfer", transfer)
     findings = findings_of(results if isinstance(results, Results) else Results.load(results))
     kept = findings.require_probes()
     probes = choose_probes(findings, tasks, features)

@@ -106,6 +106,7 @@ class Results:
         """Return the content of one of the CSV files, such as "per_tag" or "predictions"."""
         from pandas import DataFrame
 
+        check_kind("table", table, str, "its name")
         check_choice("table", table, [*SHEETS, "predictions"])
         if table == "predictions":
             return DataFrame(self.predictions)
@@ -150,17 +151,18 @@ class Results:
         ``right`` names that probe, and ``mistaken_for`` is the other's tag. ``words`` is the
         sentence, in which ``positions`` counts from 1. The baseline is by default ``word``.
         """
-        analysis = ErrorAnalysis(findings_of(self), task, features)
+        check_kind("tag", tag, str | None, "it as text, as in '1'")
+        analysis = self._errors(task, features)
         contrasts = analysis.contrasts(analysis.choose_baseline(baseline), tag)
         return [asdict(contrast) for contrast in contrasts]
 
     def by_ambiguity(self, task: str) -> list[dict[str, Any]]:
         """Give each probe's accuracy on ambiguous, unambiguous and unseen words."""
-        return [asdict(score) for score in ErrorAnalysis(findings_of(self), task).by_ambiguity()]
+        return [asdict(score) for score in self._errors(task, None).by_ambiguity()]
 
     def confusion(self, task: str, features: str | int | None = None) -> dict[str, dict[str, int]]:
         """Count the test words, by gold tag and then by predicted tag."""
-        confusion = ErrorAnalysis(findings_of(self), task, features).confusion()
+        confusion = self._errors(task, features).confusion()
         rows = (dict(zip(confusion.tags, row, strict=True)) for row in confusion.counts.tolist())
         return dict(zip(confusion.tags, rows, strict=True))
 
@@ -168,7 +170,7 @@ class Results:
         self, task: str, features: str | int | None = None, *, ax: Axes | None = None
     ) -> Axes:
         """Draw the confusion matrix, by default of the set that is best in cross-validation."""
-        analysis = ErrorAnalysis(findings_of(self), task, features)
+        analysis = self._errors(task, features)
         confusion = analysis.confusion()
         axes = axes_or_new(ax, confusion_size(len(confusion.tags)))
         draw_confusion(axes, confusion.counts, confusion.tags, analysis.view.summary.unit)
@@ -176,7 +178,12 @@ class Results:
         return axes
 
     def _view(self, task: str, features: str | int | None) -> TaskView:
+        check_kind("task", task, str, "its name")
         return TaskView(findings_of(self).record, task, None if features is None else str(features))
+
+    def _errors(self, task: str, features: str | int | None) -> ErrorAnalysis:
+        check_kind("task", task, str, "its name")
+        return ErrorAnalysis(findings_of(self), task, features)
 
     def _blocks(self) -> list[Block]:
         findings = findings_of(self)

@@ -7,9 +7,9 @@ from probekit.report.blocks import PLUS_MINUS, Cell, Table, TableRow
 from probekit.report.figures import learning_curves
 from probekit.report.metric_tables import CONTROL_SCORES, TREE_SCORES
 from probekit.report.picture import Picture
+from probekit.results.analysis_records import ErasureRecord, IntactScore, RemovalScore
 from probekit.results.boards import Board
 from probekit.results.caveats import TWIN
-from probekit.results.records import ErasureRecord, IntactScore, RemovalScore
 from probekit.results.sheets import erasure_rows, ranking_rows
 from probekit.results.statistics import Average
 from probekit.results.view import TaskView, display_name

@@ -92,7 +92,7 @@ def reduction_cell(reduction: Reduction | None) -> Cell:
     if reduction.rer is None:
         text = "n/a"
     else:
-        text = f"({reduction.rer:.1f})" if reduction.weak else f"{reduction.rer:.1f}"
+        text = f"({reduction.rer:z.1f})" if reduction.weak else f"{reduction.rer:z.1f}"
     interval = ""
     if reduction.low is not None and reduction.high is not None:
         interval = f"[{round(reduction.low)}, {round(reduction.high)}]"

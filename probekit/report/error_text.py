@@ -7,6 +7,7 @@ import numpy as np
 from rich.text import Text
 
 from probekit.report.terminal import columns, printable
+from probekit.results.caveats import NOT_AUROC
 from probekit.results.error_analysis import AMBIGUITIES, Contrast, ErrorAnalysis
 from probekit.results.layers import in_run_order
 from probekit.results.view import display_name
@@ -28,7 +29,7 @@ class Excerpt(NamedTuple):
 def error_text(analysis: ErrorAnalysis, *, baseline: str, tag: str | None, limit: int) -> Text:
     """Return what ``probekit errors`` prints, with at most ``limit`` lines in each list."""
     contrasts = analysis.contrasts(baseline, tag)
-    blocks = []
+    blocks = [Text(NOT_AUROC)] if analysis.view.by_auroc else []
     if tag is None and analysis.view.summary.metric == "span_f1":
         blocks.append(_span_scores(analysis, baseline))
     if tag is None:

@@ -12,7 +12,7 @@ from probekit.report.figure_parts import BARS, PLOT_SIZE, caption_on, finish_plo
 from probekit.report.layout import legend_label
 from probekit.report.overview_tables import nli_name
 from probekit.report.picture import Picture, one_panel
-from probekit.report.score_columns import score_label
+from probekit.report.score_columns import score_label, with_auroc_warning
 from probekit.report.tag_figure import draw_reductions, draw_rows
 from probekit.report.tag_tables import explain_measure, heat_cell, tag_measure, tag_reduction
 from probekit.report.terminal import printable
@@ -79,7 +79,7 @@ def heat_map(board: Board) -> Picture | None:
         beside = axes.inset_axes((1 + 0.12 / size[0], 0, 0.13 / size[0], 1))
         bar = axes.figure.colorbar(image, cax=beside, extend="min")
         label = f"{tag_measure(board)} (%)\nover {printable(board.baseline)}"
-        bar.set_label(label, parse_math=False)
+        bar.set_label(with_auroc_warning(label, board.view), parse_math=False)
         names = [printable(flagged(line, line.features)) for line in board.lines]
         axes.set_xticks(range(len(names)), names, rotation=40, ha="right", parse_math=False)
         axes.set_yticks(
@@ -141,7 +141,8 @@ def learning_curves(board: Board) -> Picture | None:
                 label = legend_label(f"{flagged(line)}: {display_name(features)}")
                 style: dict[str, Any] = {**series(number), "linestyle": dashes, "markersize": 4}
                 axes.plot(sizes, accuracies, label=label, **style)
-        axes.set(xscale="log", xlabel="training examples", ylabel="test accuracy (%)")
+        label = with_auroc_warning("test accuracy (%)", board.view)
+        axes.set(xscale="log", xlabel="training examples", ylabel=label)
         finish_plot(axes)
 
     name = f"curves {board.corpus} {board.task}"
@@ -173,4 +174,4 @@ def _describe_correlation(correlation: Correlation) -> str:
 
 
 def _reduction_label(board: Board) -> str:
-    return printable(f"error reduction (%) over {board.baseline}")
+    return with_auroc_warning(printable(f"error reduction (%) over {board.baseline}"), board.view)

@@ -90,6 +90,8 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
 
 def _columns(board: Board) -> list[str]:
     scores = [TITLES[metric] for metric in shown_metrics(board.view)]
+    if board.view.by_auroc:
+        return ["features", *scores]
     return ["features", *scores, "error reduction"]
 
 
@@ -97,7 +99,8 @@ def _baseline_scores(board: Board) -> TableRow:
     probes = [board.baseline_probe]
     headline, *others = (percent(mean_score(probes, name)) for name in shown_metrics(board.view))
     without_interval = Cell(headline, None if board.metric == "accuracy" else "")
-    return ["", without_interval, *others, Cell("baseline", faint=True)]
+    row: TableRow = ["", without_interval, *others]
+    return row if board.view.by_auroc else [*row, Cell("baseline", faint=True)]
 
 
 def _scores(board: Board, line: Line, footnotes: Footnotes) -> TableRow:
@@ -108,6 +111,8 @@ def _scores(board: Board, line: Line, footnotes: Footnotes) -> TableRow:
         headline = score_cell(line, None, board.interval(line), marks)
     row: TableRow = [line.features, headline]
     row += [percent(line.score(metric=metric)) for metric in shown_metrics(board.view)[1:]]
+    if board.view.by_auroc:
+        return row
     reduction = reduction_cell(line.reduction)
     spread = board.reduction_sd(line)
     if spread is not None:
@@ -128,12 +133,17 @@ def _nli_cell(entry: Entry, footnotes: Footnotes, *, name_file: bool) -> Cell:
 def _legend(boards: Sequence[Board]) -> str:
     summaries = (board.view.summary for board in boards)
     tested = dict.fromkeys(f"{s.test.examples:,} test {s.unit}s" for s in summaries)
-    legend = (
-        f"In %, on {' and '.join(tested)}. The reduction is the share of the baseline's "
-        "errors that is gone, with a 95% bootstrap interval over test sentences."
-    )
+    legend = f"In %, on {' and '.join(tested)}."
     metric = boards[0].metric
-    if metric != "accuracy":
+    by_auroc = boards[0].view.by_auroc
+    if by_auroc:
+        legend += " AUROC has a 95% bootstrap interval over test sentences."
+    else:
+        legend += (
+            " The reduction is the share of the baseline's errors that is gone, with a 95% "
+            "bootstrap interval over test sentences."
+        )
+    if metric not in ("accuracy", "auroc"):
         legend += f" The interval of {TITLES[metric]} is of the same kind."
     if metric == "span_f1":
         legend += " Accuracy and errors are those of the words' tags."
@@ -147,7 +157,7 @@ def _legend(boards: Sequence[Board]) -> str:
         legend += " Each encoder is shown at the layer that is best in validation."
     if any(len(board.lines) < len(board.all_lines) for board in boards):
         legend += " Of a model's checkpoints, only the last is shown."
-    if any(line.reduction.weak for line in lines):
+    if not by_auroc and any(line.reduction.weak for line in lines):
         legend += f" {FEW}"
     return legend
 

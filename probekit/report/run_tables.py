@@ -88,7 +88,9 @@ def _overview(view: TaskView) -> Table:
     if view.summary.metric == "span_f1":
         metrics[1:1] = ["span_precision", "span_recall"]
     header = ["features", *(TITLES[metric] for metric in metrics), _validation_title(view)]
-    header += ["setting", "RER over word", f"over {shared}"]
+    header.append("setting")
+    if not view.by_auroc:
+        header += ["RER over word", f"over {shared}"]
     if encoder.nli_accuracy is not None:
         accuracy_name, _ = describe_accuracy(encoder)
         header.append(accuracy_name.removesuffix(" accuracy"))
@@ -99,7 +101,8 @@ def _overview(view: TaskView) -> Table:
         best = name == view.features
         row: TableRow = [_starred(view, name), *(_score(probe, metric) for metric in metrics)]
         row += [_validation(probe), _setting(probe)]
-        row += [reduction_cell(view.comparison(name, over, None)) for over in ("word", shared)]
+        if not view.by_auroc:
+            row += [reduction_cell(view.comparison(name, over, None)) for over in ("word", shared)]
         if encoder.nli_accuracy is not None:
             encoders_own = best or name not in (*view.summary.baselines, shared)
             row.append(f"{encoder.nli_accuracy:.1%}" if encoders_own else "")

@@ -19,7 +19,9 @@ TITLES = {
     "r2": "R\N{SUPERSCRIPT TWO}",
     "spearman": "Spearman",
 }
-UNTESTED_AUROC = "The tests are of the guesses, and not of AUROC, as results keep no probabilities."
+UNTESTED_AUROC = (
+    "The tests are of the guesses, and say nothing of AUROC, as results keep no probabilities."
+)
 SQUARED_ERRORS = "A number's error is its squared distance from the gold number."
 
 
@@ -46,6 +48,11 @@ def on_missing_intervals(metric: str, intervals: Iterable[Interval]) -> list[str
 def score_label(summary: TaskRecord) -> str:
     """Name the headline score, for an axis."""
     return f"test {TITLES[summary.metric]} (%)"
+
+
+def with_auroc_warning(label: str, view: TaskView) -> str:
+    """Qualify an axis of errors. It may be drawn on a caller's axes, which have no caption."""
+    return f"{label}\nat even odds; judge by AUROC" if view.by_auroc else label
 
 
 def score_cell(seeds: Seeds, features: str | None, interval: Interval, marks: str = "") -> Cell:

@@ -13,7 +13,9 @@ from matplotlib.markers import CARETLEFTBASE
 from probekit.report.colours import GAIN, LIMIT, LOSS, WEAK
 from probekit.report.layout import QUICK_PNG, Inches, add_panels, fit, new_figure, set_title
 from probekit.report.picture import check_axes
+from probekit.report.score_columns import with_auroc_warning
 from probekit.report.terminal import printable
+from probekit.results.caveats import NOT_AUROC
 from probekit.results.statistics import FEW_ERRORS, Reduction
 from probekit.results.view import TaskView, display_name
 
@@ -35,6 +37,8 @@ def per_tag_figure(view: TaskView) -> Figure:
         f"Bars are 95% bootstrap intervals. Grey: under {FEW_ERRORS} baseline errors. Tags with "
         f"at least {view.min_support} test {view.summary.unit}s; counts in parentheses."
     )
+    if view.by_auroc:
+        caption += f" {NOT_AUROC}"
     if not all(view.probes[name].converged for name in (view.features, *view.baselines)):
         caption += " A fit behind this figure did not converge."
     fit(figure, title=f"{title}\n{printable(view.record.encoder.name)}", caption=caption)
@@ -70,7 +74,7 @@ def draw_tags(
         label.set_fontweight("bold")
     set_title(axes, f"over {baseline}")
     measure = "reduction of squared errors" if numeric else "Broere's reduction of misses"
-    axes.set_xlabel(f"{measure} (%)")
+    axes.set_xlabel(with_auroc_warning(f"{measure} (%)", view))
 
 
 def draw_reductions(

@@ -50,6 +50,9 @@ def describe_probes(record: ResultsRecord) -> str:
         parts += [kind, preset, f"{settings.folds} folds"]
     parts += [f"{task} by gradient descent" for task in by_descent]
     parts += [f"{task} by ridge regression" for task in by_ridge]
-    poolings = dict.fromkeys(summary.span_pooling for summary in record.tasks)
-    parts += [f"spans pooled by {pooling}" for pooling in poolings if pooling]
+    poolings = {task.task: task.span_pooling for task in record.tasks if task.span_pooling}
+    if len(set(poolings.values())) == 1:
+        parts.append(f"spans pooled by {next(iter(poolings.values()))}")
+    else:
+        parts += [f"{task} pooled by {pooling}" for task, pooling in poolings.items()]
     return ", ".join([*parts, f"seed {settings.seed}"])

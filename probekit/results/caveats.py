@@ -18,6 +18,10 @@ from probekit.results.view import TaskView, display_name, task_views
 from probekit.text.trees.given import describe_trees, unfamiliar_kinds
 
 TWIN = "An untrained twin keeps the trained word vectors. Only its other weights are random."
+NOT_AUROC = (
+    "Judge this task by AUROC. Accuracy, errors, their reductions and their tests count the "
+    "guesses of a probe that was chosen for AUROC, and can be worse where AUROC is far better."
+)
 NEARLY_ALL = 0.8  # of a layer's variance; a caveat says so if a few rows or dimensions hold as much
 
 _SAME_PARSE = 0.9  # one parser differs from itself a little, as only raw text shows it the spacing
@@ -79,9 +83,10 @@ def caveats_on(record: ResultsRecord) -> list[Caveat]:
         *_on_corpus(record),
         *_on_transfer(record),
         *_on_variance(record),
+        *_on_first_test(record),
     ]
     for view in task_views(record):
-        on_task = [*_on_labels(view), *_on_given_labels(view), *_on_fits(view)]
+        on_task = [*_on_metric(view), *_on_labels(view), *_on_given_labels(view), *_on_fits(view)]
         caveats += [replace(caveat, task=view.name) for caveat in on_task]
     return caveats
 
@@ -267,6 +272,17 @@ def _on_heavy_dimensions(layers: list[VarianceRecord], preset: str) -> str:
     )
 
 
+def _on_first_test(record: ResultsRecord) -> Iterator[Caveat]:
+    if first := record.first_test:
+        text = f"Run only on the first test set, {first.file}: {', '.join(first.analyses)}."
+        yield Caveat("skipped", text)
+
+
+def _on_metric(view: TaskView) -> Iterator[Caveat]:
+    if view.by_auroc:
+        yield Caveat("metric", NOT_AUROC)
+
+
 def _on_labels(view: TaskView) -> Iterator[Caveat]:
     train = view.summary.train
     test = view.summary.test
@@ -289,6 +305,12 @@ def _on_labels(view: TaskView) -> Iterator[Caveat]:
             "labels",
             f"Left out for lack of a label: {train.unlabelled_sentences:,} training sentences and "
             f"{test.unlabelled_sentences:,} test sentences.",
+        )
+    if train.unreadable_sentences or test.unreadable_sentences:
+        yield Caveat(
+            "labels",
+            f"Left out, as the task cannot read their annotation: {train.unreadable_sentences:,} "
+            f"training sentences and {test.unreadable_sentences:,} test sentences.",
         )
     if unseen := view.summary.unseen_tags:
         listed = ", ".join(f"{tag} ({count:,})" for tag, count in unseen.items())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probekit.results.caveats import TWIN, on_skew
+from probekit.results.caveats import NOT_AUROC, TWIN, on_skew
 from probekit.results.mistakes import TagReductions, reductions_by_tag
 from probekit.results.records import ProbeRecord
 from probekit.results.runs import Run, mean_score
@@ -139,6 +139,8 @@ def _significance(own: list[Counts], other: list[Counts], seed: int) -> list[Sig
 
 def _caveats(a: Contender, b: Contender) -> list[str]:
     caveats = [*_on_layers(a, b), *on_skew(a.first.view)]
+    if a.first.view.by_auroc:
+        caveats.append(NOT_AUROC)
     on_a = _grave_caveats(a)
     on_b = _grave_caveats(b)
     caveats += [f"{'A and B' if text in on_b else 'A'}: {text}" for text in on_a]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from probekit.models.identity import EncoderRecord
+from probekit.results.analysis_records import ErasureRecord, RankingRecord
 from probekit.runtime.records import Record
 from probekit.states.provenance import CorpusRecord
 from probekit.text.trees.given import TreesRecord
@@ -78,6 +79,13 @@ class TransferRecord(Record):
     applied_to: EncoderRecord
 
 
+class FirstTestRecord(Record):
+    """What the results on a further test set lack, as it was run on the first one only."""
+
+    file: str
+    analyses: list[str]
+
+
 class VarianceRecord(Record):
     layer: str
     rows: int
@@ -94,6 +102,7 @@ class ExamplesRecord(Record):
     labels_hash: str
     unlabelled_words: int
     unlabelled_sentences: int = 0  # of a task that labels sentences
+    unreadable_sentences: int = 0  # whose annotation the task could not read
     label_sources: list[str]
 
 
@@ -286,72 +295,6 @@ class ReductionRecord(Record):
     errors: int | float
 
 
-class TopDimensions(Record):
-    k: int
-    accuracy: float
-    f1: float | None
-    converged: bool
-
-
-class RankingRecord(Record):
-    task: str
-    features: str
-    tag: str | None
-    dimensions: list[int]
-    top: list[TopDimensions]
-
-    @property
-    def converged(self) -> bool:
-        return all(top.converged for top in self.top)
-
-
-class IntactScore(Record):
-    """The probe's accuracy with nothing removed, and the NLI model's if it was run."""
-
-    accuracy: float
-    nli_accuracy: float | None = None
-
-
-class RemovalScore(Record):
-    """The probe's accuracy after a removal, and the NLI model's if it was run."""
-
-    accuracy: float
-    variance_kept: float
-    converged: bool
-    nli_accuracy: float | None = None
-    nli_change_low: float | None = None
-    nli_change_high: float | None = None
-
-
-class Residue(Record):
-    accuracy: float
-    majority: float
-    converged: bool
-
-
-class ErasurePairs(Record):
-    file: str
-    pairs: int
-    pooling: str
-
-
-class ErasureRecord(Record):
-    task: str
-    features: str
-    directions: int
-    majority: float
-    intact: IntactScore
-    erased: RemovalScore
-    residue: Residue | None
-    random: list[RemovalScore]
-    nli: ErasurePairs | None
-
-    @property
-    def converged(self) -> bool:
-        removals = all(score.converged for score in (self.erased, *self.random))
-        return removals and (self.residue is None or self.residue.converged)
-
-
 class Note(Record):
     task: str | None
     kind: str | None
@@ -374,6 +317,7 @@ class ResultsRecord(Record):
     notes: list[Note]
     transfer: TransferRecord | None = None
     other_tests: list[str] = Field(default_factory=list)
+    first_test: FirstTestRecord | None = None
     keeps_probes: bool = False
 
     @property

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from probekit.results.records import ErasureRecord, RankingRecord, ResultsRecord
+from probekit.results.analysis_records import ErasureRecord, RankingRecord
+from probekit.results.records import ResultsRecord
 
 SheetRow = dict[str, Any]  # a value for each column
 

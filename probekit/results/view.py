@@ -73,6 +73,11 @@ class TaskView:
         return tag, supports[tag] / sum(supports.values())
 
     @property
+    def by_auroc(self) -> bool:
+        """Whether AUROC chose the probes, so that their counts of errors may mislead."""
+        return self.summary.metric == "auroc"
+
+    @property
     def skewed(self) -> bool:
         """Whether one tag has most of the test examples, so that accuracy flatters a probe."""
         return self.majority is not None and self.majority[1] > 0.5

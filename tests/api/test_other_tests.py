@@ -77,6 +77,7 @@ def test_further_test_sets_cost_no_fit_and_say_which_analyses_they_lack(files, m
     assert "selectivity" in main_probes(results, "pos")["oracle"]["metrics"]
     note = results.other_tests["web"].data["notes"][-1]["text"]
     assert note == "Run only on the first test set, news.h5: selectivity."
+    assert "Run only on the first test set" in str(results.other_tests["web"])
 
 
 def test_a_further_test_set_is_a_whole_folder_inside_the_first(both, tmp_path):

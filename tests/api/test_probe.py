@@ -360,6 +360,7 @@ def test_force_never_replaces_an_input(planted, tmp_path, role, name):
         ({"features": [["word", "oracle"]]}, "features cannot hold"),
         ({"words": "many"}, "not a number of words"),
         ({"seed": "one"}, "not a whole number"),
+        ({"erase": "no"}, "True or False"),
         ({"span_pooling": "sum"}, "unknown span pooling"),
     ],
 )

@@ -151,6 +151,28 @@ def test_the_headline_leads_with_the_stored_interval(scored, report, task, metri
     assert report.plot_overview(task).lines[0].get_xdata()[0] == 100 * stored[metric]
 
 
+def test_errors_never_pass_for_auroc(scored, report):
+    results = Results({**scored[0].data}, scored[0].predictions)
+    results.data["tasks"] = results.data["tasks"][2:]
+    assert "RER over word" not in str(results)
+    assert "error reduction" not in str(Report(results))
+    compared = probekit.compare(*scored, tasks="coref")
+    for shown in results, Report(results), compared:
+        assert "Judge this task by AUROC" in str(shown)
+    for table in compared.frame(), report.frame(), report.frame("tags"), report.frame("layers"):
+        assert list(table.caveats.str.contains("by AUROC")) == list(table.task == "coref")
+    assert "judge by AUROC" in results.plot_tags("coref").get_xlabel()
+
+
+def test_a_number_in_place_of_a_name_is_refused(scored):
+    results = scored[0]
+    for method in results.confusion, results.figure, results.frame:
+        with pytest.raises(InputError, match="cannot be of type int"):
+            method(3)
+    with pytest.raises(InputError, match="`tag` cannot be of type int"):
+        results.contrasts("coref", 1)
+
+
 def test_auroc_stands_beside_the_accuracy_of_any_two_classes(scored):
     results = Results({**scored[0].data}, scored[0].predictions)
     results.data["tasks"] = [{**results.data["tasks"][2], "metric": "accuracy"}]

@@ -13,12 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from udapi.block.read.conllu import Conllu
 from udapi.core.document import Document
 
-from probekit import Examples, InputError
+from probekit import Examples, InputError, extract
 from probekit.analysis.splits import Sample, Split
 from probekit.plugins import load_task
 from probekit.probes.settings import Grid
 from probekit.tasks.coref import read_mentions
-from support import main_probes, quick_probe, sentence
+from support import PlantedEncoder, main_probes, quick_probe, sentence
 
 
 def blocks_of(path, count):
@@ -148,6 +148,42 @@ def test_a_sentence_with_a_broken_mention_is_left_out_aloud(store, caplog):
     whole = sentence("c d", misc=["NotEntity=(9|Entity=(1)", "Entity=(1)|SpaceAfter=No"])
     assert found_by("coref", store(broken, whole)) == [((2, 3, 3, 4), "same")]
     assert "(1, the first being broken)" in caplog.text
+
+
+@pytest.fixture
+def marked(tmp_path):
+    """Sentences with phrases, roles and mentions, of which one does not close."""
+    random = Random(0)
+    sentences = [
+        sentence(
+            " ".join(random.choices("abcde", k=4)),
+            misc=["Entity=(1)", None, "Entity=(2)" if number else "Entity=(2", "Entity=(1)"],
+            word_columns={"roles": ["2:ARG0", None, None, "2:ARG1"]},
+            constituents=((0, 4, "S"), (1, 4, "VP"), (2, 4, "NP")),
+        )
+        for number in range(20)
+    ]
+    return sentences, extract(PlantedEncoder(), sentences, tmp_path / "marked.h5")
+
+
+def test_span_tasks_keep_their_pooling_and_their_probes_and_note_what_they_left_out(
+    marked, tmp_path
+):
+    sentences, states = marked
+    tasks = ["constituent", "srl", "coref"]
+    results = quick_probe(states, states, tasks=tasks, features=["noise"], grid=Grid(Cs=[0.01]))
+    assert "constituent pooled by endpoints, srl pooled by mean" in str(results)
+    notes = [note["text"] for note in results.data["notes"] if note["task"] == "coref"]
+    assert any("annotation: 1 training sentences and 1 test" in note for note in notes)
+
+    own = [[row["task"], row["spans"], row["predicted:noise"]] for row in results.predictions]
+    table = results.predict(states)
+    assert table[["task", "spans", "predicted"]].to_numpy().tolist() == own
+    from_text = results.predict(sentences, encoder=PlantedEncoder())
+    assert from_text[["task", "spans"]].equals(table[["task", "spans"]])
+    written = results.predict(states, tmp_path / "out.conllu").read_text()
+    for guess in r"constituent=1-4:\w", r"srl=2-2/1-1:ARG\d,2-2/4-4:ARG", r"coref=1-1/3-3:\w":
+        assert re.search(guess, written)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,13 @@ from probekit.probes.fitter import Refitter
 from probekit.probes.linear import Classes, Linear
 from probekit.probes.matrix import FeatureMatrix, Part, Rows
 from probekit.probes.scaling import Scaling
-from probekit.results.records import ErasurePairs, ErasureRecord, IntactScore, RemovalScore, Residue
+from probekit.results.analysis_records import (
+    ErasurePairs,
+    ErasureRecord,
+    IntactScore,
+    RemovalScore,
+    Residue,
+)
 
 with warnings.catch_warnings(action="ignore"):  # parts that we never call use torch.jit
     from concept_erasure import LeaceEraser, LeaceFitter

@@ -12,13 +12,12 @@ from probekit.analysis.probing_task import Need
 from probekit.analysis.settings import ProbeSettings
 from probekit.probes.fits import Setting
 from probekit.probes.matrix import FeatureMatrix
+from probekit.results.analysis_records import ErasureRecord, RankingRecord
 from probekit.results.records import (
     CurvePoint,
-    ErasureRecord,
     GridParams,
     Metrics,
     ProbeRecord,
-    RankingRecord,
 )
 from probekit.runtime.progress import progress_bar
 

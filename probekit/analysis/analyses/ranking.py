@@ -14,7 +14,7 @@ from probekit.probes import footprint
 from probekit.probes.linear import Linear
 from probekit.probes.matrix import FeatureMatrix
 from probekit.probes.settings import PRESETS
-from probekit.results.records import RankingRecord, TopDimensions
+from probekit.results.analysis_records import RankingRecord, TopDimensions
 from probekit.results.statistics import Labels, per_tag_scores
 from probekit.runtime.progress import progress_bar
 
