@@ -68,7 +68,7 @@ class Data:
 
     def __init__(self, case, feature_set, splits):
         task = load_task(case.task)
-        train, test = (Sample.of(task.name, task.examples(s.states), s) for s in splits)
+        train, test = (Sample.of(task, split) for split in splits)
         assert len(train.rows) >= case.rows, f"{case.task} has only {len(train.rows)} examples"
         first = {
             name: getattr(train, name)[: case.rows] for name in ("rows", "labels", "sentences")
