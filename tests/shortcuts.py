@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 from matplotlib.figure import Figure
 
+from probekit.report.picture import Embedded, Picture
 from probekit.text.spacy_models import DEFAULT_MODEL, load_spacy
 
 
@@ -39,6 +40,13 @@ def _blank_curves():
 @pytest.fixture
 def blank_tag_figures(monkeypatch):
     monkeypatch.setattr("probekit.report.tag_figure.per_tag_figure", _blank)
+
+
+@pytest.fixture
+def blank_pictures(monkeypatch, blank_tag_figures):
+    """Drawing a toy study's figures takes longer than running it."""
+    monkeypatch.setattr(Picture, "embedded", lambda _: Embedded("data:,", 1))
+    monkeypatch.setattr("probekit.training.nli.run.confusion_figure", _blank)
 
 
 def _blank(*_):

@@ -40,9 +40,10 @@ def test_the_manuals_examples_run_and_work_as_plug_ins(manual_package):
     assert results.data["probes"][-1]["features"] == "word+sum"
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_the_tutorial_runs(run, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        sample, "_SIZES", {"treebank": 60, "text": 0, "train": 99, "dev": 9, "test": 9}
+        sample, "_SIZES", {"treebank": 60, "text": 30, "train": 99, "dev": 9, "test": 9}
     )
     for name, text in sample.sample_files().items():
         (tmp_path / name).write_text(text)
@@ -50,9 +51,10 @@ def test_the_tutorial_runs(run, tmp_path, monkeypatch):
         code, _, messages = run(*command)
         assert code == 0, messages
     assert "untrained" in (tmp_path / "report.html").read_text()
+    assert "B-NP" in (tmp_path / "tagged.csv").read_text()
 
 
-@pytest.mark.usefixtures("one_baseline")
+@pytest.mark.usefixtures("blank_pictures")
 def test_the_readmes_steps_run_in_one_folder(run, tmp_path, capsys):
     text = re.search(r"## One encoder.*?\n## ", PAGES[ROOT / "README.md"], re.S)[0]
     text = re.sub(r"hf:[\w/-]+", save_tiny("bert", tmp_path / "bert"), text)

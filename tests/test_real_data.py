@@ -1,8 +1,7 @@
 """The whole job, on real text."""
 
-import pytest
-
 import probekit
+from support import quick_probe
 
 MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2"
 
@@ -13,14 +12,14 @@ def accuracies(results):
     }
 
 
-@pytest.mark.usefixtures("one_baseline")
 def test_minilm_on_ewt(data, tmp_path):
+    options = {"layers": [3], "sentence_vector": "none"}
     dev, test = (
-        probekit.extract(MINILM, data / f"ewt/en_ewt-ud-{s}.conllu.gz", tmp_path / s, layers=[3])
+        probekit.extract(MINILM, data / f"ewt/en_ewt-ud-{s}.conllu.gz", tmp_path / s, **options)
         for s in ("dev", "test")
     )
     assert (dev.layer("3").shape, test.layer("3").shape) == ((25_147, 384), (25_094, 384))
-    results = probekit.probe(dev, test, tasks=["pos"])
+    results = quick_probe(dev, test, tasks=["pos"])
     assert accuracies(results)["pos", "3"] >= 0.94
     assert all(probe["converged"] for probe in results.data["probes"])
 

@@ -43,7 +43,6 @@ def test_from_a_treebank_to_a_table(run, files, tmp_path):
     assert run("probe", "new/v.h5")[0] == 2
 
 
-@pytest.mark.usefixtures("one_baseline")
 def test_the_sklearn_solver_gives_the_same_accuracies(run, files, tmp_path):
     accuracies = []
     for solver in "batched", "sklearn":
@@ -92,7 +91,7 @@ def test_bad_input_exits_2_with_a_message_and_writes_nothing(
     assert set(tmp_path.iterdir()) == files
 
 
-@pytest.mark.usefixtures("blank_tag_figures", "one_baseline")
+@pytest.mark.usefixtures("blank_pictures")
 def test_the_demo_compares_four_encoders_and_does_no_work_twice(run, tmp_path, monkeypatch):
     sizes = {"treebank": 40, "text": 200, "train": 60, "dev": 9, "test": 9}
     monkeypatch.setattr(sample, "_SIZES", sizes)

@@ -1,9 +1,6 @@
 from pathlib import Path
 
 import pytest
-from matplotlib.figure import Figure
-
-from probekit.report.picture import Embedded, Picture
 
 
 @pytest.fixture(scope="session")
@@ -21,13 +18,6 @@ def toy_study(toy_nli, noisy_treebank):
         }
 
     return make
-
-
-@pytest.fixture
-def blank_pictures(monkeypatch, blank_tag_figures):
-    """Drawing a toy study's figures takes longer than running it."""
-    monkeypatch.setattr(Picture, "embedded", lambda _: Embedded("data:,", 1))
-    monkeypatch.setattr("probekit.training.nli.run.confusion_figure", lambda *_: Figure((0.1, 0.1)))
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The built-in sample: a treebank, running text, labelled pairs and vectors, all synthetic."""
+"""The built-in sample: a treebank, text, labelled pairs, vectors and two tables, all synthetic."""
 
 import json
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from probekit.text.readers.nli_labels import LABELS
 
 _SIZES = {"treebank": 500, "text": 1500, "train": 2000, "dev": 200, "test": 400}
 _WORD_DIM = 24
+_NOUN_MODIFIERS = ("det", "nmod:poss", "amod", "compound")
+_NOUN_ROLES = ("nsubj", "obj", "iobj", "obl", "nmod")
 _PRONOUNS = ("it", "you", "that")
 
 
@@ -22,6 +24,8 @@ def sample_files() -> dict[str, str]:
     files = {
         "treebank.conllu": "".join(map(format_conllu, generate(_SIZES["treebank"], 0))),
         "text.txt": "".join(_dialogue()),
+        "clauses.csv": "".join(_clause_counts()),
+        "phrases.txt": "".join(_noun_phrases()),
     }
     for split in "train", "dev", "test":
         rows = islice(pairs, _SIZES[split])
@@ -39,6 +43,26 @@ def _dialogue() -> Iterator[str]:
         roles = sentence.dep or ()
         subject, verb = (sentence.words[roles.index(role)] for role in ("nsubj", "root"))
         yield f"{sentence.text}\ndid {subject} {verb} ?\n"
+
+
+def _clause_counts() -> Iterator[str]:
+    """A table with a label for each sentence."""
+    yield "sentence,clauses\n"
+    for sentence in generate(_SIZES["treebank"], 3):
+        yield f"{sentence.text},{'two' if 'advcl' in (sentence.dep or ()) else 'one'}\n"
+
+
+def _noun_phrases() -> Iterator[str]:
+    """A word on each line, with a tag that marks each noun and its modifiers as a span."""
+    for sentence in generate(_SIZES["treebank"], 4):
+        inside = False
+        for word, role in zip(sentence.words, sentence.dep or (), strict=True):
+            if role in _NOUN_MODIFIERS or role in _NOUN_ROLES:
+                yield f"{word} {'I' if inside else 'B'}-NP\n"
+            else:
+                yield f"{word} O\n"
+            inside = role in _NOUN_MODIFIERS
+        yield "\n"
 
 
 def _pairs() -> Iterator[dict[str, Any]]:
