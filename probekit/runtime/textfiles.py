@@ -21,8 +21,11 @@ _log = logging.getLogger(__name__)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
 _BLOCK = 2**20
 _START = 2**13  # the bytes that tell a binary file from text
+_FIRST_CHARACTERS = 200_000
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+NumberedLine = tuple[int, str]
 
 PARQUET_START = b"PAR1\x15"
 # Binary files that are often given for text, each with what it is and what to do.
@@ -64,7 +67,7 @@ def _open_file(path: Path) -> io.BufferedReader:
     return path.open("rb")
 
 
-def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[NumberedLine]:
     """Yield numbered lines without their endings.
 
     The text is UTF-8, UTF-16 with a byte-order mark or, with a warning, Windows-1252. Files joined
@@ -80,6 +83,25 @@ def read_lines(path: Path, *, keep_marks: bool = False) -> Iterator[tuple[int, s
                 yield number, line if keep_marks and number > 1 else line.removeprefix("\ufeff")
         except UnicodeDecodeError as error:
             raise InputError(f"{path}: damaged UTF-16 text. Save it as UTF-8.") from error
+
+
+def first_lines(path: Path, count: int = 2000) -> list[NumberedLine]:
+    """Return the lines by which a file is judged. Blank ones show as gaps in the numbers."""
+    lines = []
+    size = 0
+    for number, line in read_lines(path):
+        if line.strip():
+            lines.append((number, line))
+            size += len(line)
+        if len(lines) == count or size > _FIRST_CHARACTERS:
+            break
+    return lines
+
+
+@cache
+def warn_once(message: str) -> None:
+    """Warn of something in a file, which is read more than once."""
+    _log.warning(message)
 
 
 def is_binary(start: bytes) -> bool:
@@ -151,19 +173,14 @@ def _check_line(path: Path, number: int, line: str, encoding: str) -> None:
                 f"{path}:{number} is UTF-8, but other parts of the file are not. "
                 "Save all of it as UTF-8."
             )
-        _warn_of_windows_1252(path)
+        warn_once(
+            f"{path} is not UTF-8, so it is read as Windows-1252 (Latin-1). "
+            "If it is in another encoding, save it as UTF-8."
+        )
 
 
 def _not_text(place: str, byte: int) -> InputError:
     return InputError(
         f"{place}: the byte {byte:#04x} is not UTF-8 text, and the file is not whole UTF-16 or "
         "Windows-1252. Save it as UTF-8, or convert it with `iconv -f ITS_ENCODING -t utf-8`."
-    )
-
-
-@cache  # a file is read more than once
-def _warn_of_windows_1252(path: Path) -> None:
-    _log.warning(
-        f"{path} is not UTF-8, so it is read as Windows-1252 (Latin-1). "
-        "If it is in another encoding, save it as UTF-8."
     )

@@ -9,6 +9,19 @@ from probekit.runtime.errors import InputError
 STORED_FOR_WORDS = ("form", "lemma", "pos", "tag", "feats", "head", "dep", "misc", "input_head")
 STORED_FOR_SENTENCES = ("offsets", "id", "vector", "label", "split")
 
+SKIP = "_"  # among the names that a user gives for a file's columns
+
+# The headings of the columns that fill a sentence's own fields. The first that a file has wins.
+FIELD_HEADINGS = {
+    "lemma": ("lemma", "lemmas"),
+    "pos": ("pos", "upos", "upostag", "cpostag"),
+    "tag": ("tag", "xpos", "xpostag", "postag"),
+    "feats": ("feats",),
+    "head": ("head", "heads"),
+    "dep": ("dep", "deprel", "deprels"),
+    "misc": ("misc",),
+}
+
 _SAFE = re.compile(r"\w+")
 
 

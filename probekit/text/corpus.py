@@ -30,6 +30,7 @@ Inputs = PathLike | Iterable[PathLike | Mapping[str, Any] | Sentence | Sequence[
 
 _log = logging.getLogger(__name__)
 _ROUGH_WORD = re.compile(r"\w+|\S")
+_FILE_NAME = re.compile(r"[/\\]|\.\w+$")
 _KEPT_WORDS = 100_000  # a smaller input stays in memory, and is read only once
 
 T = TypeVar("T")
@@ -66,6 +67,7 @@ class Corpus:
         given = _listed(inputs, settings)
         if all(isinstance(each, str | os.PathLike) for each in given):
             for path in given:
+                _check_not_a_sentence(path)
                 self._add_file(input_path(path))
         else:
             items = _from_python(given, settings)
@@ -160,6 +162,16 @@ def _listed(inputs: Inputs, settings: InputSettings) -> list[Any]:
     if not given:
         raise InputError("No input was given. Name at least one file, or give a sentence.")
     return _listed(given, settings) if is_records(given) else given
+
+
+def _check_not_a_sentence(given: PathLike) -> None:
+    """Text is taken for a file's name, though other libraries take it for a sentence."""
+    is_sentence = isinstance(given, str) and " " in given and not _FILE_NAME.search(given)
+    if is_sentence and not os.path.exists(given):  # noqa: PTH110 (pathlib fails on a long name)
+        raise InputError(
+            f"There is no file {reprlib.repr(given)}. Check the path or, if it is a sentence, put "
+            "it in a file. From Python, sentences can be given as in [{'text': 'Dogs bark.'}]."
+        )
 
 
 def _from_python(given: list[Any], settings: InputSettings) -> list[Sentence | RawText]:

@@ -9,6 +9,8 @@ NO_SPACE = "SpaceAfter=No"  # in CoNLL-U's MISC
 
 Span = tuple[int, int]
 
+_LINE_BREAKS = re.compile(r"[\r\n]+")
+
 
 class Token(NamedTuple):
     """A run of written characters. It holds one word or, as German "zum" does, several."""
@@ -62,9 +64,9 @@ class Writing(NamedTuple):
     @property
     def is_spaced(self) -> bool:
         """Whether it is no more than its words, joined by single spaces."""
-        return all(token.words == (token.form,) for token in self.tokens) and all(
-            token.space_after == " " for token in self.tokens[:-1]
-        )
+        if any(token.space_after != " " for token in self.tokens[:-1]):
+            return False
+        return all(token.words == (token.form,) for token in self.tokens)
 
     @property
     def spans(self) -> tuple[Span, ...]:
@@ -105,4 +107,4 @@ def spaces_after(forms: Sequence[str], text: str) -> list[str] | None:
     gaps.append(text[position:])
     if "".join(gaps).strip():
         return None
-    return [re.sub(r"[\r\n]+", " ", gap) for gap in gaps[1:]]
+    return [gap if gap in ("", " ") else _LINE_BREAKS.sub(" ", gap) for gap in gaps[1:]]

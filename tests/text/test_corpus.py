@@ -104,6 +104,7 @@ def test_records_from_python_can_be_read_again_and_again(make):
         (7, {}, "cannot be or hold a int"),
         ([], {}, "No input was given"),
         (["a.txt", ["Go"]], {}, "cannot be or hold a str"),
+        (["Dogs bark.", "Cats nap."], {}, "if it is a sentence, put it in a file"),
         ([[1, 2]], {}, "cannot be or hold a list"),
         ([["Go"]], {"format": "penn"}, "describe files"),
         ("a", {"words": 0}, "words must be a whole number"),

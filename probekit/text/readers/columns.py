@@ -1,6 +1,7 @@
 """Reading files with a word on each line, its labels beside it, and a blank line at each end."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile
@@ -8,17 +9,18 @@ from pathlib import Path
 
 from probekit.runtime.errors import InputError, argument
 from probekit.runtime.limits import SENTENCE_WORDS
-from probekit.runtime.textfiles import read_lines
+from probekit.runtime.textfiles import first_lines, read_lines, warn_once
+from probekit.text.column_names import SKIP
 from probekit.text.readers.conllu import FIELD_NAMES, ConlluRow, is_word_id, sentence_from_rows
-from probekit.text.readers.delimited import warn_once
-from probekit.text.readers.layouts import SKIP, ColumnLayout, find_layout, named_layout
+from probekit.text.readers.delimited import warn_of_repeated_header, warn_of_title
+from probekit.text.readers.layouts import SPAN_TAG, ColumnLayout, find_layout, named_layout
 from probekit.text.readers.preview import (
     DECLARATION,
     DOCUMENT_START,
     Cells,
     Preview,
-    first_lines,
     preview_rows,
+    share,
     trimmed,
 )
 from probekit.text.sentence import Sentence
@@ -27,6 +29,7 @@ _SURELY_COMMENT = re.compile(r"# +(newdoc|newpar|id \S{8}|\w[\w.:-]* = )")
 _PERHAPS_COMMENT = re.compile(r"#($|[ #]|(begin|end) |.*=)")
 _TAG = re.compile(r"[^a-z]+|[BIESLU]-.+")
 _FEW_WORDS = 20
+_SELDOM = 0.1
 
 
 @dataclass
@@ -51,7 +54,7 @@ def read_columns(path: Path, names: Sequence[str] = ()) -> Iterator[Sentence]:
             f"{path}: its columns are in no layout that probekit knows. {naming_advice(preview)}"
         )
     if preview.has_title:
-        warn_once(f"{path}:{preview.header_line} is the header, so what is above it is a title.")
+        warn_of_title(path, preview.header_line)
     if not preview.header_line and not layout.has_propositions:
         _check_first_row(path, preview, layout)
     sentences = 0
@@ -91,10 +94,28 @@ def _check_first_row(path: Path, preview: Preview, layout: ColumnLayout) -> None
             f"{path}: the first row, {shown!r}, has empty fields, as a title has. Remove any "
             "title, or write _ for no value."
         )
-    for index, (name, cell) in enumerate(zip(layout.fixed_names, first, strict=False)):
-        has_tags_below = all(map(_TAG.fullmatch, preview.column(index)[1:]))
-        if name not in ("form", SKIP) and has_tags_below and cell and not _TAG.fullmatch(cell):
-            warn_once(f"{path}: {shown!r} is read as a word's row. If it is a header, remove it.")
+    labels = [
+        (first[index], preview.column(index)[1:])
+        for index, name in enumerate(layout.fixed_names)
+        if name not in ("id", "form", SKIP)
+    ]
+    stands_alone = len(preview.blocks[0]) == 1 and len(preview.rows) > len(preview.blocks)
+    has_own_labels = bool(labels) and not any(cell and cell in below for cell, below in labels)
+    if (stands_alone and has_own_labels) or any(_stands_out(*label) for label in labels):
+        warn_once(
+            f"{path}: {shown!r} is read as a word's row. If it is a title or a header, remove it."
+        )
+
+
+def _stands_out(label: str, below: Sequence[str]) -> bool:
+    """Tell whether a label is unlike those below it, or new where labels seldom are."""
+    counts = Counter(below)
+    if not label or label in counts:
+        return False
+    if share(counts[value] == 1 for value in below) < _SELDOM:
+        return True
+    shapes = (shape for shape in (_TAG, SPAN_TAG) if all(map(shape.fullmatch, counts)))
+    return not all(shape.fullmatch(label) for shape in shapes)
 
 
 def _blocks(path: Path, preview: Preview, layout: ColumnLayout) -> Iterator[_Block]:
@@ -105,7 +126,10 @@ def _blocks(path: Path, preview: Preview, layout: ColumnLayout) -> Iterator[_Blo
             continue
         cells = preview.dialect.split(line)
         filled = trimmed(cells)
-        if not filled or DOCUMENT_START in cells[:2]:
+        repeats_header = preview.header_line and filled == preview.headings
+        if repeats_header:
+            warn_of_repeated_header(path, number)
+        if not filled or repeats_header or DOCUMENT_START in cells[:2]:
             yield block
             block = _Block()
             continue
@@ -115,7 +139,7 @@ def _blocks(path: Path, preview: Preview, layout: ColumnLayout) -> Iterator[_Blo
             if not DECLARATION.match(text):  # which would be untrue of a copy in CoNLL-U
                 block.comments.append(text)
             continue
-        _check_row(f"{path}:{number}", cells, layout, preview)
+        _check_row(path, number, cells, layout, preview)
         may_be_comment = cells[0] == "#" and preview.dialect.separator == " " and not block.rows
         if may_be_comment and len(cells) > 1 and cells[-1] not in last_values:
             warn_once(f"{path}:{number} is read as the word #. If it is a comment, remove it.")
@@ -142,17 +166,19 @@ def _is_comment(text: str, cells: Cells, layout: ColumnLayout, *, is_leading: bo
     return is_leading and not layout.fits(cells) and bool(_PERHAPS_COMMENT.match(text))
 
 
-def _check_row(place: str, cells: Cells, layout: ColumnLayout, preview: Preview) -> None:
+def _check_row(
+    path: Path, number: int, cells: Cells, layout: ColumnLayout, preview: Preview
+) -> None:
     if not layout.fits(cells):
         remedy = "Mend or remove the line."
         if not all(map(layout.fits, preview.rows[:1])) and find_layout(preview).fits(cells):
             remedy = naming_advice(preview)
         raise InputError(
-            f"{place}: the row has {len(trimmed(cells))} fields, but the columns are "
+            f"{path}:{number}: the row has {len(trimmed(cells))} fields, but the columns are "
             f"{len(layout.fixed_names)} ({', '.join(layout.fixed_names)}). {remedy}"
         )
     if not cells[layout.names.index("form")]:
-        raise InputError(f"{place}: the row has no word. Mend or remove the line.")
+        raise InputError(f"{path}:{number}: the row has no word. Mend or remove the line.")
 
 
 def _sentence(path: Path, block: _Block, layout: ColumnLayout) -> Sentence | None:

@@ -1,15 +1,13 @@
 """Reading and writing CoNLL-U. What is read can be written again with nothing lost."""
 
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from itertools import chain, groupby
 from pathlib import Path
 
 from probekit.runtime.errors import InputError, argument
-from probekit.runtime.limits import check_words
-from probekit.runtime.textfiles import read_lines
+from probekit.runtime.limits import SENTENCE_WORDS, check_words
+from probekit.runtime.textfiles import NumberedLine, read_lines, warn_once
 from probekit.text.readers.conllu_extras import (
     WordValues,
     misc_with_columns,
@@ -18,8 +16,6 @@ from probekit.text.readers.conllu_extras import (
 )
 from probekit.text.sentence import Remainder, Sentence
 from probekit.text.writing import NO_SPACE, Token, Writing, space_after, spaces_after
-
-_log = logging.getLogger(__name__)
 
 FIELD_NAMES = ("id", "form", "lemma", "pos", "tag", "feats", "head", "dep", "deps", "misc")
 
@@ -41,10 +37,10 @@ def read_conllu(path: Path) -> Iterator[Sentence]:
 
 def is_word_id(row_id: str) -> bool:
     """Tell whether a row with this ID is a word, and not a multiword token or an empty node."""
-    return not _RANGE.fullmatch(row_id) and not _EMPTY_NODE.fullmatch(row_id)
+    return row_id.isdigit() or not (_RANGE.fullmatch(row_id) or _EMPTY_NODE.fullmatch(row_id))
 
 
-def _parse(path: Path, lines: Iterator[tuple[int, str]]) -> Sentence | None:
+def _parse(path: Path, lines: Iterator[NumberedLine]) -> Sentence | None:
     comment_lines: list[str] = []
     rows: dict[int, ConlluRow] = {}
     words = 0
@@ -53,9 +49,11 @@ def _parse(path: Path, lines: Iterator[tuple[int, str]]) -> Sentence | None:
         if line.startswith("#"):
             comment_lines.append(line)
             continue
-        rows[number] = _split_row(f"{path}:{number}", line)
+        rows[number] = _split_row(path, number, line)
         words += is_word_id(rows[number][_ID])
-        check_words(words, f"{path}:{first[0]}")
+        if words > SENTENCE_WORDS:
+            break  # since the rest may not fit in memory
+    check_words(words, f"{path}:{first[0]}")
     return sentence_from_rows(path, first[0], comment_lines, rows, {})
 
 
@@ -74,27 +72,28 @@ def sentence_from_rows(
     ranges: dict[int, ConlluRow] = {}
     empty_nodes: list[ConlluRow] = []
     for number, row in rows.items():
-        if _RANGE.fullmatch(row[_ID]):
-            ranges[number] = row
-        elif _EMPTY_NODE.fullmatch(row[_ID]):
-            empty_nodes.append(row)
-        else:
-            _check_id(f"{path}:{number}", row, expected=len(words) + 1)
+        if is_word_id(row[_ID]):
+            _check_id(path, number, row, expected=len(words) + 1)
             words[number] = row
+        elif _RANGE.fullmatch(row[_ID]):
+            ranges[number] = row
+        else:
+            empty_nodes.append(row)
     if not words:
         return None
     for number, row in words.items():
-        _check_head(f"{path}:{number}", row, len(words))
+        _check_head(path, number, row, len(words))
+    columns = list(zip(*words.values(), strict=True))
 
     def column(index: int) -> WordValues:
-        return tuple(None if row[index] == "_" else row[index] for row in words.values())
+        return tuple([None if value == "_" else value for value in columns[index]])
 
     comments = dict(map(_key_and_value, comment_lines))
     extras = read_extras(comments, column(_MISC), f"{path}:{start}")
     extras["word_columns"].update(word_columns)
     tokens = _tokens(path, list(words.values()), ranges)
     return Sentence(
-        tuple(row[_FORM] for row in words.values()),
+        columns[_FORM],
         lemma=column(_LEMMA),
         pos=column(_UPOS),
         tag=column(_XPOS),
@@ -113,32 +112,36 @@ def _key_and_value(comment: str) -> tuple[str, str]:
     return key.strip(), value.strip(" \t")
 
 
-def _split_row(place: str, line: str) -> ConlluRow:
-    row = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
+def _split_row(path: Path, number: int, line: str) -> ConlluRow:
+    row = line.rstrip("\t ").split("\t")
+    if " " in line:
+        row = [field.strip(" ") for field in row]
     if len(row) != _FIELDS:
         raise InputError(
-            f"{place}: a CoNLL-U row has {_FIELDS} tab-separated fields, but this one has "
-            f"{len(row)}. Mend the row or, if the file has other columns, use "
+            f"{path}:{number}: a CoNLL-U row has {_FIELDS} tab-separated fields, but this one "
+            f"has {len(row)}. Mend the row or, if the file has other columns, use "
             f"{argument('format', 'columns')}."
         )
     if "" in row:
-        raise InputError(f"{place}: field {row.index('') + 1} is empty. Write _ for no value.")
+        raise InputError(
+            f"{path}:{number}: field {row.index('') + 1} is empty. Write _ for no value."
+        )
     return row
 
 
-def _check_id(place: str, row: ConlluRow, *, expected: int) -> None:
+def _check_id(path: Path, number: int, row: ConlluRow, *, expected: int) -> None:
     if row[_ID] != str(expected):
         raise InputError(
-            f"{place}: expected word {expected}, but the ID is {row[_ID]!r}. "
+            f"{path}:{number}: expected word {expected}, but the ID is {row[_ID]!r}. "
             "Number each sentence's words from 1, and put a blank line between sentences."
         )
 
 
-def _check_head(place: str, row: ConlluRow, words: int) -> None:
+def _check_head(path: Path, number: int, row: ConlluRow, words: int) -> None:
     head = row[_HEAD]
     if head != "_" and not (_NUMBER.fullmatch(head) and int(head) <= words):
         raise InputError(
-            f"{place}: the HEAD is {head!r}, in a sentence of {words} words. "
+            f"{path}:{number}: the HEAD is {head!r}, in a sentence of {words} words. "
             "Give a word's ID, 0 for the root, or _ if it is unknown."
         )
 
@@ -154,14 +157,15 @@ def _tokens(path: Path, rows: Sequence[ConlluRow], ranges: Mapping[int, ConlluRo
                 f"{path}:{number}: the multiword token {row[_ID]} overlaps another, or leaves its "
                 f"sentence of {len(rows)} words. Give the IDs of its first and its last word."
             )
-        tokens += [_token(word, [word]) for word in rows[done : first - 1]]
-        tokens.append(_token(row, rows[first - 1 : last]))
+        tokens += map(_token, rows[done : first - 1])
+        words = tuple(word[_FORM] for word in rows[first - 1 : last])
+        tokens.append(Token(row[_FORM], words, space_after(row[_MISC])))
         done = last
-    return tokens + [_token(word, [word]) for word in rows[done:]]
+    return [*tokens, *map(_token, rows[done:])]
 
 
-def _token(row: ConlluRow, words: Sequence[ConlluRow]) -> Token:
-    return Token(row[_FORM], tuple(word[_FORM] for word in words), space_after(row[_MISC]))
+def _token(row: ConlluRow) -> Token:
+    return Token(row[_FORM], (row[_FORM],), space_after(row[_MISC]))
 
 
 def _writing(path: Path, tokens: Sequence[Token], text: str | None) -> Writing:
@@ -169,21 +173,16 @@ def _writing(path: Path, tokens: Sequence[Token], text: str | None) -> Writing:
     spaces = spaces_after([token.form for token in tokens], text) if text else None
     if spaces is None:
         if text:
-            _warn_of_other_text(path)
+            warn_once(
+                f"{path}: some sentences' `# text` is not spelt as their tokens are. For those, "
+                f"the tokens are used, with a space after each that lacks {NO_SPACE}."
+            )
         return Writing.of(tokens)
     return Writing.of(
         [
-            token._replace(space_after=space) if token.space_after else token
+            token if token.space_after in ("", space) else token._replace(space_after=space)
             for token, space in zip(tokens, spaces, strict=True)
         ]
-    )
-
-
-@cache  # a file is read more than once
-def _warn_of_other_text(path: Path) -> None:
-    _log.warning(
-        f"{path}: some sentences' `# text` is not spelt as their tokens are. For those, the "
-        f"tokens are used, with a space after each that lacks {NO_SPACE}."
     )
 
 

@@ -1,27 +1,23 @@
 """Tables in text, as spreadsheets and scripts save them: the header, the separator, the quoting."""
 
 import csv
-import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import dropwhile, islice, pairwise
+from itertools import dropwhile, pairwise
 from pathlib import Path
 
 from probekit.runtime.archives import plain_name
 from probekit.runtime.errors import InputError, argument
 from probekit.runtime.limits import LINE_CHARACTERS
-from probekit.runtime.textfiles import read_lines
+from probekit.runtime.textfiles import NumberedLine, first_lines, read_lines, warn_once
 
 TITLE_LINES = 10
+QUOTED = re.compile(r'"[^"]*(""[^"]*)*"')  # a whole field, as a spreadsheet quotes it
 
-NumberedLine = tuple[int, str]
 IsHeader = Callable[[Sequence[str]], bool]
 
-_log = logging.getLogger(__name__)
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}  # rarest in text first
-_QUOTED = re.compile(r'"[^"]*(""[^"]*)*"')
 _QUOTED_COMMA = re.compile(r'(^|\t)"[^"\t,]*,[^"\t]*"(\t|$)')
 _REASONS_TO_QUOTE = frozenset('",;\n')
 
@@ -42,7 +38,7 @@ class Header:
 
 def top_lines(path: Path) -> list[NumberedLine]:
     """Return the lines that may be a title or the header, and a few rows."""
-    return list(islice((line for line in read_lines(path) if line[1].strip()), TITLE_LINES + 5))
+    return first_lines(path, TITLE_LINES + 5)
 
 
 def find_header(top: Sequence[NumberedLine], is_header: IsHeader) -> Header | None:
@@ -52,6 +48,27 @@ def find_header(top: Sequence[NumberedLine], is_header: IsHeader) -> Header | No
     )
     known = (header for header in readings if is_header(header.names))
     return max(known, key=lambda header: (header.width, len(header.names)), default=None)
+
+
+def looks_like_a_name(cell: str) -> bool:
+    """Tell a column's name from a sentence."""
+    return len(cell.split()) <= 3 and not cell.rstrip().endswith((".", "!", "?", "。"))
+
+
+def is_labelled_row(header: Header, top: Sequence[NumberedLine], is_header: IsHeader) -> bool:
+    """Tell whether a header is a row with a label, such as "review", that is also a column's name.
+
+    That column then has single words in every row, and another has the sentences.
+    """
+    if header.line == top[0][0] and all(map(looks_like_a_name, header.names)):
+        return False
+    rows = [_split_header(line, header.separator).names for line in top if line[0] != header.line]
+    if not rows or any(len(row) != len(header.names) for row in rows):
+        return False
+    columns = list(zip(*rows, strict=True))
+    named = [cells for name, cells in zip(header.names, columns, strict=True) if is_header([name])]
+    has_labels = bool(named) and all(map(_are_single_words, named))
+    return has_labels and not all(map(_are_single_words, columns))
 
 
 def guess_header(top: Sequence[NumberedLine]) -> Header:
@@ -68,7 +85,8 @@ def given_header(
     path: Path, top: Sequence[NumberedLine], names: Sequence[str], is_header: IsHeader
 ) -> Header:
     """Return the header of a file that has none, with the separator that fits its first rows."""
-    if find_header(top[:1], is_header):
+    found = find_header(top[:1], is_header)
+    if found and not is_labelled_row(found, top, is_header):
         raise InputError(
             f"{path}:{top[0][0]} is a header, but {argument('columns')} is for a table that has "
             "none. Leave that out."
@@ -96,9 +114,17 @@ def read_cells(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
         rows = ((number, _split_at_tabs(path, line)) for number, line in lines)
     for number, cells in rows:
         if header.line and tuple(cells) == header.names:
-            warn_once(f"{path}:{number} repeats the header, and is left out.")
+            warn_of_repeated_header(path, number)
         elif "".join(cells).strip():
             yield number, cells
+
+
+def warn_of_title(path: Path, header_line: int) -> None:
+    warn_once(f"{path}:{header_line} is the header, so what stands above it is taken for a title.")
+
+
+def warn_of_repeated_header(path: Path, number: int) -> None:
+    warn_once(f"{path}:{number} repeats the header, and is left out.")
 
 
 def wrong_width(place: str, cells: int, header: Header) -> InputError:
@@ -114,15 +140,19 @@ def wrong_width(place: str, cells: int, header: Header) -> InputError:
     )
 
 
-@cache  # a file is read more than once
-def warn_once(message: str) -> None:
-    _log.warning(message)
+def unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"')
+
+
+def _are_single_words(cells: Sequence[str]) -> bool:
+    """Only ASCII counts, since a sentence in another script may have no spaces."""
+    return all(cell.isascii() and len(cell.split()) <= 1 for cell in cells)
 
 
 def _split_header(line: NumberedLine, separator: str) -> Header:
     number, text = line
     if separator == "\t":
-        names = [_unquote(name) if _QUOTED.fullmatch(name) else name for name in text.split("\t")]
+        names = [unquote(name) if QUOTED.fullmatch(name) else name for name in text.split("\t")]
     else:
         start = text[: csv.field_size_limit()]
         names = next(csv.reader([start], delimiter=separator, skipinitialspace=True))
@@ -166,7 +196,7 @@ def _quoted_by_a_program(lines: Iterator[str]) -> bool:
         else:
             quoting_rows += 1
             for cell in row.split("\t"):
-                if _QUOTED.fullmatch(cell):
+                if QUOTED.fullmatch(cell):
                     reasons.add(_REASONS_TO_QUOTE.intersection(cell[1:-1]))
                 elif '"' in cell:
                     return False
@@ -189,13 +219,9 @@ def _split_at_tabs(path: Path, line: str) -> list[str]:
             "in SNLI. If a spreadsheet added them, save the table as CSV."
         )
     return [
-        _unquote(cell) if '""' in cell[1:-1] and _QUOTED.fullmatch(cell) else cell
+        unquote(cell) if '""' in cell[1:-1] and QUOTED.fullmatch(cell) else cell
         for cell in line.split("\t")
     ]
-
-
-def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"')
 
 
 def _quoted_rows(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from probekit.runtime.archives import plain_name
 from probekit.runtime.errors import InputError, argument
+from probekit.runtime.textfiles import first_lines
 from probekit.text.readers.columns import naming_advice, read_columns
 from probekit.text.readers.conllu import read_conllu
 from probekit.text.readers.layouts import find_layout
@@ -18,7 +19,7 @@ from probekit.text.readers.likeness import (
 )
 from probekit.text.readers.penn import read_penn
 from probekit.text.readers.plain import RawText, read_prose, read_sentence_lines, read_token_lines
-from probekit.text.readers.preview import first_lines, preview_rows
+from probekit.text.readers.preview import preview_rows
 from probekit.text.readers.senteval import read_senteval
 from probekit.text.readers.snli import read_snli
 from probekit.text.readers.tables import read_table

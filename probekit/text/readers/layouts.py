@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from probekit.runtime.errors import InputError, argument
-from probekit.text.column_names import safe_name
+from probekit.text.column_names import SKIP, safe_name
 from probekit.text.readers.conllu import FIELD_NAMES, is_word_id
 from probekit.text.readers.preview import Cells, Preview, share, standard_name, trimmed
 
-SKIP = "_"
 SKIP_THE_REST = "..."
 PROPOSITIONS = ("predicate", "roles")  # as last names: a sense, then a column for each predicate
 
@@ -23,7 +23,7 @@ _UNIVERSAL_NER = ("id", "form", "ner", "original_ner", "annotator")
 _UNIVERSAL_POS = re.compile(
     "ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X"
 )
-_SPAN_TAG = re.compile(r"O|[BIESLU](-.+)?")
+SPAN_TAG = re.compile(r"O|[BIESLU](-.+)?")
 _CHUNK_TAG = re.compile(r".-(NP|VP|PP|ADJP|ADVP|SBAR|PRT|NC|VC|PC)")
 _NEARLY_ALL = 0.8  # a title or a broken row must not hide a layout, since the reader will name it
 
@@ -36,11 +36,11 @@ class ColumnLayout:
     known: bool = True
     no_value: tuple[str, ...] = ("", "_")
 
-    @property
+    @cached_property
     def has_propositions(self) -> bool:
         return self.names[-2:] == PROPOSITIONS
 
-    @property
+    @cached_property
     def fixed_names(self) -> tuple[str, ...]:
         """The names that stand for one column each."""
         is_open = self.has_propositions or self.names[-1] == SKIP_THE_REST
@@ -90,7 +90,7 @@ def tag_column_name(values: Sequence[str]) -> str | None:
     """Name a column of tags by what it holds. Return None if it does not look like tags."""
     tags = [value for value in values if value not in ("", "_")]
     has_spans = any(tag == "O" or tag[1:2] == "-" for tag in tags)
-    if has_spans and share(map(_SPAN_TAG.fullmatch, tags)) > _NEARLY_ALL:
+    if has_spans and share(map(SPAN_TAG.fullmatch, tags)) > _NEARLY_ALL:
         inside = [tag for tag in tags if tag != "O"]
         return "chunk" if share(map(_CHUNK_TAG.fullmatch, inside)) > 0.5 else "ner"
     if share(tag == "O" for tag in tags) > 0.5:

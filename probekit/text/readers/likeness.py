@@ -6,13 +6,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from probekit.runtime.textfiles import first_lines
 from probekit.text.column_names import safe_name
 from probekit.text.readers.conllu import FIELD_NAMES
 from probekit.text.readers.frames import is_parquet
 from probekit.text.readers.layouts import ColumnLayout, find_layout, tag_column_name
 from probekit.text.readers.penn import COMMENT_MARKS
 from probekit.text.readers.plain import ends_sentence, split_tokens
-from probekit.text.readers.preview import Preview, first_lines, preview_rows, share
+from probekit.text.readers.preview import Preview, preview_rows, share
 from probekit.text.readers.senteval import is_senteval_row
 from probekit.text.readers.tables import table_kind
 from probekit.text.readers.tagged import find_joiner
@@ -43,6 +44,7 @@ _UNREADABLE = {
     "markup": re.compile(r"^\s*</?[A-Za-z?!][^<>]*>|</\w+>\s*$"),
     "nested brackets": re.compile(r"^\s*\(\s*\(.*\)\s*$|^\s*(\(\w+ /|:\w[-\w]* )|^\s*\(<"),
     "fastText's labelled lines": re.compile(r"(^|\s)__label__"),
+    "sentences with a label after @": re.compile(r"[.!?]@[a-z]+$"),
     "JSON": re.compile(r'^\s*(\[\s*["{\[]|"[^"]*"\s*:\s|[\[\]{}],?\s*$)'),
     "rows of numbers": re.compile(
         r"^\s*(\S+\s+)?(-?[0-9]+(\.[0-9]+)?(e-?[0-9]+)?([\s,]+|$)){3,99}"
@@ -55,6 +57,7 @@ _CONLLU_LINE = re.compile(r"# sent_id =.*|[0-9][-.0-9]*(\t[^\t]*){9}")
 _TREE_START = re.compile(r"\s*\(\s*+[^\s()]*\s*(\(|$)|\s*\([A-Z]+ [^\s()]+\)\s*$")
 _TREE_PART = re.compile(r"\([^\s()]+\s+[^\s()]+\s*\)|\([^\s()]*|\)")
 _LABEL_AT_AN_END = re.compile(r'^[-\w.]+[,;|]["A-Za-z]|[^\s0-9][,;|]"?[-\w.]+"?$', re.ASCII)
+_LEADING_LABEL = re.compile(r"([-+]?[0-9]|[A-Z]+:[a-z]+) ")  # as in copies of SST and in TREC
 _SEVERAL_WORDS = re.compile(r" (?![0-9]+$)")  # but not an ID such as "Sentence: 1"
 _FULL_STOP = re.compile(r"[.!?\u3002]")
 _SPACED_END = re.compile(r" [.!?]\s*$")
@@ -162,12 +165,20 @@ def _has_sentence_ids(preview: Preview, layout: ColumnLayout) -> bool:
     return "".join(preview.column(layout.names.index("sent_id"))).isascii()
 
 
+def _start_with_labels(lines: Sequence[str]) -> bool:
+    """Labels repeat, as the numbers of a list do not."""
+    starts = {line.partition(" ")[0] for line in lines}
+    return all(map(_LEADING_LABEL.match, lines)) and len(starts) <= len(lines) / 2
+
+
 def _other_lines(lines: Sequence[str]) -> Likeness | None:
     if _MARKUP_START.match(lines[0]):
         return Likeness("markup", None, is_certain=False)
     for description, pattern in _UNREADABLE.items():
         if share(map(pattern.search, lines)) > 0.5:
             return Likeness(description, None, is_certain=False)
+    if _start_with_labels(lines):
+        return Likeness("sentences that each start with a label", None, is_certain=False)
     tokens = [token for line in lines for token in split_tokens(line)]
     if find_joiner(tokens[:_TOKENS]):
         is_list = len(tokens) == len(lines)

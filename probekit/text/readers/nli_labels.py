@@ -72,7 +72,10 @@ def unknown_label(place: str, value: object, others: Collection[str]) -> InputEr
         meaning = "0, 1 and 2 stand for. For the copies on huggingface.co, that is"
         coding = list(LABELS)
     elif numbers <= {"0", "1"} and len(codes) < len(LABELS):
-        meaning = "0 and 1 stand for. For the copies of RTE and HANS on huggingface.co, that is"
+        meaning = (
+            "0 and 1 stand for. In WNLI, 1 is entailment. "
+            "For the copies of RTE and HANS on huggingface.co, it is 0:"
+        )
         coding = ["entailment", "not_entailment"]
     else:
         meaning = "each code stands for, after checking this guess:"
@@ -93,7 +96,7 @@ def _guess_coding(codes: Sequence[str]) -> list[str]:
     plain = all(re.fullmatch(r"[-\w]{1,30}", code) and code not in SPELLINGS for code in codes)
     if not plain or len(codes) not in (len(LABELS), len(TWO_WAY_LABELS)):
         return []
-    names: Sequence[str] = LABELS
+    names: Sequence[str] = LABELS[::-1] if codes[0] == "-1" else LABELS
     if len(codes) == len(TWO_WAY_LABELS):
         # In order, "false" and "no" come before "true" and "yes".
         names = TWO_WAY_LABELS if codes[0].isdigit() else TWO_WAY_LABELS[::-1]
@@ -102,7 +105,8 @@ def _guess_coding(codes: Sequence[str]) -> list[str]:
 
 def _bad_coding(coding: object) -> InputError:
     return InputError(
-        f"{argument('labels')} must be {','.join(LABELS)} in the order of 0, 1 and 2, or "
-        f"entailment,not_entailment in that of 0 and 1, and not {reprlib.repr(coding)}. For other "
-        f"codes, write {argument('labels', ['1=entailment', '2=neutral', '3=contradiction'])}."
+        f"{argument('labels')} must be a list of what 0, 1 and any 2 stand for, as in "
+        f"{argument('labels', list(LABELS))} or {argument('labels', list(TWO_WAY_LABELS))}, and "
+        f"not {reprlib.repr(coding)}. For other codes, write "
+        f"{argument('labels', ['1=entailment', '2=neutral', '3=contradiction'])}."
     )

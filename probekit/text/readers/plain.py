@@ -11,6 +11,7 @@ from probekit.text.sentence import Sentence
 from probekit.text.writing import Writing
 
 _LONG_PARAGRAPH = 20_000  # characters; the parser's memory grows with the length of its input
+_TOKEN = re.compile(r"[^ \t\r\n]+")
 _SENTENCE_END = re.compile(r"""[.!?]["'\u2019\u201d)\]]*\s*$""")
 
 
@@ -53,8 +54,8 @@ def read_token_lines(path: Path) -> Iterator[Sentence]:
 
 
 def split_tokens(line: str) -> list[str]:
-    """Split at spaces and tabs only, since a token may hold a no-break space."""
-    return re.findall(r"[^ \t]+", line)
+    """Split at spaces, tabs and line breaks only, since a token may hold a no-break space."""
+    return _TOKEN.findall(line)
 
 
 def read_prose(path: Path) -> Iterator[RawText]:

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
-from probekit.runtime.textfiles import read_lines
-from probekit.text.column_names import safe_name
-from probekit.text.readers.delimited import TITLE_LINES, NumberedLine
+from probekit.runtime.textfiles import NumberedLine
+from probekit.text.column_names import FIELD_HEADINGS, safe_name
+from probekit.text.readers.delimited import QUOTED, TITLE_LINES, unquote
 from probekit.text.readers.plain import split_tokens
 
 Cells = list[str]  # the fields of one line
@@ -20,17 +19,12 @@ DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")  # the first line of Co
 # Other spellings of the names that the reader acts on.
 SYNONYMS = {
     **dict.fromkeys(["word", "words", "token", "tokens", "text"], "form"),
-    **dict.fromkeys(["upos", "upostag", "cpostag"], "pos"),
-    **dict.fromkeys(["xpos", "xpostag", "postag"], "tag"),
     **dict.fromkeys(["sentence", "sentence_id", "sentence_number"], "sent_id"),
-    "deprel": "dep",
+    **{heading: field for field, headings in FIELD_HEADINGS.items() for heading in headings},
 }
 _USUAL_HEADINGS = re.compile(
     r"id|sent_id|lemma|feats|head|dep|chunk|entity|(pos|ner|tag|label)(s|_?[a-z]*(tag|label)s?)?"
 )
-_LINES = 2000
-_CHARACTERS = 200_000
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _EVERY_FIELD = re.compile("")
 
 
@@ -50,13 +44,13 @@ class Dialect:
             mark = re.escape(self.separator)
             cell = rf'{mark} *("(?:[^"]|"")*"(?={mark}|$)|[^{mark}]*)'
             cells = re.findall(cell, self.separator + line)
-        return [self._unquote(cell.strip(" ")) for cell in cells]
+        cells = [cell.strip(" ") for cell in cells]
+        if '"' not in line:
+            return cells
+        return [unquote(cell) if self._is_quoted(cell) else cell for cell in cells]
 
-    def _unquote(self, cell: str) -> str:
-        match = _QUOTED.fullmatch(cell)
-        if match and self.quotes and self.quotes.search(match[1]):
-            return match[1].replace('""', '"')
-        return cell
+    def _is_quoted(self, cell: str) -> bool:
+        return bool(self.quotes and QUOTED.fullmatch(cell) and self.quotes.search(cell[1:-1]))
 
 
 @dataclass(frozen=True)
@@ -85,19 +79,6 @@ class Preview:
         return [row[index] for row in self.rows if index < len(row)]
 
 
-def first_lines(path: Path, count: int = _LINES) -> list[NumberedLine]:
-    """Return the lines by which a file is judged. Blank ones show as gaps in the numbers."""
-    lines = []
-    size = 0
-    for number, line in read_lines(path):
-        if line.strip():
-            lines.append((number, line))
-            size += len(line)
-        if len(lines) == count or size > _CHARACTERS:
-            break
-    return lines
-
-
 def preview_rows(lines: Sequence[NumberedLine]) -> Preview:
     """Split a file's first lines into rows, and find its header."""
     dialect = _find_dialect([line for _, line in lines])
@@ -120,8 +101,10 @@ def standard_name(heading: str) -> str:
 
 def trimmed(cells: Cells) -> Cells:
     """Drop the empty fields at the end of a row."""
-    filled = [place for place, cell in enumerate(cells, start=1) if cell.strip()]
-    return cells[: max(filled, default=0)]
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return cells[:width]
 
 
 def share(tests: Iterable[object]) -> float:
@@ -149,7 +132,7 @@ def _ends_in_a_label(cells: Cells) -> bool:
 def _quotes_among_tabs(rows: list[str]) -> re.Pattern[str] | None:
     """A quotation mark is text, unless each one stands as a spreadsheet would have written it."""
     marked = [cell for row in rows for cell in row.split("\t") if '"' in cell]
-    if not all(map(_QUOTED.fullmatch, marked)):
+    if not all(map(QUOTED.fullmatch, marked)):
         return None
     quotes_all_text = len(rows) > 1 and all('"' in row for row in rows if row.strip())
     return _EVERY_FIELD if quotes_all_text else re.compile('[",;]')

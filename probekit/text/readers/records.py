@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from probekit.runtime.errors import InputError
-from probekit.runtime.textfiles import read_lines
-from probekit.text.column_names import safe_name
+from probekit.runtime.textfiles import NumberedLine, read_lines
+from probekit.text.column_names import SKIP, safe_name
 from probekit.text.readers.delimited import (
     Header,
     IsHeader,
-    NumberedLine,
     find_header,
     given_header,
     guess_header,
+    is_labelled_row,
     read_cells,
     top_lines,
-    warn_once,
+    warn_of_title,
     wrong_width,
 )
 from probekit.text.readers.frames import frame_rows, is_parquet, parquet_rows
@@ -28,14 +28,12 @@ from probekit.text.readers.frames import frame_rows, is_parquet, parquet_rows
 Fields = dict[str, Any]  # a row's values, by the safe names of their columns
 NumberedRows = Iterator[tuple[int, Fields]]
 
-SKIPPED = "_"  # among the names that are given for a file's columns
-
 _JSON_LINE = re.compile(r'\s*\{\s*("|\}|$)')
 _JSON_ARRAY = re.compile(r'\s*\[\s*\{\s*"')
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class TableRules:
     """What a reader expects of a table.
 
     No ``needed`` column may occur twice. With ``short_rows``, a row may stop after the last of
@@ -56,6 +54,7 @@ class Records:
     name: str  # for the rows' ids
     read: Callable[[], NumberedRows]
     header: Header | None = None  # only a table in text has one
+    header_is_a_row: bool = False  # though it has a name that the reader knows
 
     def first(self) -> tuple[int, Fields]:
         """Return the header, with no values, or else the first row."""
@@ -66,36 +65,40 @@ class Records:
         raise InputError(f"{self.place} has no rows. Check the step that made it.")
 
 
-def file_records(path: Path, layout: Layout, columns: Sequence[str] = ()) -> Records:
+def file_records(path: Path, rules: TableRules, columns: Sequence[str] = ()) -> Records:
     """Open a table of any kind. ``columns`` names the columns of one in text that has no header."""
     place = str(path)
     if is_parquet(path):
-        return _typed(place, path.name, lambda: enumerate(parquet_rows(path), start=1), layout)
+        return _typed(place, path.name, lambda: enumerate(parquet_rows(path), start=1), rules)
     top = top_lines(path)
     if not top:
         raise InputError(f"{path} holds no sentences. Check the step that made it.")
     if is_json(top):
         objects = _json_array if top[0][1].lstrip().startswith("[") else _json_lines
-        return _typed(place, path.name, lambda: objects(path), layout)
+        return _typed(place, path.name, lambda: objects(path), rules)
+    found = find_header(top, rules.is_header)
+    is_a_row = found is not None and is_labelled_row(found, top, rules.is_header)
     if columns:
-        header = given_header(path, top, columns, layout.is_header)
-    elif found := find_header(top, layout.is_header):
+        header = given_header(path, top, columns, rules.is_header)
+    elif found and not is_a_row:
         header = found
         if header.line > top[0][0]:
-            warn_once(
-                f"{path}:{header.line} is the header, so what stands above it is taken for a title."
-            )
+            warn_of_title(path, header.line)
     else:
         header = guess_header(top)  # so that the reader can say what it lacks
     return Records(
-        place=place, name=path.name, read=lambda: _delimited(path, header, layout), header=header
+        place=place,
+        name=path.name,
+        read=lambda: _delimited(path, header, rules),
+        header=header,
+        header_is_a_row=is_a_row and header == found,
     )
 
 
-def frame_records(given: object, layout: Layout) -> Records:
+def frame_records(given: object, rules: TableRules) -> Records:
     """Take a data frame, a Hugging Face dataset or any dictionaries."""
     rows = frame_rows(given)
-    return _typed("table", "table", lambda: enumerate(rows, start=1), layout)
+    return _typed("table", "table", lambda: enumerate(rows, start=1), rules)
 
 
 def is_json(top: Sequence[NumberedLine]) -> bool:
@@ -113,19 +116,14 @@ def column_keys(names: tuple[object, ...]) -> tuple[str, ...]:
     return tuple(keys)
 
 
-def looks_like_a_name(cell: str) -> bool:
-    """Tell a column's name from a sentence."""
-    return len(cell.split()) <= 3 and not cell.rstrip().endswith((".", "!", "?", "。"))
-
-
 @lru_cache(maxsize=64)
 def _repeated(names: tuple[object, ...], needed: frozenset[str]) -> str | None:
     spelt = [safe_name(str(name)) for name in names]
     return next((name for name in sorted(needed) if spelt.count(name) > 1), None)
 
 
-def _checked_keys(place: str, names: tuple[object, ...], layout: Layout) -> tuple[str, ...]:
-    if twice := _repeated(names, layout.needed):
+def _checked_keys(place: str, names: tuple[object, ...], rules: TableRules) -> tuple[str, ...]:
+    if twice := _repeated(names, rules.needed):
         raise InputError(f"{place}: two columns are named {twice}. Rename or remove one.")
     return column_keys(names)
 
@@ -134,26 +132,26 @@ def _typed(
     place: str,
     name: str,
     objects: Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]],
-    layout: Layout,
+    rules: TableRules,
 ) -> Records:
     def read() -> NumberedRows:
         for number, row in objects():
-            keys = _checked_keys(f"{place}:{number}", tuple(row), layout)
+            keys = _checked_keys(f"{place}:{number}", tuple(row), rules)
             yield number, dict(zip(keys, row.values(), strict=True))
 
     return Records(place=place, name=name, read=read)
 
 
-def _delimited(path: Path, header: Header, layout: Layout) -> NumberedRows:
-    keys = _checked_keys(f"{path}:{header.line or 1}", header.names, layout)
+def _delimited(path: Path, header: Header, rules: TableRules) -> NumberedRows:
+    keys = _checked_keys(f"{path}:{header.line or 1}", header.names, rules)
     named = [n for n, name in enumerate(header.names) if name.strip()]
-    required = [n for n in named if keys[n] in layout.needed] if layout.short_rows else named
+    required = [n for n in named if keys[n] in rules.needed] if rules.short_rows else named
     shortest = max(required, default=0) + 1
-    skipped = [key for key, name in zip(keys, header.names, strict=True) if name == SKIPPED]
+    skipped = [key for key, name in zip(keys, header.names, strict=True) if name == SKIP]
     named_keys = keys[: max(named, default=0) + 1]
     for number, cells in read_cells(path, header):
-        if layout.mend:
-            cells = layout.mend(named_keys, cells)
+        if rules.mend:
+            cells = rules.mend(named_keys, cells)
         if not shortest <= len(cells) <= len(keys):
             raise wrong_width(f"{path}:{number}", len(cells), header)
         fields = dict(zip(keys, cells, strict=False))

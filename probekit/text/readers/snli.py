@@ -12,16 +12,16 @@ from pathlib import Path
 from probekit.runtime.errors import InputError, argument
 from probekit.text.column_names import safe_name
 from probekit.text.readers.cells import NOT_TEXT, as_list
+from probekit.text.readers.delimited import looks_like_a_name
 from probekit.text.readers.nli_labels import SPELLINGS, parse_coding, spell, unknown_label
 from probekit.text.readers.plain import RawText
 from probekit.text.readers.records import (
     Fields,
-    Layout,
     NumberedRows,
     Records,
+    TableRules,
     file_records,
     frame_records,
-    looks_like_a_name,
 )
 from probekit.text.sentence import Sentence
 from probekit.text.trees.brackets import parse_binary, parse_penn
@@ -67,11 +67,13 @@ def names_a_pair(cells: Sequence[str]) -> bool:
 def pair_records(source: object, columns: Sequence[str] = ()) -> Records:
     """Open a file of pairs, or take a data frame. ``columns`` is for a file with no header."""
     needed = frozenset([*chain(*_NAMES), *_LABEL_KEYS])
-    layout = Layout(is_header=names_a_pair, needed=needed, short_rows=True, mend=_gold_after_votes)
+    rules = TableRules(
+        is_header=names_a_pair, needed=needed, short_rows=True, mend=_gold_after_votes
+    )
     if isinstance(source, Path):
-        records = file_records(source, layout, columns)
+        records = file_records(source, rules, columns)
     else:
-        records = frame_records(source, layout)
+        records = frame_records(source, rules)
     number, first = records.first()
     if not sentence_keys(first):
         raise _not_pairs(f"{records.place}:{number}", records)

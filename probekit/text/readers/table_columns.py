@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from probekit.runtime.errors import InputError, argument, unknown_name
+from probekit.runtime.textfiles import warn_once
 from probekit.text.column_names import safe_name
 from probekit.text.readers.cells import (
     NOT_TEXT,
@@ -19,8 +20,9 @@ from probekit.text.readers.cells import (
     is_missing,
     is_number,
 )
-from probekit.text.readers.delimited import warn_once
-from probekit.text.readers.records import Fields, Records, looks_like_a_name
+from probekit.text.readers.delimited import looks_like_a_name
+from probekit.text.readers.plain import split_tokens
+from probekit.text.readers.records import Fields, Records
 
 TEXT_NAMES = ("text", "sentence", "sentences", "sent", "utterance", "review", "tweet", "content")
 TOKENS_NAMES = ("tokens", "words", "forms")
@@ -55,12 +57,18 @@ class SentenceSource:
         texts = [name for name in usual if name not in tokens]
         if text_column is not None:
             return cls._named(safe_name(text_column), texts, tokens, sample)
-        if not usual:
+        if not usual or records.header_is_a_row:
             raise _no_text_column(place, records)
         if len(rivals := tokens or texts) > 1:
             raise InputError(
                 f"{place}: either {' or '.join(rivals)} could hold the sentences. "
                 f"Name one, as in {argument('text_column', rivals[0])}."
+            )
+        if rivals[0] in TEXT_NAMES and _lists_sentences(rivals[0], sample):
+            raise InputError(
+                f"{place}: {rivals[0]} is a list of sentences. Give each a row of its own, as "
+                "pandas' to_json(orient='records', lines=True) does. If they are words, name the "
+                "column tokens."
             )
         return cls._named(rivals[0], texts, tokens, sample)
 
@@ -90,13 +98,13 @@ class SentenceSource:
     def words(self, place: str, row: Fields) -> list[str]:
         """Return a row's tokens or, in a table that has none, its text split at spaces."""
         if self.tokens is None:
-            return _split(self.written(place, row))
+            return split_tokens(self.written(place, row))
         cell = row.get(self.tokens)
         items: list[Any] | None = None
         if self.listed:
             items = as_list(cell)
         elif isinstance(cell, str) and not is_missing(cell):
-            items = _split(cell)
+            items = split_tokens(cell)
         if items is None or not all(map(_is_word, items)):
             raise InputError(
                 f"{place}: {self.tokens} is {reprlib.repr(cell)}, not a list of words. "
@@ -117,7 +125,7 @@ def word_values(cell: object, words: int) -> list[Any]:
     items = [item.strip() for item in text.split(",")]
     if len(items) == words and all(len(item.split()) == 1 for item in items):
         return items
-    return _split(text)
+    return split_tokens(text)
 
 
 @dataclass
@@ -237,11 +245,6 @@ def _doubt(tally: _Tally, *, commas_likely: bool) -> str | None:
     return None
 
 
-def _split(text: str) -> list[str]:
-    """A word may hold a no-break space."""
-    return re.findall(r"[^ \t\r\n]+", text)
-
-
 def _is_word(item: object) -> bool:
     is_text = isinstance(item, str) and bool(item.strip(" \t\r\n")) and not NOT_TEXT.search(item)
     return is_text or isinstance(item, int)
@@ -254,7 +257,12 @@ def _may_hold_sentences(name: str, sample: Sequence[Fields]) -> bool:
         return False
     if name in TEXT_NAMES or _is_listed(name, sample) or len(cells) < 2:
         return True
-    return any(len(_split(str(cell))) > 1 for cell in cells)
+    return any(len(split_tokens(str(cell))) > 1 for cell in cells)
+
+
+def _lists_sentences(name: str, sample: Sequence[Fields]) -> bool:
+    items = [str(item) for row in sample for item in as_list(row.get(name)) or ()]
+    return _is_listed(name, sample) and sum(" " in item.strip() for item in items) > len(items) / 2
 
 
 def _is_listed(name: str, sample: Sequence[Fields]) -> bool:
@@ -281,7 +289,7 @@ def _no_text_column(place: str, records: Records) -> InputError:
         return _no_header(place, header.names)
     names = list(records.first()[1])
     rows = [row for _, row in islice(records.read(), _SAMPLE_ROWS)]
-    lengths = {name: sum(len(_split(str(row.get(name)))) for row in rows) for name in names}
+    lengths = {name: sum(len(split_tokens(str(row.get(name)))) for row in rows) for name in names}
     cause = f"{place}: no column with a usual name, such as text or tokens, holds the sentences."
     if not names:
         return InputError(f"{cause} Add one.")

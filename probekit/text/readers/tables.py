@@ -8,26 +8,31 @@ from typing import Any, Literal
 
 from probekit.runtime.errors import InputError
 from probekit.runtime.limits import check_words
-from probekit.text.column_names import STORED_FOR_SENTENCES, STORED_FOR_WORDS, safe_name
+from probekit.runtime.textfiles import NumberedLine, warn_once
+from probekit.text.column_names import (
+    FIELD_HEADINGS,
+    STORED_FOR_SENTENCES,
+    STORED_FOR_WORDS,
+    safe_name,
+)
 from probekit.text.readers import snli
 from probekit.text.readers.cells import NOT_TEXT, as_label, is_missing
 from probekit.text.readers.delimited import (
-    NumberedLine,
+    Header,
     count_cells,
     find_header,
+    looks_like_a_name,
     top_lines,
-    warn_once,
 )
 from probekit.text.readers.frames import is_parquet
 from probekit.text.readers.plain import RawText
 from probekit.text.readers.records import (
     Fields,
-    Layout,
     Records,
+    TableRules,
     file_records,
     frame_records,
     is_json,
-    looks_like_a_name,
 )
 from probekit.text.readers.table_columns import (
     TEXT_NAMES,
@@ -39,16 +44,6 @@ from probekit.text.readers.table_columns import (
 from probekit.text.sentence import Sentence
 from probekit.text.writing import Writing
 
-# The columns that fill a sentence's own fields, with the names that they usually have.
-_WORD_FIELDS = {
-    "lemma": ("lemma", "lemmas"),
-    "pos": ("pos", "upos"),
-    "tag": ("tag", "xpos"),
-    "feats": ("feats",),
-    "head": ("head", "heads"),
-    "dep": ("dep", "deprel", "deprels"),
-    "misc": ("misc",),
-}
 _SENTENCE_FIELDS = {"label": ("label",), "split": ("split",), "id": ("id", "sent_id")}
 _SPLITS = {
     **dict.fromkeys(["train", "training", "tr"], "train"),
@@ -61,9 +56,10 @@ def table_kind(path: Path) -> Literal["snli", "table"] | None:
     """Tell from its content whether a file is a table of pairs, one of sentences, or neither."""
     top = [] if is_parquet(path) else top_lines(path)
     if is_parquet(path) or is_json(top):
-        _, first = file_records(path, _layout(None)).first()
+        _, first = file_records(path, _rules(None)).first()
         return "snli" if snli.sentence_keys(first) else "table"
-    if find_header(top, snli.names_a_pair):
+    header = find_header(top, snli.names_a_pair)
+    if header and (header.line == top[0][0] or header.separator == "\t" or _rows_fit(header, top)):
         return "snli"
     return "table" if _starts_a_table(top) else None
 
@@ -76,26 +72,26 @@ def read_table(
     By default the sentences are in the column with a usual name. ``columns`` names the columns of
     a file that has no header, with ``_`` for one to skip.
     """
-    yield from _sentences(file_records(path, _layout(text_column), columns), text_column)
+    yield from _sentences(file_records(path, _rules(text_column), columns), text_column)
 
 
 def read_frame(given: object, text_column: str | None = None) -> Iterator[Sentence | RawText]:
     """Yield a sentence for each row of a data frame or dataset, or for each dictionary."""
-    yield from _sentences(frame_records(given, _layout(text_column)), text_column)
+    yield from _sentences(frame_records(given, _rules(text_column)), text_column)
 
 
-def _layout(text_column: str | None) -> Layout:
+def _rules(text_column: str | None) -> TableRules:
     names = {*TEXT_NAMES, *TOKENS_NAMES} if text_column is None else {safe_name(text_column)}
 
     def is_header(cells: Sequence[str]) -> bool:
         return any(safe_name(c) in names and (text_column or looks_like_a_name(c)) for c in cells)
 
-    return Layout(is_header=is_header, needed=frozenset({*names, "label", "split"}))
+    return TableRules(is_header=is_header, needed=frozenset({*names, "label", "split"}))
 
 
 def _starts_a_table(top: Sequence[NumberedLine]) -> bool:
     """Running text may have "text" between commas too, so the rows must bear the header out."""
-    header = find_header(top, _layout(None).is_header)
+    header = find_header(top, _rules(None).is_header)
     if header is None or not all(map(looks_like_a_name, header.names)):
         return False
     if len(header.names) == 1:
@@ -106,6 +102,10 @@ def _starts_a_table(top: Sequence[NumberedLine]) -> bool:
         for text in above
     ):
         return False
+    return _rows_fit(header, top)
+
+
+def _rows_fit(header: Header, top: Sequence[NumberedLine]) -> bool:
     below = [count_cells(line, header.separator) for line in top if line[0] > header.line]
     return below.count(len(header.names)) >= len(below) / 2
 
@@ -113,7 +113,7 @@ def _starts_a_table(top: Sequence[NumberedLine]) -> bool:
 def _sentences(records: Records, text_column: str | None) -> Iterator[Sentence | RawText]:
     source = SentenceSource.find(records, text_column)
     labels = LabelColumns.survey(records, source)
-    word_names = _stored_names(labels.of_words, _WORD_FIELDS, STORED_FOR_WORDS)
+    word_names = _stored_names(labels.of_words, FIELD_HEADINGS, STORED_FOR_WORDS)
     sentence_names = _stored_names([*labels.of_sentences], _SENTENCE_FIELDS, STORED_FOR_SENTENCES)
     wordless = []
     for number, row in records.read():
@@ -180,7 +180,7 @@ def _word_fields(place: str, row: Fields, names: Mapping[str, str], words: int) 
                 'Give one for each word, as in ["DT", null, "VBD"], where null is a missing one.'
             )
         values = tuple(_checked(place, name, as_label(item)) for item in items)
-        if stored not in _WORD_FIELDS:
+        if stored not in FIELD_HEADINGS:
             fields["word_columns"][stored] = values
         elif stored == "head":
             fields["head"] = _heads(place, name, values)
@@ -192,7 +192,13 @@ def _word_fields(place: str, row: Fields, names: Mapping[str, str], words: int) 
 def _heads(place: str, name: str, values: Sequence[str | None]) -> tuple[int | None, ...]:
     heads: list[int | None] = []
     for word, value in enumerate(values, start=1):
-        if value in (None, "_", "None"):
+        if value == "None":
+            raise InputError(
+                f"{place}: {name} gives word {word} the head 'None'. Hugging Face's treebanks mark "
+                "so the multiword tokens and empty nodes, which are no words, and which the other "
+                "heads do not count. Use the treebank's CoNLL-U file or, for a missing head, null."
+            )
+        if value in (None, "_"):
             heads.append(None)
         elif re.fullmatch("[0-9]{1,9}", value) and word != int(value) <= len(values):
             heads.append(int(value))

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from probekit.runtime.errors import InputError, argument
-from probekit.runtime.textfiles import read_lines
+from probekit.runtime.textfiles import first_lines, read_lines
 from probekit.text.readers.layouts import tag_column_name
 from probekit.text.readers.plain import split_tokens
-from probekit.text.readers.preview import first_lines, share
+from probekit.text.readers.preview import share
 from probekit.text.sentence import COLUMNS, Sentence
 from probekit.text.trees.brackets import unescape
 

@@ -21,7 +21,7 @@ class Grouping:
     """The columns that a score is split by. With None, that is HANS's heuristic and label."""
 
     def __init__(self, by: str | Sequence[str] | None) -> None:
-        names = [by] if isinstance(by, str) else by
+        names = by.split(",") if isinstance(by, str) else by
         if names is not None and not (
             isinstance(names, Sequence) and all(isinstance(name, str) for name in names)
         ):

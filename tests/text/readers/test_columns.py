@@ -148,7 +148,7 @@ def test_what_a_spreadsheet_saves(tmp_path, caplog, separator, quoting, top):
     found = read(tmp_path, text.getvalue())
     assert [s.words for s in found] == [("Ann", ",", '"', "1,000"), (";", "go")]
     assert [s.tag for s in found] == [("NNP", ",", "``", "CD"), (":", "VB")]
-    assert ("is a title" in caplog.text) == (len(top) > 1)
+    assert ("taken for a title" in caplog.text) == (len(top) > 1)
     assert choose_format(tmp_path / "a.txt", None) == ("columns", None)
 
 
@@ -158,6 +158,24 @@ def test_a_title_or_an_unusual_header_is_not_a_word_in_silence(tmp_path, caplog)
         read(tmp_path, f"Export;\n;\n{rows}")
     read(tmp_path, f"Wort;Wortart\n{rows}", "form,tag")
     assert "'Wort Wortart' is read as a word's row" in caplog.text
+
+
+@pytest.mark.parametrize("top", ["", "Export 2024\n\n", "MOT ETIQUETTE\n", "Part one\nSet two\n\n"])
+@pytest.mark.parametrize("rows", ["Ann B-PER\nruns O\n. O\n\n", "Ann NNP\nruns VBZ\n. .\n\n"])
+def test_a_first_row_with_labels_of_its_own_is_doubted(tmp_path, caplog, top, rows):
+    read(tmp_path, top + rows * 9)
+    assert ("If it is a title or a header" in caplog.text) == bool(top)
+
+
+def test_a_title_is_doubted_where_other_rows_have_empty_fields_too(tmp_path, caplog):
+    read(tmp_path, "Export;;\n;;\nAnn;NNP;PER\nruns;VBZ;\nfar;RB;\n.;.;\n", "form,tag,ner")
+    assert "'Export' is read as a word's row" in caplog.text
+
+
+def test_the_header_of_a_joined_file_is_no_word(tmp_path, caplog):
+    found = read(tmp_path, "token\tlabel\nAnn\tB-PER\nruns\tO\n" * 2)
+    assert [s.words for s in found] == [("Ann", "runs")] * 2
+    assert "a.txt:4 repeats the header" in caplog.text
 
 
 def test_a_quotation_mark_among_tabs_is_a_word(tmp_path):

@@ -68,6 +68,7 @@ def test_the_name_and_the_content_decide(tmp_path, name, text, format):
         "\tIndented once.\n\tIndented again, like so.\n",
         "It cost 1,000\nIt cost 2,500\n",
         "dog\ncat\nowl\n",
+        "State them.\nPremise, hypothesis, and proof\nThat is all.\n",
         "我们走吧。\n\n好,就这样。\n他来了。\n",
     ],
 )
@@ -131,6 +132,8 @@ NOT_RUNNING_TEXT = {
     "table": "sentence,label\nDogs bark .,a\nCats nap,b\n",
     "other table": "review\tstars\nDogs bark .\t1\nCats nap\t2\n",
     "no header": "Dogs bark .\tloud\nCats nap\tcalm\n",
+    "no header, a label like a name": "Dogs bark .\tnews\nCats nap\treview\n",
+    "no header, such a label first": "Dogs bark .\treview\nCats nap\tnews\n",
     "no header, commas": "loud,Dogs bark .\ncalm,Cats nap\n",
 }
 
@@ -162,6 +165,9 @@ def test_other_data_is_read_rightly_at_once_or_by_the_first_remedy(tmp_path, cap
         '["Dogs", "bark"]\n["Cats", "nap", "."]\n',
         "dog 0.1 -0.2 0.3\ncat 0.4 0.5 -6e-2\n",
         "Dogs/NNS\nbark/VBP\n",
+        "1 a fine film .\n0 dull\n0 far too long .\n1 see it\n",
+        "HUM:ind Who is it ?\nHUM:ind Who wrote this book ?\n",
+        "Sales rose .@positive\nIts sales fell sharply .@negative\n",
     ],
 )
 def test_what_no_format_reads_is_refused_unless_the_user_insists(tmp_path, caplog, text):

@@ -139,3 +139,8 @@ def test_a_bad_pair_is_refused_by_file_and_line(tmp_path, change, message):
 def test_the_labelled_pairs_of_snli(data, split, pairs):
     found = read(data / f"snli/snli_1.0_{split}.jsonl.gz")
     assert sum(label is not None for _, _, label in found) == pairs
+
+
+def test_the_guess_for_signed_labels_has_entailment_positive(tmp_path):
+    with pytest.raises(InputError, match="'-1=contradiction', '0=neutral', '1=entailment'"):
+        read(tmp_path / "a", "premise,hypothesis,label\na,b,0\na,c,1\na,d,-1\n")

@@ -381,3 +381,21 @@ def test_a_damaged_table_is_read_or_refused_but_never_crashes(tmp_path, sample, 
         assert all(item.text for item in read_table(path))
     with suppress(InputError):
         assert all(pair.premise.text for pair in read_pairs(path, trees=True, coding=["0=e"]))
+
+
+def test_a_label_that_is_also_a_columns_name_makes_no_header(read):
+    text = "body,genre\nDogs bark.,news\nGreat,review\nOwls hoot.,news\n"
+    with pytest.raises(InputError, match="text_column='body'"):
+        read(text)
+    assert [s.text for s in read(text, text_column="body")] == ["Dogs bark.", "Great", "Owls hoot."]
+
+
+def test_a_list_of_sentences_is_not_one_of_words(read):
+    with pytest.raises(InputError, match="text is a list of sentences"):
+        read('{"text": ["Dogs bark.", "Cats nap."], "label": [1, 0]}', "a.json")
+
+
+def test_heads_that_skip_a_multiword_token_are_refused():
+    row = {"tokens": ["don't", "do", "n't", "go"], "head": ["None", "3", "3", "0"]}
+    with pytest.raises(InputError, match="Use the treebank's CoNLL-U file"):
+        list(read_frame([row]))

@@ -157,6 +157,7 @@ def test_a_sample_has_just_enough_words_and_each_pair_keeps_its_label(tmp_path):
         ({"model": None}, "A path is needed"),
         ({"by": 1}, "by must be a column's name"),
         ({"by": "genr"}, "unknown column 'genr'. Did you mean 'genre'"),
+        ({"by": "label,genr"}, "unknown column 'genr'"),
         ({"by": "reason"}, "the column reason is empty"),
         ({"labels": "e,n,c"}, "labels must be"),
         ({"words": "9"}, "words must be a whole number"),
