@@ -180,7 +180,19 @@ def _from_python(given: list[Any], settings: InputSettings) -> list[Sentence | R
             f"{argument('format')} and {argument('columns')} describe files, and the input is "
             "not one. Leave them out."
         )
-    return [_as_item(each, number) for number, each in enumerate(given)]
+    items = [_as_item(each, number) for number, each in enumerate(given)]
+    doubtful = [item for item in items if isinstance(item, Sentence) and _holds_text(item)]
+    if len(doubtful) > len(items) / 2:
+        _log.warning(
+            f"{reprlib.repr(doubtful[0].words)} is read as the words of one sentence. If it is a "
+            "text and its label, give each as in {'text': 'Dogs bark.', 'label': 'present'}."
+        )
+    return items
+
+
+def _holds_text(sentence: Sentence) -> bool:
+    """A word may hold a space, as in Vietnamese, but seldom three."""
+    return any(word.strip().count(" ") >= 3 for word in sentence.words)
 
 
 def _as_item(given: Any, number: int) -> Sentence | RawText:

@@ -1,5 +1,6 @@
 """How input is read, tagged and sampled."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -65,6 +66,11 @@ class InputSettings:
         if not isinstance(self.text_column, str | None):
             raise InputError(
                 f"{argument('text_column')} must be a column's name, not {self.text_column!r}."
+            )
+        if not isinstance(self.spacy, str | os.PathLike):
+            raise InputError(
+                f"{argument('spacy')} must be a model's name or folder, not {self.spacy!r}. "
+                f"Give it as in {argument('spacy', DEFAULT_MODEL)}."
             )
         is_count = isinstance(self.words, Integral) and not isinstance(self.words, bool)
         if self.words is not None and (not is_count or self.words < 1):

@@ -109,6 +109,7 @@ def test_records_from_python_can_be_read_again_and_again(make):
         ([["Go"]], {"format": "penn"}, "describe files"),
         ("a", {"words": 0}, "words must be a whole number"),
         ("a", {"words": "9"}, "words must be a whole number"),
+        ("a", {"spacy": None}, "spacy must be a model's name"),
         ("a", {"columns": 3}, "columns must be names"),
         ("a", {"text_column": 0}, "must be a column's name"),
         ("a", {"format": "lines", "columns": "form"}, "columns is for the format columns or table"),
@@ -118,6 +119,14 @@ def test_records_from_python_can_be_read_again_and_again(make):
 def test_a_wrong_kind_of_argument_is_named(inputs, options, message):
     with pytest.raises(InputError, match=message):
         Corpus(inputs, InputSettings(**options))
+
+
+def test_texts_with_their_labels_are_not_words_in_silence(caplog):
+    settings = InputSettings(fill_columns=False)
+    Corpus([("New York", "sleeps")], settings)
+    assert not caplog.text
+    Corpus([("The dogs bark loudly.", "present")], settings)
+    assert "If it is a text and its label" in caplog.text
 
 
 def test_a_sample_is_of_whole_sentences_in_order_and_never_varies(treebank, caplog):
