@@ -8,9 +8,7 @@ from typer import Argument, Option
 
 import probekit
 from probekit.cli import analysis, extract, files, nli, probes, skipthoughts, studies
-from probekit.cli.options import (
-    show,
-)
+from probekit.cli.options import show
 
 app = typer.Typer(
     add_completion=False,
@@ -29,8 +27,10 @@ for command in analysis.errors, analysis.compare, studies.run, studies.report, s
 app.command()(files.download)
 app.command()(files.export)
 app.command("import")(files.import_)
-for command in extract.annotate, extract.extract, probes.probe, probes.predict:
-    app.command()(command)
+app.command()(extract.annotate)
+app.command()(extract.extract)
+app.command()(probes.probe)
+app.command()(probes.predict)
 
 
 def _show_version(asked: bool) -> None:
