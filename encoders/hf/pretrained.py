@@ -41,6 +41,7 @@ class Pretrained:
         """Take over a model that nobody else uses."""
         weights_hash = hash_model(body, tokenizer)
         body.config.use_cache = False  # which would keep every layer's keys and values
+        body.config.return_dict = True
         return cls(
             name=name,
             model=body.eval(),

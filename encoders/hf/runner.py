@@ -124,11 +124,13 @@ class Runner:
         padded = np.full(mask.shape, padding)
         padded[mask] = tokens
         try:
-            return self._model(
-                input_ids=torch.from_numpy(padded).to(self._device),
-                attention_mask=torch.from_numpy(mask).to(self._device, torch.long),
-                output_hidden_states=hidden_states,
-            )
+            # A caller's autocast would compute in another precision than the one that is recorded.
+            with torch.autocast(self._device.type, enabled=False):
+                return self._model(
+                    input_ids=torch.from_numpy(padded).to(self._device),
+                    attention_mask=torch.from_numpy(mask).to(self._device, torch.long),
+                    output_hidden_states=hidden_states,
+                )
         except torch.OutOfMemoryError as error:
             smaller = argument("batch_size", max(1, len(inputs) // 4))
             raise InputError(

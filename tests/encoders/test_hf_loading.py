@@ -207,6 +207,16 @@ def test_a_loaded_model_is_left_as_it_was_and_is_the_one_that_was_saved(tmp_path
     assert ours.data_ptr() == model.model.layers[0].mlp.up_proj.weight.data_ptr()
 
 
+def test_neither_a_callers_autocast_nor_a_model_that_returns_tuples_changes_the_states():
+    model, tokenizer = build_of_type("llama")
+    expected = top_layer((model, tokenizer))
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_array_equal(top_layer((model, tokenizer)), expected)
+    model.config.return_dict = False
+    assert_array_equal(top_layer((model, tokenizer)), expected)
+    assert not model.config.return_dict
+
+
 def test_a_loaded_model_that_cannot_be_used_as_given_is_refused():
     model, tokenizer = build_of_type("llama")
     prompted = peft.get_peft_model(

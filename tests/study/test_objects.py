@@ -83,6 +83,17 @@ def test_a_new_hash_and_a_new_twin_each_have_their_own_states(study):
     assert twin_now != twin
 
 
+@pytest.mark.parametrize("weights_hash", ["hash", None])
+def test_a_twin_that_resets_the_encoders_own_weights_is_refused(study, weights_hash):
+    class ResetsItself(Salted):
+        def twin(self, seed):
+            self.salt = "random"
+            return Salted(self.salt, "twin")
+
+    with pytest.raises(InputError, match="its twin give the same states"):
+        states_folders(study(ResetsItself("a", weights_hash)))
+
+
 @pytest.mark.parametrize("encoder", [Salted("a", None), OnlyItsCorpus("a", "hash")])
 def test_nothing_is_reused_for_an_encoder_whose_weights_cannot_be_checked(study, encoder, caplog):
     (first,) = states_folders(study(encoder, seeds=range(2)))
