@@ -51,9 +51,3 @@ def blank_pictures(monkeypatch, blank_tag_figures):
 
 def _blank(*_):
     return Figure((0.1, 0.1))
-
-
-@pytest.fixture
-def one_baseline(monkeypatch):
-    """For the command line and the docs' examples, which have no option to choose baselines."""
-    monkeypatch.setattr("probekit.analysis.features.word_baselines", lambda *_: ["word"])

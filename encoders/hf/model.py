@@ -25,6 +25,8 @@ from probekit.text.sentence import Sentence
 
 _log = logging.getLogger(__name__)
 
+_MANY_WORDS = 500
+_MANY_SHARING = 0.1  # of the words
 _MANY_FORMS = 200
 _FEW_PIECES = 0.25  # for each distinct word
 
@@ -77,6 +79,7 @@ class Transformer:
             self._vector = "mean"
         self._warned_of_length = False
         self._warned_of_sameness = False
+        self._warned_of_sharing = False
         settings: dict[str, object] = {
             "pooling": options.pooling,
             "window": pretrained.window,
@@ -117,6 +120,7 @@ class Transformer:
     ) -> Encoding:
         lengths = [len(sentence) for sentence in sentences]
         pieces = self._splitter.split(sentences)
+        self._check_sharing(pieces, sum(lengths))
         inputs = self._inputs(sentences, pieces)
         sites = [name for name in layers if name != "word"]
         if self._vector == "mean":
@@ -233,6 +237,19 @@ class Transformer:
             raise InputError(
                 f"{self.info.name} overflows in float16, whose largest number is 65,504. "
                 f"Use {argument('precision', 'bfloat16')}, which has the range of float32."
+            )
+
+    def _check_sharing(self, pieces: Sequence[Pieces], words: int) -> None:
+        """Pieces cross the words of Chinese, and those of Arabic's multiword tokens."""
+        if self._warned_of_sharing or words < _MANY_WORDS:
+            return
+        share = sum(each.words_that_share for each in pieces) / words
+        if share > _MANY_SHARING:
+            self._warned_of_sharing = True
+            _log.warning(
+                f"{self.info.name}: about {share:.0%} of the words share a piece, and so a state, "
+                "with a neighbour. The `word` baseline tells them apart, and may beat the layers. "
+                f"{argument('spacing', 'words')} gives each word pieces of its own."
             )
 
     def _check_variety(self, forms: int, pieces: int) -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from typing import Any
 
 from probekit.runtime.errors import InputError
@@ -18,6 +18,13 @@ class Pieces:
     ids: list[int]
     of_word: list[list[int]]  # for each word, the places in ``ids`` of at least one piece
     unknown_words: int
+
+    @property
+    def words_that_share(self) -> int:
+        """The number of words that have a piece in common with a neighbour."""
+        pairs = enumerate(pairwise(self.of_word))
+        firsts = {number for number, (left, right) in pairs if left[-1] >= right[0]}
+        return len(firsts | {number + 1 for number in firsts})
 
     @classmethod
     def join(cls, words: Sequence["Pieces"]) -> "Pieces":

@@ -65,7 +65,10 @@ class Encoder(Protocol):
 
 @runtime_checkable
 class BatchesItself(Protocol):
-    """An encoder that makes its own batches, and computes only the layers that are wanted."""
+    """An encoder that makes its own batches, and computes only the layers that are wanted.
+
+    It gives its own sentence vectors, since its last layer may not be among those.
+    """
 
     def encode_in_batches(
         self,

@@ -133,6 +133,16 @@ def test_first_pieces_that_are_all_alike_get_a_warning(treebanks, caplog):
     assert "400 distinct words have only" in caplog.text
 
 
+def test_words_that_often_share_pieces_get_a_warning(treebanks, caplog):
+    """GPT-2's piece ` don` is part of both `do` and `n't`."""
+    contractions = [Sentence(("I", "do", "n't", "go"), misc=(None, "SpaceAfter=No", None, None))]
+    encoder = encoder_of(f"hf:{GPT2}", sentence_vector="none")
+    states_of(encoder, treebanks[0][0][:60], ["word"])
+    assert "share a piece" not in caplog.text
+    states_of(encoder, contractions * 150, ["word"])
+    assert "about 50% of the words share a piece" in caplog.text
+
+
 def test_minilms_sentence_vectors_are_those_of_sentence_transformers(data, tmp_path):
     corpus = write_conllu(tmp_path / "a.conllu", islice(read_conllu(data / EWT), 100))
     states = probekit.extract(f"hf:{MINILM}", corpus, tmp_path / "a.h5", layers=[1])

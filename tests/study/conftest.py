@@ -21,6 +21,6 @@ def toy_study(toy_nli, noisy_treebank):
 
 
 @pytest.fixture
-def cheap_study(tmp_path, monkeypatch, one_baseline, blank_pictures):
-    """Work in a scratch folder, and spare the fits and figures that no test of a study reads."""
+def cheap_study(tmp_path, monkeypatch, blank_pictures):
+    """Work in a scratch folder, and spare the figures that no test of a study reads."""
     monkeypatch.chdir(tmp_path)
