@@ -59,7 +59,7 @@ class HeadProbe(TreeProbe):
 
 
 class Head(TreeTask):
-    """An output starts with a row of heads and a row of relations. The heads need not make a tree."""
+    """An output starts with a row of heads, which need not make a tree, and one of relations."""
 
     name = "head"
     kind = "bilinear"

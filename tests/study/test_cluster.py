@@ -8,9 +8,9 @@ import pytest
 import torch
 from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
-from workers import LOOPBACK, two_workers
 
 import probekit
+from workers import LOOPBACK, two_workers
 
 
 @pytest.mark.usefixtures("blank_pictures")
