@@ -11,7 +11,7 @@ from probekit import InputError, States
 from probekit.probes import matrix
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.reference import ReferenceSolver
-from probekit.probes.settings import PRESETS, Grid
+from probekit.probes.settings import Grid
 from probekit.probes.solver import path as paths
 from probekit.probes.solver.problem import Problem
 from probekit.runtime.memory import MemoryLimit
@@ -159,14 +159,13 @@ def test_a_fit_is_reused_only_if_nothing_about_it_changed(planted, tmp_path, fit
     assert ("Resuming" in capsys.readouterr().err) == (change == "nothing")
 
 
-@pytest.mark.usefixtures("one_baseline")
-def test_softmax_is_named_wherever_its_numbers_stand(planted, run, tmp_path, monkeypatch):
-    monkeypatch.setitem(PRESETS, "standard", Grid(widenings=0))  # which no flag can ask for
+def test_softmax_is_named_wherever_its_numbers_stand(noisy_treebank, run, tmp_path):
+    states = probekit.extract(PlantedEncoder(), noisy_treebank, tmp_path / "s.h5")
     arguments = "--task", "pos", "--features", "oracle", "--probe", "softmax", "-o", "out"
-    code, output, _ = run("probe", planted.path, *arguments)
+    code, output, _ = run("probe", states.path, *arguments)
     assert code == 0
     assert "Probe    softmax, standard preset" in output
     data = probekit.Results.load(tmp_path / "out").data
     assert data["settings"]["probe"] == "softmax"
-    assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 2]
+    assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 4]
     assert data["probes"][-1]["accuracy"] == 1
