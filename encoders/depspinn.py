@@ -19,6 +19,7 @@ class DepSPINN(Network):
 
     layers = ("subtree", "parent")
     headline = "subtree+parent"
+    editable = ("nodes", ["subtree"])  # each leaf and each arc is a subtree so far
     tree = "arcs"
 
     def __init__(self, word_dim: int, dim: int, child_matrices: int, lexical: bool) -> None:
@@ -31,7 +32,14 @@ class DepSPINN(Network):
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         forest = Forest(batch)
         matrices = [torch.cat([self.head.weight, child.weight], dim=1) for child in self._children]
-        h = compose(forest, leaves(projected), matrices, self._terms(batch, forest))
+        words = leaves(projected)
+        words = words._replace(h=batch.edited("subtree", words.h))
+
+        def edit(h: Tensor, arcs: slice) -> Tensor:
+            return batch.edited("subtree", h, forest.head_words[arcs])
+
+        terms = self._terms(batch, forest)
+        h = compose(forest, words, matrices, terms, edit if batch.edits else None)
         return NetworkOutput(
             take(h, forest.roots),
             lambda: {

@@ -4,20 +4,21 @@ import torch
 from torch import Tensor, nn
 
 from probekit.encoders.engine.batch import Batch, take
-from probekit.encoders.engine.sequences import max_by_sentence, scan
+from probekit.encoders.engine.sequences import max_by_sentence, run_lstm
 from probekit.encoders.network import Network, NetworkOutput
 
 
 class LSTM(Network):
     layers = ("hidden",)
     headline = "hidden"
+    editable = ("hidden", ["hidden"])
 
     def __init__(self, word_dim: int, dim: int) -> None:
         super().__init__(word_dim, dim, dim)
         self.lstm = nn.LSTM(dim, dim)
 
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
-        hidden = scan(lambda words: self.lstm(words)[0], projected, batch)
+        hidden = run_lstm(self.lstm, "hidden", projected, batch)
         return NetworkOutput(take(hidden, batch.ends), lambda: {"hidden": hidden})
 
 
@@ -26,6 +27,7 @@ class BiLSTMMax(Network):
 
     layers = ("hidden",)
     headline = "hidden"
+    editable = ("hidden", ["forwards", "backwards"])
 
     def __init__(self, word_dim: int, dim: int) -> None:
         super().__init__(word_dim, dim, 2 * dim)
@@ -33,7 +35,8 @@ class BiLSTMMax(Network):
         self.backwards = nn.LSTM(dim, dim)
 
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
-        forwards = scan(lambda words: self.forwards(words)[0], projected, batch)
-        backwards = scan(lambda words: self.backwards(words)[0], projected, batch, backwards=True)
+        forwards = run_lstm(self.forwards, "forwards", projected, batch)
+        backwards = run_lstm(self.backwards, "backwards", projected, batch, backwards=True)
         hidden = torch.cat([forwards, backwards], dim=1)
-        return NetworkOutput(max_by_sentence(hidden, batch), lambda: {"hidden": hidden})
+        layers = {"hidden": hidden, "forwards": forwards, "backwards": backwards}
+        return NetworkOutput(max_by_sentence(hidden, batch), lambda: layers)

@@ -23,6 +23,7 @@ class Network(nn.Module):
 
     layers: ClassVar[Sequence[str]]
     headline: ClassVar[str]
+    editable: ClassVar[tuple[str, Sequence[str]] | None] = None  # a layer, and its parts
     tree: ClassVar[Literal["brackets", "arcs"] | None] = None
     parses: ClassVar[bool] = False  # and so needs a tree only in training
 
@@ -38,7 +39,7 @@ class Network(nn.Module):
 
     def project(self, batch: Batch) -> Tensor:
         projected: Tensor = self.norm(self.projection(batch.vectors).index_select(0, batch.types))
-        return projected
+        return batch.edited("projected", projected)
 
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         raise NotImplementedError

@@ -8,18 +8,21 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from probekit.encoders.engine.batch import Batch, take
+from probekit.encoders.engine.batch import Batch, Indices, take
 from probekit.encoders.engine.forest import Forest
 from probekit.encoders.engine.heights import compose
+from probekit.encoders.engine.memory import State
 from probekit.encoders.engine.stacks import Stacks
 from probekit.encoders.network import Network, NetworkOutput
 from probekit.encoders.treelstm import Gates, cell, leaves
+from probekit.models.edits import NO_WORD
 from probekit.text.trees.transitions import REDUCE, SHIFT
 
 
 class SPINN(Network):
     layers = ("leaf", "parent")
     headline = "leaf+parent"
+    editable = ("nodes", ["leaf", "parent"])
     tree = "brackets"
 
     def __init__(self, word_dim: int, dim: int) -> None:
@@ -28,9 +31,13 @@ class SPINN(Network):
 
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         forest = Forest(batch)
-        words = leaves(projected)
+        words = _leaves(projected, batch)
+
+        def edit(h: Tensor, nodes: slice) -> Tensor:
+            return _edit_parents(h, forest.children[nodes], batch)
+
         biases = self.gates.bias.expand(len(forest.children), -1)
-        h = compose(forest, words, [self.gates.weight], biases)
+        h = compose(forest, words, [self.gates.weight], biases, edit if batch.edits else None)
         return NetworkOutput(
             take(h, forest.roots),
             lambda: {"leaf": words.h, "parent": take(h, forest.parents(np.arange(forest.words)))},
@@ -42,6 +49,7 @@ class TrackedSPINN(Network):
 
     layers = ("leaf", "parent", "tracker")
     headline = "leaf+parent"
+    editable = SPINN.editable
     tree = "brackets"
 
     def __init__(self, word_dim: int, dim: int, tracker_dim: int) -> None:
@@ -50,7 +58,7 @@ class TrackedSPINN(Network):
         self.gates = Gates(2 * dim + tracker_dim, dim)
 
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
-        words = leaves(projected)
+        words = _leaves(projected, batch)
         stacks = Stacks(batch, words)
         nodes = stacks.memory
         tracked = []
@@ -67,7 +75,10 @@ class TrackedSPINN(Network):
             if len(reducing):
                 children = nodes.read(pairs)
                 inputs = torch.cat([children.h.flatten(1), take(h, reducing)], dim=1)
-                nodes.append(cell(self.gates(inputs), children))
+                parents = cell(self.gates(inputs), children)
+                if batch.edits:
+                    parents = parents._replace(h=_edit_parents(parents.h, pairs, batch))
+                nodes.append(parents)
         return NetworkOutput(
             nodes.read_h(stacks.roots()),
             lambda: {
@@ -111,3 +122,14 @@ class FullSPINN(TrackedSPINN):
         return (
             cross_entropy(scores, torch.as_tensor(moves).to(scores.device), reduction="sum") / total
         )
+
+
+def _leaves(projected: Tensor, batch: Batch) -> State:
+    words = leaves(projected)
+    return words._replace(h=batch.edited("leaf", words.h))
+
+
+def _edit_parents(h: Tensor, children: Indices, batch: Batch) -> Tensor:
+    """An inner node counts as that of the first word that it takes in, if it takes in any."""
+    first = children.min(1)  # as the words are numbered before the inner nodes
+    return batch.edited("parent", h, np.where(first < len(batch.types), first, NO_WORD))

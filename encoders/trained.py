@@ -11,6 +11,7 @@ from probekit.encoders.engine.batch import UNKNOWN, Batch
 from probekit.encoders.network import Network
 from probekit.encoders.preprocessor import Preprocessor
 from probekit.models.config import NetworkConfig
+from probekit.models.edits import Edits
 from probekit.models.encoder import EncoderInfo, Encoding, hash_weights
 from probekit.models.folder import CONFIG, ModelFolder
 from probekit.runtime.seeds import seeded
@@ -21,7 +22,10 @@ _log = logging.getLogger(__name__)
 
 
 class NetworkEncoder:
-    """An ``Encoder`` that also ``TakesTrees``, though only some networks ask for any."""
+    """An ``Encoder`` that also ``TakesTrees``, though only some networks ask for any.
+
+    It ``AcceptsEdits`` too, and ``EditsInParts``.
+    """
 
     def __init__(
         self, name: str, network: Network, preprocessor: Preprocessor, device: torch.device
@@ -41,6 +45,10 @@ class NetworkEncoder:
             settings=settings,
             weights_hash=hash_weights([vectors.table, *weights], vectors.rows),
         )
+        self.editable_layers: dict[str, Sequence[str]] = {"projected": ["projected"]}
+        if network.editable:
+            layer, parts = network.editable
+            self.editable_layers[layer] = parts
         self._network = network.to(device).eval()
         self._preprocessor = preprocessor
         self._device = device
@@ -51,17 +59,32 @@ class NetworkEncoder:
     def input_trees(self, sentences: Sequence[Sentence]) -> Sequence[InputTree]:
         return self._preprocessor.needed_trees(sentences)
 
-    @torch.no_grad()
     def encode_with_trees(
         self, sentences: Sequence[Sentence], trees: Sequence[InputTree]
     ) -> Encoding:
+        return self._encode(sentences, trees, {}, self.info.layers)
+
+    def encode_edited(
+        self, sentences: Sequence[Sentence], edits: Edits, layers: Sequence[str]
+    ) -> Encoding:
+        return self._encode(sentences, self.input_trees(sentences), edits, layers)
+
+    @torch.no_grad()
+    def _encode(
+        self,
+        sentences: Sequence[Sentence],
+        trees: Sequence[InputTree],
+        edits: Edits,
+        wanted: Sequence[str],
+    ) -> Encoding:
         items = self._preprocessor.items(sentences, trees)
         batch = Batch.of(items, self._preprocessor.vectors.table, self._device)
+        batch = replace(batch, edits=edits)
         projected = self._network.project(batch)
         output = self._network.encode(projected, batch)
         layers = {"word": batch.vectors[batch.types], "projected": projected, **output.layers()}
         return Encoding(
-            layers={name: states.cpu().numpy() for name, states in layers.items()},
+            layers={name: layers[name].cpu().numpy() for name in wanted},
             sentences=output.sentences.cpu().numpy(),
             unknown_words=sum(int((item.rows == UNKNOWN).sum()) for item in items),
         )

@@ -1,13 +1,15 @@
 """Sentences as a network takes them: end to end, so that there is no padding to mask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+from probekit.models.edits import Edits
 
 Indices = NDArray[np.int64]
 UNKNOWN = -1
@@ -26,6 +28,7 @@ class Batch:
     types: Tensor  # (words,): rows of ``vectors``
     lengths: Indices  # (sentences,)
     moves: Sequence[bytes]
+    edits: Edits = field(default_factory=dict)  # which take no gradient
 
     @classmethod
     def of(cls, items: Sequence[Item], table: NDArray[np.float32], device: torch.device) -> "Batch":
@@ -47,6 +50,10 @@ class Batch:
     def ends(self) -> Indices:
         """The row of each sentence's last word."""
         return np.cumsum(self.lengths) - 1
+
+    def edited(self, layer: str, states: Tensor, words: Indices | None = None) -> Tensor:
+        """Pass states through the layer's edit, if it has one."""
+        return self.edits[layer](states, words) if layer in self.edits else states
 
 
 def take(values: Tensor, rows: Indices) -> Tensor:

@@ -4,7 +4,7 @@ This is the cell of ``treelstm.py``, run in place and with its gradient written 
 autograd, copies and bookkeeping would cost nearly as much as the products.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -14,20 +14,36 @@ from torch.autograd.function import Function, once_differentiable
 from probekit.encoders.engine.forest import Forest
 from probekit.encoders.engine.memory import State
 
+# It is given the h of some inner nodes and their places among those, and returns their new h.
+NodeEdit = Callable[[Tensor, slice], Tensor]
 
-def compose(forest: Forest, leaves: State, matrices: Sequence[Tensor], terms: Tensor) -> Tensor:
+
+def compose(
+    forest: Forest,
+    leaves: State,
+    matrices: Sequence[Tensor],
+    terms: Tensor,
+    edit: NodeEdit | None = None,
+) -> Tensor:
     """Return every node's h. An inner node's gates are ``matrix @ [h_first, h_second] + term``.
 
     There is one matrix (5 dim, 2 dim), or one for each side. ``terms`` is (inner nodes, 5 dim).
+    The gradient knows nothing of an ``edit``.
     """
-    h: Tensor = _Compose.apply(forest, *leaves, terms, *matrices)  # type: ignore[no-untyped-call]
+    h: Tensor = _Compose.apply(forest, edit, *leaves, terms, *matrices)  # type: ignore[no-untyped-call]
     return h
 
 
 class _Compose(Function):
     @staticmethod
     def forward(
-        ctx: Any, forest: Forest, leaf_h: Tensor, leaf_c: Tensor, terms: Tensor, *matrices: Tensor
+        ctx: Any,
+        forest: Forest,
+        edit: NodeEdit | None,
+        leaf_h: Tensor,
+        leaf_c: Tensor,
+        terms: Tensor,
+        *matrices: Tensor,
     ) -> Tensor:
         words, dim = leaf_h.shape
         inner = len(terms)
@@ -51,6 +67,8 @@ class _Compose(Function):
             new_c = torch.mul(i, gates[start:stop, -dim:].tanh_(), out=c[nodes])
             new_c.addcmul_(f_first, below[::2]).addcmul_(f_second, below[1::2])
             torch.mul(o, torch.tanh(new_c, out=tanh_c[start:stop]), out=h[nodes])
+            if edit:
+                h[nodes] = edit(h[nodes], slice(start, stop))
 
         ctx.levels = forest.levels
         ctx.save_for_backward(children, inputs, child_c, gates, tanh_c, *matrices)
@@ -101,7 +119,8 @@ class _Compose(Function):
                 d_matrices[side].addmm_(d_terms[rows].T, inputs[rows])
 
         d_leaf_h = d_slot_h.index_select(0, slots[:words]).add_(d_output[:words])
-        return None, d_leaf_h, d_slot_c.index_select(0, slots[:words]), d_terms, *d_matrices
+        d_leaf_c = d_slot_c.index_select(0, slots[:words])
+        return None, None, d_leaf_h, d_leaf_c, d_terms, *d_matrices
 
 
 def _sides(level: tuple[int, int, int], matrices: Sequence[Tensor]) -> Iterator[tuple[int, slice]]:

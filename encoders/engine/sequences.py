@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from probekit.encoders.engine.batch import Batch, Indices, take
@@ -35,6 +35,26 @@ def scan(
     parts = zip(torch.split(inputs, [rows.size for rows in blocks]), blocks, strict=True)
     states = [run(part.view(*rows.shape, -1)).flatten(end_dim=1) for part, rows in parts]
     return take(torch.cat(states), places)
+
+
+def run_lstm(
+    lstm: nn.LSTM, layer: str, words: Tensor, batch: Batch, *, backwards: bool = False
+) -> Tensor:
+    """Return each word's h. If the ``layer`` is edited, the next step starts from the edited h."""
+    if layer not in batch.edits:
+        return scan(lambda block: lstm(block)[0], words, batch, backwards=backwards)
+    longest_first = np.argsort(-batch.lengths, kind="stable")
+    first = (batch.ends if backwards else batch.starts)[longest_first]
+    direction = -1 if backwards else 1
+    hidden = words.new_empty(len(words), lstm.hidden_size)
+    h = c = words.new_zeros(1, len(first), lstm.hidden_size)
+    for time in range(batch.lengths.max()):
+        active = np.count_nonzero(batch.lengths > time)
+        rows = first[:active] + direction * time
+        _, (h, c) = lstm(take(words, rows)[None], (h[:, :active], c[:, :active]))
+        h = batch.edited(layer, h[0], rows)[None]
+        hidden[rows] = h[0]
+    return hidden
 
 
 def _groups(lengths: Indices) -> Iterator[Indices]:

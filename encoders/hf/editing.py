@@ -10,8 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from probekit.encoders.hf.pieces import Pieces
 from probekit.encoders.hf.sites import Sites
-from probekit.models.edits import Edit, Edits
+from probekit.models.edits import NO_WORD, Edit, Edits
 from probekit.models.sites import parse_site
 
 UNTOUCHED = -2  # in place of the word of a special token, or of padding
@@ -61,6 +62,15 @@ class Editor:
                     keep = partial(_keep, kept, key)
                     stack.enter_context(below[-1].register_forward_hook(keep))
             yield
+
+
+def words_of_pieces(pieces: Pieces, first_row: int) -> list[int]:
+    """Return each piece's word. One that serves two words counts as the first's."""
+    words = [NO_WORD] * len(pieces.ids)
+    for word, places in reversed(list(enumerate(pieces.of_word, first_row))):
+        for place in places:
+            words[place] = word
+    return words
 
 
 def _blocks_below(edits: Edits) -> int:

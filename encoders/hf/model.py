@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from probekit.encoders.hf.editing import UNTOUCHED, Editor, words_of_pieces
 from probekit.encoders.hf.embedding import SentenceEmbedding
 from probekit.encoders.hf.options import TransformerOptions
 from probekit.encoders.hf.pieces import Pieces, Splitter
@@ -16,6 +18,7 @@ from probekit.encoders.hf.pooling import Pooler, Shares
 from probekit.encoders.hf.pretrained import Pretrained, precision_of
 from probekit.encoders.hf.runner import Runner
 from probekit.encoders.hf.windows import cover
+from probekit.models.edits import NO_WORD, Edits
 from probekit.models.encoder import EncoderInfo, Encoding, Matrix, mean_by_sentence
 from probekit.models.sites import parse_site
 from probekit.runtime.defaults import BATCH_SIZE
@@ -38,6 +41,7 @@ class _Input:
     sentence: int
     ids: list[int]
     shares: Shares
+    words: list[int]  # each token's, as an edit is told them
     ends_sentence: bool = False
     gives_vector: bool = False  # whether its last layer makes the sentence vector
 
@@ -45,7 +49,8 @@ class _Input:
 class Transformer:
     """An ``Encoder`` that ``BatchesItself``, as only it knows a sentence's length in pieces.
 
-    It also ``ResolvesLayers``: beside ``info.layers``, it offers every site of the model.
+    It also ``ResolvesLayers``: beside ``info.layers``, it offers every site of the model. It
+    ``AcceptsEdits`` at any of them, and ``ReusesLayers``.
     """
 
     def __init__(
@@ -68,6 +73,7 @@ class Transformer:
                 f"Use {argument('sentence_vector', 'last')} or mean."
             )
         self.sites = self._runner.sites
+        self.editor = Editor(self.sites)
         self._last = self._runner.layers[-1]
         self._window = pretrained.window
         self._precision = precision_of(pretrained.model)
@@ -110,7 +116,6 @@ class Transformer:
     def encode(self, sentences: Sequence[Sentence]) -> Encoding:
         return self.encode_in_batches(sentences, self.info.layers, BATCH_SIZE, lambda _: None)
 
-    @torch.inference_mode()
     def encode_in_batches(
         self,
         sentences: Sequence[Sentence],
@@ -118,10 +123,34 @@ class Transformer:
         batch_size: int,
         on_batch: Callable[[int], object],
     ) -> Encoding:
+        return self._encode(sentences, {}, layers, batch_size, on_batch)
+
+    def encode_edited(
+        self, sentences: Sequence[Sentence], edits: Edits, layers: Sequence[str]
+    ) -> Encoding:
+        if not self._runner.stops_at_layers and set(edits) & set(self._runner.layers):
+            raise InputError(
+                f"{self.info.name}: its numbered layers are not the inputs of its blocks, so they "
+                "cannot be edited. Name a module by its path instead."
+            )
+        return self._encode(sentences, edits, layers, BATCH_SIZE, lambda _: None)
+
+    def reusing_layers(self) -> AbstractContextManager[None]:
+        return self.editor.reusing() if self._runner.stops_at_layers else nullcontext()
+
+    @torch.inference_mode()
+    def _encode(
+        self,
+        sentences: Sequence[Sentence],
+        edits: Edits,
+        layers: Sequence[str],
+        batch_size: int,
+        on_batch: Callable[[int], object],
+    ) -> Encoding:
         lengths = [len(sentence) for sentence in sentences]
         pieces = self._splitter.split(sentences)
         self._check_sharing(pieces, sum(lengths))
-        inputs = self._inputs(sentences, pieces)
+        inputs = self._inputs(sentences, pieces, edits)
         sites = [name for name in layers if name != "word"]
         if self._vector == "mean":
             sites.append(self._last)
@@ -132,7 +161,9 @@ class Transformer:
         pooled: dict[int, Tensor] = {}
         for positions in self._runner.batches([len(each.ids) for each in inputs], batch_size):
             batch = [inputs[position] for position in positions]
-            self._run_batch(batch, states, pooled)
+            words = [each.words for each in batch]
+            with self.editor.applied(edits, words, [each.ids for each in batch]):
+                self._run_batch(batch, states, pooled)
             on_batch(sum(each.ends_sentence for each in batch))
         if "word" in layers:
             states["word"] = self._word_vectors(sentences)
@@ -167,33 +198,52 @@ class Transformer:
         if sites := {*states, self._last} if giving else set(states):
             self._runner.run([each.ids for each in batch], sites, pool)
 
-    def _inputs(self, sentences: Sequence[Sentence], pieces: Sequence[Pieces]) -> list[_Input]:
+    def _inputs(
+        self, sentences: Sequence[Sentence], pieces: Sequence[Pieces], edits: Edits
+    ) -> list[_Input]:
         own_ids = self._embedding and self._embedding_inputs(sentences, self._embedding)
         inputs = []
         first_row = 0
         for number, each in enumerate(pieces):
-            windows = self._windows(number, each, first_row)
+            windows = self._windows(number, each, first_row, edited=bool(edits))
             windows[0].gives_vector = self._vector == "first"
             windows[-1].gives_vector |= self._vector == "last"
             windows[-1].ends_sentence = True
             if own_ids and own_ids[number] == windows[0].ids:
                 windows[0].gives_vector = True
             elif own_ids:
-                no_words = Shares.of_words([], self._pooling)
-                windows.append(_Input(number, own_ids[number], no_words, gives_vector=True))
+                windows.append(self._input_for_vector(number, own_ids[number], edits))
             inputs += windows
             first_row += len(each.of_word)
         return inputs
 
-    def _windows(self, sentence: int, pieces: Pieces, first_row: int) -> list[_Input]:
+    def _input_for_vector(self, sentence: int, ids: list[int], edits: Edits) -> _Input:
+        """The sentence vector may be made of another text than the words' states are."""
+        if any(edit.chooses_words for edit in edits.values()):
+            raise InputError(
+                f"{self.info.name} makes its sentence vector of a text of its own, in which no "
+                f"words can be chosen. Leave out {argument('where')}, or use the model with "
+                f"{argument('sentence_vector', 'mean')}."
+            )
+        before = len(self._opening)
+        after = len(self._closing)
+        words = [UNTOUCHED] * before + [NO_WORD] * (len(ids) - before - after)
+        no_words = Shares.of_words([], self._pooling)
+        return _Input(sentence, ids, no_words, words, gives_vector=True)
+
+    def _windows(
+        self, sentence: int, pieces: Pieces, first_row: int, *, edited: bool
+    ) -> list[_Input]:
         opening = [*self._start, *self._opening]
         room = self._window - len(opening) - len(self._closing)
         shares = Shares.of_words(pieces.of_word, self._pooling, first_row)
+        words = words_of_pieces(pieces, first_row) if edited else []
         inputs = []
         for read, keep in cover(len(pieces.ids), room, causal=self._runner.causal):
             ids = [*opening, *pieces.ids[read.start : read.stop], *self._closing]
             kept = shares.within(keep).moved(len(opening) - read.start)
-            inputs.append(_Input(sentence, ids, kept))
+            read_words = [UNTOUCHED] * len(opening) + words[read.start : read.stop]
+            inputs.append(_Input(sentence, ids, kept, read_words))
         return inputs
 
     def _word_vectors(self, sentences: Sequence[Sentence]) -> NDArray[np.float32]:

@@ -9,7 +9,7 @@ these equations, which differ from the paper's in the reset and update gates. He
 is computed beforehand, once for each word type, and no step is spent on padding.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +17,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
+
+# It is given one step's states and their places in the order of the steps, and returns new states.
+StepEdit = Callable[[Tensor, slice], Tensor]
 
 
 class Steps:
@@ -60,9 +63,12 @@ class Gru(nn.Module):
     def project(self, vectors: Tensor) -> Tensor:
         return linear(vectors, self.W, self.b)
 
-    def forward(self, projected: Tensor, steps: Steps) -> Tensor:
-        """Return the states, in the order of the steps. That is the order of ``projected`` too."""
-        states: Tensor = _Recurrence.apply(projected, self.U, steps.sizes)  # type: ignore[no-untyped-call]
+    def forward(self, projected: Tensor, steps: Steps, edit: StepEdit | None = None) -> Tensor:
+        """Return the states, in the order of the steps. That is the order of ``projected`` too.
+
+        The next step starts from what an ``edit`` returns. The gradient knows nothing of that.
+        """
+        states: Tensor = _Recurrence.apply(projected, self.U, steps.sizes, edit)  # type: ignore[no-untyped-call]
         return states
 
 
@@ -70,12 +76,15 @@ class _Recurrence(torch.autograd.Function):
     """Going back by hand takes one product a step, and one more for the whole gradient of U."""
 
     @staticmethod
-    def forward(ctx: Any, projected: Tensor, U: Tensor, sizes: list[int]) -> Tensor:
+    def forward(
+        ctx: Any, projected: Tensor, U: Tensor, sizes: list[int], edit: StepEdit | None
+    ) -> Tensor:
         gates = projected.view(len(projected), 3, -1).clone()
         states = projected.new_empty((len(projected), U.shape[1]))
         h = states.new_zeros((sizes[0], U.shape[1]))
         before: list[Tensor] = []  # h at each step
         recalled: list[Tensor] = []  # and h Ux
+        done = 0
         for step, out in zip(torch.split(gates, sizes), torch.split(states, sizes), strict=True):
             h = h[: len(step)]
             hU = linear(h, U).view_as(step) if before else torch.zeros_like(step)
@@ -85,13 +94,16 @@ class _Recurrence(torch.autograd.Function):
             if any(ctx.needs_input_grad):
                 recalled.append(hU[:, 2])
             h = torch.lerp(n, h, u, out=out)
+            if edit:
+                h.copy_(edit(h, slice(done, done + len(h))))
+            done += len(h)
         if recalled:
             ctx.sizes = sizes
             ctx.save_for_backward(gates, torch.cat(before), torch.cat(recalled), U)
         return states
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         gates, before, recalled, U = ctx.saved_tensors
         r, u, n = gates.unbind(1)
         into_n = (1 - u).mul_(1 - n * n)
@@ -112,4 +124,4 @@ class _Recurrence(torch.autograd.Function):
         steps[0][1].mul_(steps[0][0][:, None])
         of_U = slopes.flatten(1).T @ before
         slopes[:, 2] = into_n.mul_(total)
-        return slopes.flatten(1), of_U, None
+        return slopes.flatten(1), of_U, None, None

@@ -1,8 +1,8 @@
 """The skip-thoughts encoders of Kiros et al. (2015), and all that makes up one model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -15,8 +15,10 @@ from probekit.models.encoder import hash_weights
 END = "<eos>"
 UNKNOWN = "UNK"
 VARIANTS = {"uni": ["uni"], "bi": ["bi"], "combine": ["uni", "bi"]}
+DIRECTIONS = ("rightwards", "leftwards")
 
 WordTable = NDArray[np.float32]  # (words, dim)
+WordEdit = Callable[[Tensor, Tensor], Tensor]  # it is given some states, and their rows
 
 
 class Skip(nn.Module):
@@ -27,7 +29,7 @@ class Skip(nn.Module):
         self.dim = dim
         directions = 2 if part == "bi" else 1
         self.grus = [Gru(word_dim, dim // directions) for _ in range(directions)]
-        for name, gru in zip(("rightwards", "leftwards"), self.grus, strict=False):
+        for name, gru in zip(DIRECTIONS, self.grus, strict=False):
             self.add_module(name, gru)
 
     def randomise(self, generator: torch.Generator) -> "Skip":
@@ -36,19 +38,30 @@ class Skip(nn.Module):
             gru.randomise(generator)
         return self
 
-    def forward(self, vectors: Tensor, types: Tensor, steps: Steps) -> tuple[list[Tensor], Tensor]:
+    def forward(
+        self,
+        vectors: Tensor,
+        types: Tensor,
+        steps: Steps,
+        edits: Sequence[WordEdit | None] = (None, None),
+    ) -> tuple[list[Tensor], Tensor]:
         """Return each direction's states (words, hidden), and the sentence vectors.
 
-        ``types`` has each word's row in ``vectors``.
+        ``types`` has each word's row in ``vectors``, and ``edits`` has one for each direction.
         """
         states = []
         finals = []
         ways = (steps.forward, steps.last), (steps.backward, steps.first)
-        for gru, (order, final) in zip(self.grus, ways, strict=False):
-            stepped = gru(gru.project(vectors).index_select(0, types[order]), steps)
+        for gru, (order, final), edit in zip(self.grus, ways, edits, strict=False):
+            projected = gru.project(vectors).index_select(0, types[order])
+            stepped = gru(projected, steps, partial(_edit_step, edit, order) if edit else None)
             states.append(stepped.index_select(0, order.argsort()))
             finals.append(states[-1].index_select(0, final))
         return states, torch.cat(finals, dim=1)
+
+
+def _edit_step(edit: WordEdit, order: Tensor, states: Tensor, places: slice) -> Tensor:
+    return edit(states, order[places])
 
 
 @dataclass(frozen=True, kw_only=True)
