@@ -3,19 +3,30 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import torch
 
 from probekit.encoders.architecture import NETWORKS
-from probekit.encoders.hf.loaded import adopt
+from probekit.encoders.hf import load_language
+from probekit.encoders.hf.architectures import NoHeadError
+from probekit.encoders.hf.loaded import adopt, adopt_language
 from probekit.encoders.vectors import VectorsEncoder
 from probekit.models.config import FrozenConfig, FrozenEncoderRecord, SkipThoughtsConfig
-from probekit.models.encoder import Encoder, EncoderInfo, Redescribed, twin_of
+from probekit.models.edits import ScoresText
+from probekit.models.encoder import Encoder, EncoderInfo, Redescribed, twin_of, unwrapped
 from probekit.models.folder import CONFIG, ModelFolder
 from probekit.models.identity import EncoderRecord
+from probekit.models.language import (
+    HasMethods,
+    LanguageModel,
+    RedescribedLanguageModel,
+    check_methods,
+)
 from probekit.models.spec import (
     HF,
     SKIPTHOUGHTS,
+    VECTORS,
     EncoderSpec,
     GivenEncoder,
     LoadedModel,
@@ -39,6 +50,39 @@ def load_encoder(encoder: ParsedEncoder, *, device: torch.device, seed: int) -> 
     if encoder.kind is None:
         return _load_folder(encoder, device, seed)
     return load_kind(encoder, device=device, seed=seed)
+
+
+def load_language_model(
+    encoder: ParsedEncoder, *, method: str | None = None, device: torch.device, seed: int
+) -> LanguageModel | None:
+    """Do as ``load_encoder`` does, but keep the language-model head. Return None if there is none.
+
+    ``method`` is that of its ``log_probabilities``. By default it is the first that the model has.
+    """
+    try:
+        model = _load_with_head(encoder, device, seed)
+    except NoHeadError:
+        return None
+    if method is not None:
+        check_methods(model, [method])
+        cast(HasMethods, unwrapped(model)).method = method
+    return model
+
+
+def _load_with_head(encoder: ParsedEncoder, device: torch.device, seed: int) -> LanguageModel:
+    if isinstance(encoder, LoadedModel):
+        return adopt_language(encoder, device=device, seed=seed)
+    if isinstance(encoder, EncoderSpec):
+        if encoder.kind == HF and encoder.source:
+            return load_language(encoder, device=device, seed=seed)
+        if encoder.kind in (None, SKIPTHOUGHTS, VECTORS):
+            raise NoHeadError
+    loaded = load_encoder(encoder, device=device, seed=seed)
+    inner = unwrapped(loaded)
+    if not isinstance(inner, ScoresText):
+        raise NoHeadError
+    model = cast(LanguageModel, inner)
+    return model if inner is loaded else RedescribedLanguageModel(model, loaded.info)
 
 
 def source_paths(encoder: ParsedEncoder) -> list[Path]:

@@ -60,8 +60,10 @@ def add_adapter(adapter: Repository, whole: Any, body: nn.Module) -> None:
 def _as_trained(whole: Any, weights: Mapping[str, Tensor]) -> nn.Module:
     """An adapter that was trained with a head, as most are, names its modules from there."""
     prefix = whole.base_model_prefix
-    if hasattr(whole, prefix) or not any(key.startswith(f"{prefix}.") for key in weights):
-        model: nn.Module = whole
+    from_head = any(key.startswith(f"{prefix}.") for key in weights)
+    if hasattr(whole, prefix) or not from_head:
+        is_for_body = not from_head and whole.get_output_embeddings() is not None
+        model: nn.Module = whole.base_model if is_for_body else whole
         return model
     with_head = nn.Module()
     with_head.add_module(prefix, whole)

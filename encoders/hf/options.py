@@ -1,7 +1,8 @@
 """The options of an ``hf:`` encoder, which docs/encoders.md explains."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, get_args
 
 from probekit.encoders.hf.pooling import Pooling
 from probekit.runtime.errors import check_choice
@@ -21,6 +22,13 @@ class TransformerOptions:
     bos: bool = True
     sentence_vector: SentenceVector = "model"
     precision: Precision | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Take options whose names have not been checked."""
+        for option in given:
+            check_choice("option", option, [field.name for field in fields(cls)])
+        return cls(**given)
 
     def __post_init__(self) -> None:
         check_choice("pooling", self.pooling, get_args(Pooling))

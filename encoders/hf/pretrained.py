@@ -1,13 +1,14 @@
 """Loading a model and its tokenizer through transformers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import torch
 
 from probekit.encoders.hf.adapters import add_adapter, check_adapter
+from probekit.encoders.hf.architectures import NoHeadError, check_head, language_model_class
 from probekit.encoders.hf.options import TransformerOptions
 from probekit.encoders.hf.repository import Repository, first_line, require
 from probekit.encoders.hf.tokenizer import usable_tokenizer
@@ -35,6 +36,7 @@ class Pretrained:
     window: int  # tokens in one input, the special ones included
     weights_hash: str
     origin: Mapping[str, str]  # its ``commit`` on the hub, and the ``base`` beneath an adapter
+    with_head: Any = None  # the language model whose body it is, if that was asked for
 
     @classmethod
     def of(cls, name: str, body: Any, tokenizer: Any, origin: Mapping[str, str]) -> Self:
@@ -50,6 +52,16 @@ class Pretrained:
             weights_hash=weights_hash,
             origin=origin,
         )
+
+    @classmethod
+    def of_language_model(
+        cls, name: str, whole: Any, tokenizer: Any, origin: Mapping[str, str]
+    ) -> Self:
+        """Take over a model with its head."""
+        pretrained = cls.of(name, whole.base_model, tokenizer, origin)
+        whole.config.use_cache = False
+        whole.config.return_dict = True
+        return replace(pretrained, with_head=whole.eval())
 
 
 def precision_of(model: Any) -> str:
@@ -67,18 +79,12 @@ def load_pretrained(
 ) -> Pretrained:
     """Load a model or, if it has a ``base``, an adapter. A twin keeps only the input embeddings."""
     transformers = require("transformers")
-    origin = {"commit": repository.commit} if repository.commit else {}
-    if base:
-        check_adapter(repository)
-        origin["base"] = base.pinned_name
-
+    origin = _origin(repository, base)
     with _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
         whole = _load_model(base or repository, getattr(torch, options.precision or "float32"))
         if base:
             add_adapter(repository, whole, body_of(whole))
-        has_tokenizer = repository if not base or repository.has("tokenizer_config.json") else base
-        tokenizer = _from_pretrained(transformers.AutoTokenizer, has_tokenizer)
-        tokenizer = usable_tokenizer(repository.name, tokenizer)
+        tokenizer = _load_tokenizer(repository, base)
         if options.untrained:
             plan = TwinPlan.of(whole)
             del whole
@@ -89,6 +95,55 @@ def load_pretrained(
     pretrained = Pretrained.of(repository.name, body, tokenizer, origin)
     place(repository.name, body, device)
     return pretrained
+
+
+def load_with_head(
+    repository: Repository,
+    base: Repository | None,
+    options: TransformerOptions,
+    *,
+    device: torch.device,
+    seed: int,
+) -> Pretrained:
+    """Do as ``load_pretrained`` does, for a language model. Raise ``NoHeadError`` for any other."""
+    transformers = require("transformers")
+    origin = _origin(repository, base)
+    weights = base or repository
+    with _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
+        architecture = language_model_class(_from_pretrained(transformers.AutoConfig, weights))
+        dtype = getattr(torch, options.precision or "float32")
+        whole, outcome = _from_pretrained(
+            architecture, weights, dtype=dtype, output_loading_info=True
+        )
+        _check_complete(weights, whole, whole.base_model, outcome["missing_keys"])
+        if any(name in outcome["missing_keys"] for name in used_weights(whole)):
+            raise NoHeadError
+        check_head(repository.name, whole)
+        if base:
+            add_adapter(repository, whole, whole.base_model)
+        tokenizer = _load_tokenizer(repository, base)
+        if options.untrained:
+            plan = TwinPlan.of(whole.base_model)
+            del whole
+            whole = plan.build_with_head(architecture, seed)
+
+    pretrained = Pretrained.of_language_model(repository.name, whole, tokenizer, origin)
+    place(repository.name, whole, device)
+    return pretrained
+
+
+def _origin(repository: Repository, base: Repository | None) -> dict[str, str]:
+    origin = {"commit": repository.commit} if repository.commit else {}
+    if base:
+        check_adapter(repository)
+        origin["base"] = base.pinned_name
+    return origin
+
+
+def _load_tokenizer(repository: Repository, base: Repository | None) -> Any:
+    has_tokenizer = repository if not base or repository.has("tokenizer_config.json") else base
+    tokenizer = _from_pretrained(require("transformers").AutoTokenizer, has_tokenizer)
+    return usable_tokenizer(repository.name, tokenizer)
 
 
 def _load_model(repository: Repository, dtype: torch.dtype) -> Any:
@@ -103,16 +158,20 @@ def _load_model(repository: Repository, dtype: torch.dtype) -> Any:
     whole, outcome = _from_pretrained(
         architecture, repository, dtype=dtype, output_loading_info=True
     )
+    _check_complete(repository, whole, body_of(whole), outcome["missing_keys"])
+    return whole
 
-    used = set(map(id, used_weights(body_of(whole)).values()))
-    missing = outcome["missing_keys"]
+
+def _check_complete(
+    repository: Repository, whole: Any, body: Any, missing: Collection[str]
+) -> None:
+    used = set(map(id, used_weights(body).values()))
     lacking = [name for name, w in whole.named_parameters() if name in missing and id(w) in used]
     if lacking:
         raise InputError(
             f"{repository.name}: the checkpoint lacks {len(lacking)} weights, such as "
             f"{lacking[0]}, which would be random. Use a complete checkpoint."
         )
-    return whole
 
 
 def _from_pretrained(loader: Any, repository: Repository, **arguments: Any) -> Any:

@@ -61,6 +61,11 @@ class Runner:
         self.masks_padding = self.causal or self._ignores_padding(alone, b)
         self.stops_at_layers = self._hooks_match_hidden_states()
 
+    @property
+    def device(self) -> torch.device:
+        """Where the model takes its input."""
+        return self._device
+
     def batches(self, lengths: Sequence[int], batch_size: int) -> Iterator[list[int]]:
         """Group inputs by their positions in ``lengths``, so that none changes another's states."""
         tokens = _CPU_TOKENS if self._device.type == "cpu" else _GPU_TOKENS
@@ -99,6 +104,12 @@ class Runner:
                 take(layer, output.hidden_states[int(layer)])
 
     @torch.inference_mode()
+    def last_layer(self, inputs: Sequence[TokenIds], **arguments: Tensor) -> Tensor:
+        """Run the whole model, with any further ``arguments``, and return what a head is given."""
+        states: Tensor = self._forward(inputs, self._padding, hidden_states=False, **arguments)[0]
+        return states
+
+    @torch.inference_mode()
     def widths(self, sites: Sequence[str]) -> dict[str, int]:
         """Return each site's width, or refuse a module that has not one state for each token."""
         outputs: dict[str, list[Any]] = {site: [] for site in sites if site not in self._widths}
@@ -116,20 +127,23 @@ class Runner:
         embeddings: Tensor = table(torch.tensor(ids, device=self._device))
         return embeddings
 
-    def _forward(self, inputs: Sequence[TokenIds], padding: int, *, hidden_states: bool) -> Any:
+    def _forward(
+        self, inputs: Sequence[TokenIds], padding: int, *, hidden_states: bool, **arguments: Tensor
+    ) -> Any:
         lengths = np.array([len(ids) for ids in inputs])
         mask = np.arange(lengths.max()) < lengths[:, None]
         tokens = [id for ids in inputs for id in ids]
         self._check_ids(max(tokens))
         padded = np.full(mask.shape, padding)
         padded[mask] = tokens
+        arguments.setdefault("attention_mask", torch.from_numpy(mask).long())
         try:
             # A caller's autocast would compute in another precision than the one that is recorded.
             with torch.autocast(self._device.type, enabled=False):
                 return self._model(
                     input_ids=torch.from_numpy(padded).to(self._device),
-                    attention_mask=torch.from_numpy(mask).to(self._device, torch.long),
                     output_hidden_states=hidden_states,
+                    **{name: value.to(self._device) for name, value in arguments.items()},
                 )
         except torch.OutOfMemoryError as error:
             smaller = argument("batch_size", max(1, len(inputs) // 4))

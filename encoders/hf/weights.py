@@ -84,16 +84,27 @@ class TwinPlan:
 
     def build(self, seed: int) -> Any:
         """Return the twin's body. It is drawn on the CPU, so that it is the same on any device."""
+        twin = body_of(self._draw(self.architecture, seed))
+        twin.set_input_embeddings(self.embeddings)
+        return twin
+
+    def build_with_head(self, architecture: Any, seed: int) -> Any:
+        """Return the same twin under a head, which is random but for any tied embeddings."""
+        whole = self._draw(architecture, seed + 1)
+        delattr(whole, whole.base_model_prefix)
+        setattr(whole, whole.base_model_prefix, self.build(seed))
+        whole.tie_weights()
+        return whole
+
+    def _draw(self, architecture: Any, seed: int) -> Any:
         gc.collect()
         usual = torch.get_default_dtype()
         torch.set_default_dtype(self.dtype)
         try:
             with seeded(seed):
-                twin = body_of(self.architecture(self.config))
+                return architecture(self.config)
         finally:
             torch.set_default_dtype(usual)
-        twin.set_input_embeddings(self.embeddings)
-        return twin
 
 
 def place(name: str, body: Any, device: torch.device) -> None:

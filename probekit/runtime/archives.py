@@ -49,6 +49,17 @@ def open_member(path: Path) -> io.BufferedReader | None:
             raise InputError(f"{path} cannot be read ({error}). Unpack it first.") from error
 
 
+def list_members(path: Path) -> list[Path] | None:
+    """Name an archive's files in its own order, or return None if the path is no whole archive."""
+    if not _is_archive(path):
+        return None
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            return [path / name.lstrip("/") for name in _members(zipped)]
+    except zipfile.BadZipFile:
+        return None  # reading it will say so
+
+
 def choose_split(path: Path, split: str) -> Path:
     """Name the archive's file for "train", "dev" or "test", if there is just one of a kind."""
     if not _is_archive(path):

@@ -1,0 +1,1 @@
+"""A transformer with its language-model head, which scores text."""
