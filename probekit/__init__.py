@@ -16,10 +16,14 @@ if TYPE_CHECKING:
     from probekit.api.export_states import export_states
     from probekit.api.extract import extract
     from probekit.api.import_states import import_states
+    from probekit.api.intervene import intervene
+    from probekit.api.interventions import Interventions
     from probekit.api.predict import predict
     from probekit.api.probe import probe
     from probekit.api.report import Report
     from probekit.api.results import Results
+    from probekit.api.score import score
+    from probekit.api.scores import Scores
     from probekit.api.store_states import store_states
     from probekit.api.train_nli import train_nli
     from probekit.api.train_skipthoughts import train_skipthoughts
@@ -40,9 +44,11 @@ __all__ = [
     "Encoding",
     "Examples",
     "InputError",
+    "Interventions",
     "LogisticProbeCV",
     "Report",
     "Results",
+    "Scores",
     "Sentence",
     "States",
     "Task",
@@ -54,9 +60,11 @@ __all__ = [
     "export_states",
     "extract",
     "import_states",
+    "intervene",
     "predict",
     "probe",
     "run_study",
+    "score",
     "store_states",
     "train_nli",
     "train_skipthoughts",
@@ -69,9 +77,11 @@ _MODULES = {
     "Encoding": "models.encoder",
     "Examples": "analysis.task",
     "InputError": "runtime.errors",
+    "Interventions": "api.interventions",
     "LogisticProbeCV": "probes.logistic",
     "Report": "api.report",
     "Results": "api.results",
+    "Scores": "api.scores",
     "Sentence": "text.sentence",
     "States": "states.file",
     "Task": "analysis.task",
@@ -83,9 +93,11 @@ _MODULES = {
     "export_states": "api.export_states",
     "extract": "api.extract",
     "import_states": "api.import_states",
+    "intervene": "api.intervene",
     "predict": "api.predict",
     "probe": "api.probe",
     "run_study": "study.running",
+    "score": "api.score",
     "store_states": "api.store_states",
     "train_nli": "api.train_nli",
     "train_skipthoughts": "api.train_skipthoughts",

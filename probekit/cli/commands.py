@@ -7,7 +7,17 @@ import typer
 from typer import Argument, Option
 
 import probekit
-from probekit.cli import analysis, extract, files, nli, probes, skipthoughts, studies
+from probekit.cli import (
+    analysis,
+    extract,
+    files,
+    intervene,
+    nli,
+    probes,
+    score,
+    skipthoughts,
+    studies,
+)
 from probekit.cli.options import show
 
 app = typer.Typer(
@@ -31,6 +41,8 @@ app.command()(extract.annotate)
 app.command()(extract.extract)
 app.command()(probes.probe)
 app.command()(probes.predict)
+app.command()(score.score)
+app.command()(intervene.intervene)
 
 
 def _show_version(asked: bool) -> None:
@@ -54,11 +66,14 @@ def info(
 ) -> None:
     """Describe a states file or a model folder, or print saved results or a study."""
     from probekit.cli.info import describe, describe_model, holds_model
+    from probekit.results.behaviour_folder import holds_scores
 
     if (path / "study.json").is_file():
         show(probekit.Report.load(path))
     elif holds_model(path):
         print(describe_model(path))
+    elif holds_scores(path):
+        show(probekit.Scores.load(path))
     elif path.is_dir() or path.suffix == ".json":
         show(probekit.Results.load(path))
     else:

@@ -65,7 +65,10 @@ class ReusesLayers(Protocol):
     """An encoder that need not compute the layers below an edit again for the next edit."""
 
     def reusing_layers(self) -> AbstractContextManager[None]:
-        """Within this, it keeps what lies below the edits, for each batch that it is given."""
+        """Within this, it keeps what lies below the edits, for each batch that it is given.
+
+        The layers below an edit are not to be asked for meanwhile.
+        """
 
 
 @runtime_checkable

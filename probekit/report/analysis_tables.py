@@ -126,6 +126,8 @@ def _erasure_table(view: TaskView) -> Table | None:
         ),
         _erasure_row(erasure, f"{count} random directions", erasure.random),
     ]
+    if erasure.matched:
+        rows.append(_erasure_row(erasure, "nothing, but moved as far", erasure.matched))
     return Table(header, rows, notes=[_erasure_note(erasure)], sheet=list(erasure_rows([erasure])))
 
 
@@ -153,7 +155,7 @@ def _change_interval(score: RemovalScore) -> str | None:
 
 def _erasure_note(erasure: ErasureRecord) -> str:
     note = (
-        f"In %. The majority class gets {100 * erasure.majority:.1f}. Random directions: the "
+        f"In %. The majority class gets {100 * erasure.majority:.1f}. Random edits: the "
         f"mean and standard deviation of {len(erasure.random)} draws."
     )
     if residue := erasure.residue:
@@ -163,6 +165,11 @@ def _erasure_note(erasure: ErasureRecord) -> str:
         )
     if nli := erasure.nli:
         note += f" NLI is on {nli.pairs:,} pairs from {nli.file}, with the classifier unchanged."
+    if (beyond := erasure.beyond_matched) and beyond.low is not None and beyond.high is not None:
+        note += (
+            " Beyond moving the states as far, the erasure changes it by "
+            f"{100 * beyond.effect:z.1f} [{100 * beyond.low:z.1f}, {100 * beyond.high:z.1f}]."
+        )
     return note
 
 

@@ -52,6 +52,17 @@ class ErasurePairs(Record):
     pooling: str
 
 
+class Effect(Record):
+    """``effect`` is ``edited`` less ``control``, and ``low`` to ``high`` is its 95% interval."""
+
+    intact: float
+    edited: float
+    control: float
+    effect: float
+    low: float | None
+    high: float | None
+
+
 class ErasureRecord(Record):
     task: str
     features: str
@@ -61,9 +72,11 @@ class ErasureRecord(Record):
     erased: RemovalScore
     residue: Residue | None
     random: list[RemovalScore]
+    matched: list[RemovalScore] = []  # noqa: RUF012 (pydantic copies it)
+    beyond_matched: Effect | None = None  # of the NLI accuracy
     nli: ErasurePairs | None
 
     @property
     def converged(self) -> bool:
-        removals = all(score.converged for score in (self.erased, *self.random))
+        removals = all(score.converged for score in (self.erased, *self.random, *self.matched))
         return removals and (self.residue is None or self.residue.converged)

@@ -75,6 +75,8 @@ def erasure_rows(erasures: Sequence[ErasureRecord]) -> Iterator[SheetRow]:
         yield {**place, "removed": "tags", **erasure.erased.to_json(), **residue_columns}
         for draw in erasure.random:
             yield {**place, "removed": "random", **draw.to_json()}
+        for draw in erasure.matched:
+            yield {**place, "removed": "matched", **draw.to_json()}
 
 
 def _probe_rows(record: ResultsRecord) -> Iterator[SheetRow]:

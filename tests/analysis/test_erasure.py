@@ -62,6 +62,10 @@ def test_inference_suffers_when_the_tags_that_it_needs_are_erased(pooled, toy_nl
     assert record["erased"]["nli_accuracy"] < 2 / len(LABELS)
     assert record["erased"]["nli_change_high"] < 0
     assert np.mean([draw["nli_accuracy"] for draw in record["random"]]) > 0.85
+    matched = np.mean([draw["nli_accuracy"] for draw in record["matched"]])
+    beyond = record["beyond_matched"]
+    assert beyond["effect"] == pytest.approx(record["erased"]["nli_accuracy"] - matched)
+    assert beyond["low"] < beyond["effect"] < beyond["high"] < 0
     assert "NLI is on 50 pairs" in str(results)
 
 
@@ -69,9 +73,8 @@ def test_pooling_unedited_states_gives_the_models_own_score(toy_nli, treebank, t
     metrics = probekit.train_nli("bilstm-max", **toy_nli, epochs=2, output=tmp_path / "m")
     states = probekit.extract(tmp_path / "m", treebank, tmp_path / "s.h5", dtype="float16")
     model = EditedModel(tmp_path / "m", toy_nli["test"], states, ["hidden"], torch.device("cpu"))
-    assert [s["nli_accuracy"] for s in model.score([torch.clone], 0)] == [
-        metrics["test_accuracy"]
-    ] * 2
+    accuracies = [right.mean() for right in model.outcomes([torch.clone])]
+    assert accuracies == [metrics["test_accuracy"]] * 2
 
 
 def test_a_model_that_does_not_pool_these_states_is_refused(

@@ -1,5 +1,6 @@
 """The batched networks against their definitions."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -72,7 +73,8 @@ def test_values_and_gradients_equal_the_definition(variant, training):
     network = build(variant).train(training)
     items, trees = make(network, LENGTHS)
     output = network(batch_of(items))
-    ours = {"sentence": output.sentences, **output.layers()}
+    layers = output.layers()
+    ours = {"sentence": output.sentences, **{name: layers[name] for name in network.layers}}
 
     rows = np.concatenate([item.rows for item in items])
     vectors = torch.tensor(np.vstack([TABLE, np.zeros(5)])[rows])
@@ -139,3 +141,70 @@ def test_the_thesiss_initialisation(variant):
                 part, 100
             )
             assert 0.95 < parameter.abs().max() * size**0.5 <= 1
+
+
+def bend(states, words=None):
+    return 0.5 * states.roll(1, -1) + 0.2
+
+
+def carried(lstm, words):
+    state, hidden = None, []
+    for word in words:
+        _, (h, c) = lstm(word[None], state)
+        state = bend(h), c
+        hidden.append(state[0])
+    return torch.cat(hidden)
+
+
+def define_edited(network, projected, vectors, tree):
+    """``recursive.cell`` must have been patched to bend each h that it makes."""
+    if hasattr(network, "lstm"):
+        hidden = carried(network.lstm, projected)
+        return hidden[-1], {"hidden": hidden}
+    if hasattr(network, "forwards"):
+        backwards = carried(network.backwards, projected.flip(0)).flip(0)
+        hidden = torch.cat([carried(network.forwards, projected), backwards], 1)
+        return hidden.max(0).values, {"hidden": hidden}
+    h, c = projected.chunk(2, dim=1)
+    return define(network, torch.cat([bend(h), c], 1), vectors, tree)
+
+
+@pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "bow"])
+@torch.no_grad()
+def test_an_edited_state_is_carried_to_the_next_step_or_node(variant, monkeypatch):
+    network = build(variant).eval()
+    items, trees = make(network, LENGTHS)
+    batch = batch_of(items)
+    edits = dict.fromkeys(network.editable[1], bend)
+    output = network(replace(batch, edits=edits))
+
+    cell = recursive.cell
+    monkeypatch.setattr(recursive, "cell", lambda *given: (bend(cell(*given)[0]), cell(*given)[1]))
+    words = network.project(batch).split(LENGTHS), batch.vectors[batch.types].split(LENGTHS)
+    defined = [define_edited(network, *parts) for parts in zip(*words, trees, strict=True)]
+    assert_close(output.sentences, torch.stack([d[0] for d in defined]))
+    assert not torch.allclose(output.sentences, network(batch).sentences, atol=1e-2)
+    for name in network.layers:
+        assert_close(
+            output.layers()[name], torch.stack([row for d in defined for row in d[1][name]])
+        )
+
+
+@pytest.mark.parametrize("variant", ["lstm", "bilstm-max", "spinn", "spinn-pi", "2TMa"])
+@torch.no_grad()
+def test_an_edit_is_told_the_word_of_each_state(variant):
+    network = build(variant).eval()
+    batch = batch_of(make(network, LENGTHS)[0])
+    for part in network.editable[1]:
+        last_seen = {}
+
+        def record(states, words, last_seen=last_seen):
+            words = range(len(states)) if words is None else words.tolist()
+            last_seen.update(zip(words, states.clone(), strict=True))
+            return states
+
+        layers = network(replace(batch, edits={part: record})).layers()
+        assert_close(layers, network(batch).layers())
+        last_seen.pop(-1, None)
+        assert len(last_seen) > sum(LENGTHS) / 2  # two words can share a parent
+        assert_close(torch.stack(list(last_seen.values())), layers[part][list(last_seen)])

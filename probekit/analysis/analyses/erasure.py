@@ -1,21 +1,19 @@
 """Removing a tag set's linear trace from states, by LEACE (Belrose et al. 2023)."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import one_hot
 
 from probekit.analysis.analyses.protocol import (
     Analysis,
+    EditableModel,
     Evidence,
     best_setting,
     memory_of_candidates,
 )
 from probekit.analysis.experiment import Experiment
+from probekit.analysis.linear_edit import LinearEdit, TagStatistics
 from probekit.analysis.probing_task import Need, ProbingTask
 from probekit.analysis.splits import set_aside
 from probekit.analysis.task import SPAN_UNITS
@@ -26,17 +24,19 @@ from probekit.probes.linear import Classes, Linear
 from probekit.probes.matrix import FeatureMatrix, Part, Rows
 from probekit.probes.scaling import Scaling
 from probekit.results.analysis_records import (
+    Effect,
     ErasurePairs,
     ErasureRecord,
     IntactScore,
     RemovalScore,
     Residue,
 )
-
-with warnings.catch_warnings(action="ignore"):  # parts that we never call use torch.jit
-    from concept_erasure import LeaceEraser, LeaceFitter
+from probekit.results.effects import Items, Trial
+from probekit.results.statistics import mean_interval
 
 RANDOM_DRAWS = 5
+_RANDOM = slice(1, 1 + RANDOM_DRAWS)  # among the edits
+_MATCHED = slice(1 + RANDOM_DRAWS, None)
 
 
 class Erasure(Analysis):
@@ -54,24 +54,27 @@ class Erasure(Analysis):
         name = nli_model.layer if nli_model else experiment.headline
         removals = _Removals(task, name, best_setting(experiment, name))
         intact = IntactScore(accuracy=experiment.outcomes[name].record.score("accuracy"))
-        scores = [removals.probe_after(eraser) for eraser in removals.erasers]
+        scores = [removals.probe_after(edit) for edit in removals.edits]
         residue = removals.residue()
         pairs = None
+        effect = None
         if nli_model:
             pairs = ErasurePairs(**nli_model.describe())
-            unedited, *edited = nli_model.score(removals.erasers, task.seed)
+            (unedited, *edited), effect = _score_nli(nli_model, removals.edits, task.seed)
             intact = intact.replace(**unedited)
             scores = [score.replace(**nli) for score, nli in zip(scores, edited, strict=True)]
         commonest = task.train.classes[np.bincount(task.train.class_numbers).argmax()]
         record = ErasureRecord(
             task=task.name,
             features=name,
-            directions=removals.directions,
+            directions=removals.edits[0].rank,
             majority=float(np.mean(task.test.labels == commonest)),
             intact=intact,
             erased=scores[0],
             residue=residue,
-            random=scores[1:],
+            random=scores[_RANDOM],
+            matched=scores[_MATCHED],
+            beyond_matched=effect,
             nli=pairs,
         )
         return Evidence(erasure=[record])
@@ -82,8 +85,23 @@ def can_erase(experiment: Experiment) -> bool:
     return experiment.is_linear and experiment.task.unit == "word"
 
 
+def _score_nli(
+    model: EditableModel, edits: Sequence[LinearEdit], seed: int
+) -> tuple[list[dict[str, float | None]], Effect]:
+    """Return the ``nli_`` keys for no edit and for each, and the effect beyond the matched ones."""
+    intact, *edited = model.outcomes(edits)
+    scores: list[dict[str, float | None]] = []
+    for right in intact, *edited:
+        low, high = mean_interval(right - intact, model.premises, seed)
+        accuracy = float(right.mean())
+        scores.append({"nli_accuracy": accuracy, "nli_change_low": low, "nli_change_high": high})
+    items = Items(model.premises, np.array([], dtype=str))
+    trial = Trial(items, intact, edited[0], np.mean(edited[_MATCHED], axis=0), seed)
+    return scores, Effect(**trial.effect())
+
+
 class _Removals:
-    """``erasers`` has that of the tags, and then those of as many random directions."""
+    """``edits`` has the tags' erasure, then as many random directions', then the matched edits."""
 
     def __init__(self, task: ProbingTask, feature_set: str, setting: Setting) -> None:
         self._task = task
@@ -91,24 +109,20 @@ class _Removals:
         self._train, self._test = task.features(feature_set)
         # Standardising afterwards would blow up the rounding errors in a column that is gone.
         self._scaling = Scaling.fit(self._train, standardize=task.fitter.grid.standardize)
-        leace = _fit_leace(self._train, task.train.class_numbers, len(task.train.classes))
-        self.directions = int(leace.eraser.proj_left.any(0).sum())
-        self._covariance: Tensor = leace.sigma_xx
-        self.erasers: list[LeaceEraser] = [leace.eraser]
+        self._statistics = TagStatistics(self._train, task.train.class_numbers)
+        erasure = self._statistics.erasure()
         random = np.random.default_rng(task.seed)
-        for _ in range(RANDOM_DRAWS):
-            drawn = random.normal(size=(self._train.dim, self.directions))
-            basis = torch.from_numpy(np.linalg.qr(drawn)[0])
-            self.erasers.append(LeaceEraser(basis, basis.T, leace.mean_x))
+        projections = [erasure.random_projection(random) for _ in range(RANDOM_DRAWS)]
+        matched = [erasure.in_random_directions(random) for _ in range(RANDOM_DRAWS)]
+        self.edits = [erasure, *projections, *matched]
 
-    def probe_after(self, eraser: LeaceEraser) -> RemovalScore:
+    def probe_after(self, eraser: LinearEdit) -> RemovalScore:
         task = self._task
         probe = self._fit(self._erased(self._train, eraser), task.train.class_numbers, None)
         predicted = task.train.classes[probe.predict(self._erased(self._test, eraser))]
-        kept = (eraser.P @ self._covariance @ eraser.P.T).trace() / self._covariance.trace()
         return RemovalScore(
             accuracy=float(np.mean(predicted == task.test.labels)),
-            variance_kept=float(kept.nan_to_num(1)),
+            variance_kept=self._statistics.variance_after(eraser),
             converged=probe.converged,
         )
 
@@ -119,7 +133,7 @@ class _Removals:
             return None
         labels = test.class_numbers
         held = set_aside(test.groups, 0.5, self._task.seed)
-        erased = self._erased(self._test, self.erasers[0])
+        erased = self._erased(self._test, self.edits[0])
         probe = self._fit(erased, labels, np.flatnonzero(~held))
         return Residue(
             accuracy=float(np.mean(probe.predict(erased)[held] == labels[held])),
@@ -127,7 +141,7 @@ class _Removals:
             converged=probe.converged,
         )
 
-    def _erased(self, matrix: FeatureMatrix, eraser: LeaceEraser) -> FeatureMatrix:
+    def _erased(self, matrix: FeatureMatrix, eraser: LinearEdit) -> FeatureMatrix:
         def read(rows: Rows) -> np.ndarray:
             return self._scaling.apply_(eraser(matrix.take(rows).double()).float()).numpy()
 
@@ -138,12 +152,3 @@ class _Removals:
         fitter = replace(self._task.fitter.with_grid(standardize=False), journal=None)
         refitter = Refitter(fitter, matrix, labels, self._setting.penalty)
         return refitter.fit(replace(self._setting, class_weight=None), rows)
-
-
-def _fit_leace(matrix: FeatureMatrix, labels: Classes, class_count: int) -> LeaceFitter:
-    # The library's defaults would leave a trace of weak or rare tags.
-    exact = {"shrinkage": False, "constrain_cov_trace": False, "svd_tol": 1e-7}
-    leace = LeaceFitter(matrix.dim, class_count, dtype=torch.float64, **exact)
-    for rows, block in zip(matrix.slices(matrix.length), matrix.blocks(), strict=True):
-        leace.update(torch.from_numpy(block), one_hot(torch.from_numpy(labels[rows]), class_count))
-    return leace

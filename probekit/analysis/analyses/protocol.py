@@ -11,8 +11,9 @@ from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Need
 from probekit.analysis.settings import ProbeSettings
 from probekit.probes.fits import Setting
-from probekit.probes.matrix import FeatureMatrix
+from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.results.analysis_records import ErasureRecord, RankingRecord
+from probekit.results.effects import Outcomes
 from probekit.results.records import (
     CurvePoint,
     GridParams,
@@ -51,10 +52,12 @@ class EditableModel(Protocol):
     def describe(self) -> dict[str, Any]:
         """Return the keys of an ``ErasurePairs``."""
 
-    def score(
-        self, edits: Sequence[Callable[[Tensor], Tensor]], seed: int
-    ) -> list[dict[str, float | None]]:
-        """Return the ``nli_`` keys of a ``RemovalScore``, for no edit and then for each."""
+    @property
+    def premises(self) -> Rows:
+        """A number for each pair, which those with the same premise share."""
+
+    def outcomes(self, edits: Sequence[Callable[[Tensor], Tensor]]) -> list[Outcomes]:
+        """Return 1 for each pair that is right and 0 for any other: with no edit, then each."""
 
 
 class Analysis(ABC):

@@ -1,27 +1,37 @@
-"""A model's NLI accuracy when its word states are edited before they are pooled."""
+"""A model's NLI accuracy when its states are edited: as it runs, or just before it pools them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from probekit.analysis.interventions.editing import EditedEncoder, Intervention
+from probekit.analysis.interventions.measures import (
+    Measure,
+    Numbers,
+    check_finite,
+    chunks_by_length,
+)
 from probekit.encoders.loading import load_encoder
-from probekit.models.encoder import Matrix, mean_by_sentence, needs_file_trees
+from probekit.models.encoder import Encoder, Matrix, mean_by_sentence, needs_file_trees
 from probekit.models.folder import ModelFolder
 from probekit.models.identity import EncoderRecord
 from probekit.models.spec import EncoderSpec
-from probekit.results.statistics import mean_interval
+from probekit.results.effects import Items, Outcomes
+from probekit.results.interventions import MeasureRecord
 from probekit.runtime.defaults import BATCH_SIZE
 from probekit.runtime.errors import InputError, argument
+from probekit.runtime.journal import digest
 from probekit.runtime.paths import PathLike, input_path
 from probekit.runtime.progress import progress_bar
 from probekit.states.encoding import encode_blocks
 from probekit.states.file import States, layer_rows, read_provenance, sentence_rows
 from probekit.text.parser import Parser
+from probekit.text.sentence import Sentence
 from probekit.training.nli.data import Pairs, find_pairs
-from probekit.training.nli.model import load_classifier, nli_config
+from probekit.training.nli.model import Classifier, load_classifier, nli_config
 
 Edit = Callable[[Tensor], Tensor]
 
@@ -32,10 +42,60 @@ _POOLINGS: dict[str, Callable[[Matrix, Any], Matrix]] = {
 }
 _COMPARED = 200  # sentences, to find how they are pooled
 _SCORED_TOGETHER = 4096  # pairs
+_BATCH_SENTENCES = 512  # a recurrent network takes an edit step by step, so steps should be wide
+
+
+class NLIAccuracy(Measure):
+    """Whether a classifier gets each pair right, over an encoder that is edited as it runs.
+
+    ``sentences`` are those of ``pairs.texts``, and ``by`` has the columns that name its subsets.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        classifier: Classifier,
+        pairs: Pairs,
+        sentences: Sequence[Sentence],
+        by: Mapping[str, list[str]],
+    ) -> None:
+        self.encoder = encoder
+        self.sentences = sentences
+        self.record = MeasureRecord(kind="nli", name=pairs.name, items=len(pairs), by=list(by))
+        subsets = [", ".join(values) for values in zip(*by.values(), strict=True)]
+        self.items = Items(pairs.sides[:, 0], np.array(subsets, dtype=str))
+        self._classifier = classifier.eval()
+        self._pairs = pairs
+
+    @property
+    def fingerprint(self) -> str:
+        weights = [weight.numpy() for weight in self._classifier.state_dict().values()]
+        return digest(super().fingerprint, self._pairs.hash(), *weights)
+
+    def chunks(self) -> Iterator[Numbers]:
+        """A premise's pairs stay together, so that it is encoded once."""
+        premises, numbers = np.unique(self._pairs.sides[:, 0], return_inverse=True)
+        lengths = np.array([len(self.sentences[premise]) for premise in premises])
+        for chunk in chunks_by_length(lengths):
+            yield np.flatnonzero(np.isin(numbers, chunk))
+
+    def outcomes(self, chunk: Numbers, intervention: Intervention) -> Outcomes:
+        needed, sides = np.unique(self._pairs.sides[chunk], return_inverse=True)
+        sentences = [self.sentences[number] for number in needed]
+        # An encoder that gives no sentence vector has the mean of its last layer.
+        edited = EditedEncoder(self.encoder, intervention, self.encoder.info.layers[-1:])
+        blocks = encode_blocks(edited, sentences, [], _BATCH_SENTENCES, lambda _: None)
+        vectors = np.concatenate([block.encoding.sentences for block in blocks])
+        check_finite(vectors, self.encoder)
+        guesses = _guess(self._classifier, vectors, sides.reshape(-1, 2))
+        return np.asarray(self._pairs.as_classes(guesses) == self._pairs.labels[chunk], dtype=float)
 
 
 class EditedModel:
-    """Making one checks that the model made these states, and pools one of these layers."""
+    """A model whose finished states are edited and then pooled, as ``probe`` needs for erasure.
+
+    Making one checks that the model made these states, and pools one of these layers.
+    """
 
     def __init__(
         self,
@@ -63,19 +123,15 @@ class EditedModel:
         """Say which pairs are scored, and how the model pools its states."""
         return {"file": self._pairs.name, "pairs": len(self._pairs), "pooling": self._pooling}
 
-    def score(self, edits: Sequence[Edit], seed: int) -> list[dict[str, float | None]]:
-        """Score no edit and then each, with the change's interval over premises."""
-        outcomes = [self._right(vectors) for vectors in self._sentence_vectors(edits)]
-        intact = outcomes[0]
-        premises = self._pairs.sides[:, 0]
-        scores: list[dict[str, float | None]] = []
-        for right in outcomes:
-            low, high = mean_interval(right - intact, premises, seed)
-            accuracy = float(right.mean())
-            scores.append(
-                {"nli_accuracy": accuracy, "nli_change_low": low, "nli_change_high": high}
-            )
-        return scores
+    @property
+    def premises(self) -> Numbers:
+        return self._pairs.sides[:, 0]
+
+    def outcomes(self, edits: Sequence[Edit]) -> list[Outcomes]:
+        """Return 1 for each pair that is right and 0 for any other: with no edit, then each."""
+        pairs = self._pairs
+        guesses = (_guess(self._classifier, v, pairs.sides) for v in self._sentence_vectors(edits))
+        return [np.asarray(pairs.as_classes(each) == pairs.labels, dtype=float) for each in guesses]
 
     def _sentence_vectors(self, edits: Sequence[Edit]) -> Iterator[Matrix]:
         """Yield the model's own vectors, and then those that are pooled after each edit."""
@@ -92,14 +148,13 @@ class EditedModel:
         for vectors in zip(*pooled, strict=True):
             yield np.concatenate(vectors)
 
-    @torch.no_grad()
-    def _right(self, vectors: Matrix) -> Matrix:
-        """Return 1 for each pair that is classified rightly, and 0 for any other."""
-        table = torch.from_numpy(vectors)
-        batches = torch.split(torch.from_numpy(self._pairs.sides), _SCORED_TOGETHER)
-        guesses = [self._classifier(*table[batch.T]).argmax(1) for batch in batches]
-        classes = self._pairs.as_classes(torch.cat(guesses).numpy())
-        return np.asarray(classes == self._pairs.labels, dtype=float)
+
+@torch.no_grad()
+def _guess(classifier: Classifier, vectors: Matrix, sides: Numbers) -> Numbers:
+    """Classify pairs, each of which is two rows of the sentence vectors."""
+    table = torch.from_numpy(vectors)
+    batches = torch.split(torch.from_numpy(sides), _SCORED_TOGETHER)
+    return torch.cat([classifier(*table[batch.T]).argmax(1) for batch in batches]).numpy()
 
 
 def _find_pooling(states: States, feature_sets: Sequence[str]) -> tuple[str, str]:
@@ -116,6 +171,6 @@ def _find_pooling(states: States, feature_sets: Sequence[str]) -> tuple[str, str
     raise InputError(
         f"{states.path}: the sentence vector is not the maximum, the mean or the last of "
         f"{' or '.join(feature_sets)}, so erasing there cannot reach it. Name the layer that is "
-        f"pooled in {argument('features')}, freeze an hf: model with "
-        f"{argument('sentence_vector', 'mean')}, or leave out {argument('model')}."
+        f"pooled in {argument('features')}, leave out {argument('model')}, or use `intervene`, "
+        "which edits a model while it runs."
     )

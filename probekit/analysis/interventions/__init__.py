@@ -1,0 +1,1 @@
+"""Editing a feature inside a running model, and measuring what that changes."""
