@@ -1,4 +1,4 @@
-"""``compare``: is one result better than another on the same test words?"""
+"""``compare``: is one result better than another on the same test words, or the same pairs?"""
 
 import os
 from collections.abc import Sequence
@@ -11,10 +11,14 @@ from rich.text import Text
 
 from probekit.api.arguments import check_kind
 from probekit.api.results import Results, findings_of
+from probekit.api.scores import Scores, behaviour_of, files_of
+from probekit.report.behaviour_tables import difference_blocks, difference_rows
 from probekit.report.blocks import Block
 from probekit.report.markup import to_html
 from probekit.report.tag_tables import comparison_blocks, comparison_rows
 from probekit.report.terminal import to_text
+from probekit.results.behaviour_comparison import compare_behaviour
+from probekit.results.behaviour_folder import holds_scores
 from probekit.results.comparison import Contender, compare_on_task
 from probekit.results.folder import Findings, read_folder
 from probekit.results.runs import Run, runs_of
@@ -37,7 +41,7 @@ class Comparison:
         self._blocks = _blocks
 
     def frame(self) -> "DataFrame":
-        """Return a row for each task and tag.
+        """Return a row for each task and tag or, for ``Scores``, each phenomenon and paradigm.
 
         One without a tag is for all tags. It also has the ``difference`` in the score that
         ``metric`` names, with its interval and its ``difference_p``.
@@ -57,8 +61,8 @@ class Comparison:
 
 
 def compare(
-    a: Results | PathLike,
-    b: Results | PathLike,
+    a: Results | Scores | PathLike,
+    b: Results | Scores | PathLike,
     *,
     study: PathLike | None = None,
     corpus: str | None = None,
@@ -78,10 +82,15 @@ def compare(
 
     By default, it takes every task that both have, and the feature sets that are best in
     cross-validation, which may be different layers. ``output`` names a CSV file.
+
+    For two ``Scores`` or their folders, it gives the difference in accuracy on the minimal pairs.
+    ``features_a`` and ``features_b`` then choose among the methods that each was scored by.
     """
     check_seed(seed)
     for name, side in ("a", a), ("b", b):
-        check_kind(name, side, Results | str | os.PathLike, "Results, their folder, or a name")
+        check_kind(
+            name, side, Results | Scores | str | os.PathLike, "Results, their folder, or a name"
+        )
     for name, text in ("corpus", corpus), ("test", test):
         check_kind(name, text, str | None, "a name")
     for name, features in ("features_a", features_a), ("features_b", features_b):
@@ -90,6 +99,9 @@ def compare(
     tasks = [tasks] if isinstance(tasks, str) else tasks
     for task in tasks:
         check_kind("tasks", task, str, "a list of the tasks' names")
+    if isinstance(a, Scores) or isinstance(b, Scores) or (study is None and _names_scores(a, b)):
+        _check_not_given(study=study, corpus=corpus, test=test, tasks=tasks or None)
+        return _compare_scores(a, b, (features_a, features_b), output, seed, force)
     first, second = _open([a, b], study, corpus, test)
     if output is not None:
         check_output(as_path(output), force=force, inputs=[*first.files, *second.files])
@@ -102,6 +114,44 @@ def compare(
         with atomic_file(as_path(output)) as partial:
             write_csv(partial, rows)
     return Comparison(rows, comparison_blocks(comparisons, name_corpus=study is not None))
+
+
+def _names_scores(*sides: Results | PathLike) -> bool:
+    return any(not isinstance(side, Results) and holds_scores(as_path(side)) for side in sides)
+
+
+def _check_not_given(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if value is not None:
+            raise InputError(f"{argument(name)} does not apply to minimal pairs. Leave it out.")
+
+
+def _compare_scores(
+    a: Results | Scores | PathLike,
+    b: Results | Scores | PathLike,
+    methods: Sequence[str | int | None],
+    output: PathLike | None,
+    seed: int,
+    force: bool,
+) -> Comparison:
+    first, second = map(_as_scores, (a, b))
+    if output is not None:
+        check_output(as_path(output), force=force, inputs=[*files_of(first), *files_of(second)])
+    method_a, method_b = (None if method is None else str(method) for method in methods)
+    comparison = compare_behaviour(
+        behaviour_of(first), behaviour_of(second), method_a=method_a, method_b=method_b, seed=seed
+    )
+    rows = difference_rows(comparison)
+    if output is not None:
+        with atomic_file(as_path(output)) as partial:
+            write_csv(partial, rows)
+    return Comparison(rows, difference_blocks(comparison))
+
+
+def _as_scores(given: Results | Scores | PathLike) -> Scores:
+    if isinstance(given, Results):
+        raise InputError("Results of `probe` cannot be compared with Scores. Give two of one kind.")
+    return given if isinstance(given, Scores) else Scores.load(given)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from probekit.encoders.loading import load_encoder, source_paths
-from probekit.models.encoder import needs_file_trees
-from probekit.models.spec import EncoderSpec, GivenEncoder, parse_encoder
+import torch
+
+from probekit.encoders.loading import load_encoder, load_language_model, source_paths
+from probekit.models.encoder import Encoder, needs_file_trees
+from probekit.models.spec import EncoderSpec, GivenEncoder, ParsedEncoder, parse_encoder
 from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.outputs import check_output, workspace
 from probekit.runtime.paths import PathLike, as_path
 from probekit.states.extraction import encode_corpus
@@ -25,6 +28,7 @@ def extract(
     *,
     layers: Sequence[str | int] | None = None,
     dtype: str = defaults.DTYPE,
+    surprisal: bool = False,
     format: str | None = None,
     columns: str | Sequence[str] | None = None,
     text_column: str | None = None,
@@ -46,11 +50,21 @@ def extract(
     ``probekit extract``.
     """
     settings = ExtractSettings(
-        layers=layers, dtype=dtype, batch_size=batch_size, device=device, seed=seed
+        layers=layers,
+        dtype=dtype,
+        surprisal=surprisal,
+        batch_size=batch_size,
+        device=device,
+        seed=seed,
     )
     reading = InputSettings(
         format=format, columns=columns, text_column=text_column, words=words, spacy=spacy
     )
+    if surprisal and options.get("bos") is False:
+        raise InputError(
+            "Without a start token, a sentence's first word has no surprisal. Leave out either "
+            f"{argument('bos', False)} or {argument('surprisal', True)}."
+        )
     path = as_path(output)
     corpus = Corpus(inputs, reading)
     parsed = parse_encoder(encoder, options)
@@ -59,8 +73,20 @@ def extract(
     source = str(parsed.absolute()) if isinstance(parsed, EncoderSpec) else None
 
     with workspace(path) as folder:
-        loaded = load_encoder(parsed, device=choose_device(device), seed=seed)
+        load = _load_for_surprisal if surprisal else load_encoder
+        loaded = load(parsed, device=choose_device(device), seed=seed)
         if needs_file_trees(loaded.info):
             corpus = corpus.with_trees()
         check_output(path, force=force)  # another process may have finished it meanwhile
         return encode_corpus(loaded, corpus, path, settings, folder=folder, source=source)
+
+
+def _load_for_surprisal(encoder: ParsedEncoder, *, device: torch.device, seed: int) -> Encoder:
+    model = load_language_model(encoder, device=device, seed=seed)
+    if model is None:
+        name = str(encoder) if isinstance(encoder, EncoderSpec) else "The encoder"
+        raise InputError(
+            f"{name} has no causal or masked language-model head, so it gives no surprisal. "
+            f"Give a model that has one, or leave out {argument('surprisal', True)}."
+        )
+    return model

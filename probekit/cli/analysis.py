@@ -57,7 +57,10 @@ def errors(
 
 def compare(
     a: Annotated[
-        str, Argument(metavar="A", help="A results folder, or with --study an encoder's name.")
+        str,
+        Argument(
+            metavar="A", help="A folder of probe or score, or with --study an encoder's name."
+        ),
     ],
     b: Annotated[str, Argument(metavar="B", help="The one to hold it against; it may be A.")],
     study: Annotated[
@@ -72,14 +75,17 @@ def compare(
     ] = None,
     task: Annotated[list[str] | None, Option(help="By default, all that both have.")] = None,
     features_a: Annotated[
-        str | None, Option(help="A's feature set. By default, the best in cross-validation.")
+        str | None,
+        Option(
+            help="A's feature set, or method of scoring. By default, the best in cross-validation."
+        ),
     ] = None,
     features_b: Annotated[str | None, Option(help="B's feature set, likewise.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A CSV file to write.")] = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Test whether A makes fewer errors than B, on the same test words."""
+    """Test whether A makes fewer errors than B, on the same test words or minimal pairs."""
     compared = probekit.compare(
         a,
         b,

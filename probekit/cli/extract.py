@@ -76,6 +76,10 @@ def extract(
         ),
     ] = None,
     dtype: Dtype = defaults.DTYPE,
+    surprisal: Annotated[
+        bool,
+        Option("--surprisal", help="For a language model, store each word's surprisal too."),
+    ] = False,
     untrained: Untrained = False,
     pooling: Pooling = None,
     spacing: Spacing = None,
@@ -112,6 +116,7 @@ def extract(
         output,
         layers=split(layers),
         dtype=dtype,
+        surprisal=surprisal,
         format=format,
         columns=columns,
         text_column=text_column,

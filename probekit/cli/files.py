@@ -12,7 +12,7 @@ from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def download(
-    name: Annotated[str, Argument(metavar="NAME", help="snli, glove or ewt.")],
+    name: Annotated[str, Argument(metavar="NAME", help="snli, glove, ewt or blimp.")],
     force: Annotated[bool, Option("--force", help="Fetch it even if there is a copy.")] = False,
 ) -> None:
     """Fetch public data into the cache, and print its paths."""

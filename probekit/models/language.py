@@ -42,6 +42,9 @@ class HasMethods(Protocol):
     ) -> Mapping[str, NDArray[np.float64]]:
         """Do as ``log_probabilities`` does, for each of the methods."""
 
+    def caveats(self, sentences: Sequence[Sentence]) -> Sequence[str]:
+        """Say what a reader should know of the scores of these sentences."""
+
 
 @dataclass(frozen=True)
 class RedescribedLanguageModel(Redescribed):
@@ -70,6 +73,36 @@ def check_methods(model: Encoder, wanted: Sequence[str]) -> None:
                 f"{model.info.name} cannot score by the method {method!r}. "
                 f"{choice} out {argument('method')}."
             )
+
+
+def caveats_of(model: Encoder, sentences: Sequence[Sentence]) -> Sequence[str]:
+    """Return a language model's caveats about its scores of these sentences, if it has any."""
+    inner = unwrapped(model)
+    return inner.caveats(sentences) if isinstance(inner, HasMethods) else ()
+
+
+def word_scores(
+    model: LanguageModel, methods: Sequence[str], sentences: Sequence[Sentence], batch_size: int
+) -> Mapping[str, NDArray[np.float64]]:
+    """Return each method's log-probabilities of the words, or refuse what cannot be such."""
+    inner = unwrapped(model)
+    if isinstance(inner, HasMethods):
+        found = inner.log_probabilities_by(methods, sentences, {}, batch_size)
+    else:
+        found = {OWN: np.asarray(model.log_probabilities(sentences, {}), np.float64)}
+    words = sum(map(len, sentences))
+    for values in found.values():
+        if values.shape != (words,):
+            raise InputError(
+                f"{model.info.name} gave log-probabilities of the shape {values.shape}, where "
+                f"({words},) was due. A language model must give one for each word."
+            )
+        if not (values <= 0).all():
+            raise InputError(
+                f"{model.info.name} gave the log-probability {values[~(values <= 0)][0]}. Check "
+                "its weights, and that it gives neither probabilities nor surprisals."
+            )
+    return found
 
 
 def sum_by_sentence(

@@ -30,6 +30,12 @@ _EWT_DIGESTS = {
     "test": "e266e515a0a7547657ed3d90d9ba46487d6bd251f27ad4269d4e8a427c8555cd",
 }
 REMOTES = {
+    "blimp": [
+        Remote(
+            "https://raw.githubusercontent.com/alexwarstadt/blimp/3e56b06/BLiMP.zip",
+            "172a1a714d72e72a89e8384dd531483f3d0f8a9aee3d33dccaf7992d8cecbb73",
+        )
+    ],
     "ewt": [Remote(f"{_EWT}/en_ewt-ud-{split}.conllu", h) for split, h in _EWT_DIGESTS.items()],
     "glove": [
         Remote(
@@ -46,6 +52,7 @@ REMOTES = {
 }
 # The files that may hold each part, as downloaded or unpacked. Any of them may also be gzipped.
 _PARTS = {
+    "blimp": ["BLiMP.zip", "data"],
     **{f"ewt/{split}": [f"en_ewt-ud-{split}.conllu"] for split in _EWT_DIGESTS},
     **{
         f"snli/{split}": [
@@ -62,13 +69,13 @@ _STAND_INS = {"snli/train": "snli/train-subset.tsv.gz"}
 
 
 def download(name: str, *, force: bool = False) -> list[Path]:
-    """Fetch "snli", "glove" or "ewt" into the cache, and return the path of each of its parts.
+    """Fetch "snli", "glove", "ewt" or "blimp" into the cache, and return the paths of its parts.
 
     Nothing is fetched if the cache or the folder ``PROBEKIT_DATA`` has them all. ``force`` makes
     sure that the cache has each file, with the right checksum.
     """
     check_choice("data set", name, REMOTES)
-    parts = [part for part in _PARTS if part.startswith(f"{name}/")]
+    parts = [part for part in _PARTS if part.partition("/")[0] == name]
     if force or not all(_find(part) or _find(_STAND_INS.get(part, part)) for part in parts):
         for remote in REMOTES[name]:
             _fetch(remote, _roots()[-1] / name)

@@ -15,10 +15,14 @@ GivenLayers = Sequence[str | int] | str | int | None
 
 @dataclass(frozen=True, kw_only=True)
 class ExtractSettings:
-    """``layers`` is None for all of them. ``dtype`` is the type of the stored states."""
+    """``layers`` is None for all of them. ``dtype`` is the type of the stored states.
+
+    With ``surprisal``, the encoder must be a language model, and each word's is stored too.
+    """
 
     layers: GivenLayers = None
     dtype: str = defaults.DTYPE
+    surprisal: bool = False
     batch_size: int = defaults.BATCH_SIZE
     device: str = defaults.DEVICE
     seed: int = 0

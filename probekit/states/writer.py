@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class Origin:
     sample: int | None
     seed: int | None
     source: str | None
+    computed: Mapping[str, str] = field(default_factory=dict)  # what made a column, by its name
 
     @classmethod
     def of(
@@ -119,6 +120,7 @@ class _Writer:
         if trees is not None:
             agree = self._heads_agree
             trees = trees.replace(head_agreement=agree[True] / agree.total() if agree else None)
+        self._sources |= {name: {source} for name, source in origin.computed.items()}
         provenance = Provenance(
             encoder=origin.encoder,
             corpus=corpus,

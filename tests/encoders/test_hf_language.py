@@ -206,7 +206,7 @@ def test_a_tied_head_of_a_model_that_was_saved_without_one_is_doubted(tmp_path, 
 
 
 def test_a_method_of_the_other_kind_is_refused():
-    with pytest.raises(InputError, match="cannot score by the method 'original'. Choose causal"):
+    with pytest.raises(InputError, match=r"by the method 'original'\. Choose causal"):
         language_model(causal_pair(), "original")
 
 

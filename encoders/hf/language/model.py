@@ -19,11 +19,12 @@ from probekit.encoders.hf.language.queries import (
 )
 from probekit.encoders.hf.model import Transformer
 from probekit.encoders.hf.options import TransformerOptions
+from probekit.encoders.hf.pieces import Pieces
 from probekit.encoders.hf.pretrained import Pretrained
 from probekit.models.edits import Edits
 from probekit.models.language import CAUSAL, ORIGINAL, WITHIN_WORD
 from probekit.runtime.defaults import BATCH_SIZE
-from probekit.runtime.errors import InputError, argument
+from probekit.runtime.errors import InputError
 from probekit.text.sentence import Sentence
 
 _log = logging.getLogger(__name__)
@@ -79,27 +80,34 @@ class LanguageTransformer(Transformer):
             self._check_range([totals])
         return dict(zip(methods, np.split(totals, len(methods)), strict=True))
 
+    def caveats(self, sentences: Sequence[Sentence]) -> Sequence[str]:
+        return list(self._caveats(sentences, self._splitter.split(sentences)).values())
+
+    def _caveats(self, sentences: Sequence[Sentence], split: Sequence[Pieces]) -> dict[str, str]:
+        """Return each caveat by its subject."""
+        both = list(zip(sentences, split, strict=True))
+        room = self._frame.room
+        caveats = {}
+        if self._runner.causal and not self._frame.opening:
+            caveats["start"] = "With no start token, a sentence's first piece is not scored."
+        if long := [sentence for sentence, pieces in both if len(pieces.ids) > room]:
+            caveats["window"] = (
+                f"A sentence of over {room:,} pieces, such as {long[0].id}, is scored in windows "
+                "that overlap by half."
+            )
+        if unknown := [sentence for sentence, pieces in both if pieces.unknown_words]:
+            caveats["unknown"] = (
+                f"A word that the tokenizer does not know, as in sentence {unknown[0].id}, is "
+                "scored as the unknown token. So all such words score alike."
+            )
+        return caveats
+
     def _texts(self, sentences: Sequence[Sentence]) -> list[Text]:
         split = self._splitter.split(sentences)
-        if not self._frame.opening and self._runner.causal:
-            self._warn_once(
-                "start",
-                f"{self.info.name} is given no start token, so a sentence's first piece is not "
-                f"scored. Leave out any {argument('bos', False)}.",
-            )
-        for sentence, pieces in zip(sentences, split, strict=True):
-            if len(pieces.ids) > self._frame.room:
-                self._warn_once(
-                    "window",
-                    f"Sentence {sentence.id} has over {self._frame.room:,} pieces. Such a sentence "
-                    "is scored in windows that overlap by half.",
-                )
-            if pieces.unknown_words:
-                self._warn_once(
-                    "unknown",
-                    f"{self.info.name} has no pieces for a word of sentence {sentence.id}. Such a "
-                    "word is scored as the unknown token, so all of them score alike.",
-                )
+        for subject, caveat in self._caveats(sentences, split).items():
+            if subject not in self._warned_of:
+                self._warned_of.add(subject)
+                _log.warning(f"{self.info.name}: {caveat}")
         first_words = accumulate(map(len, sentences), initial=0)
         return [Text.of(each, first) for each, first in zip(split, first_words, strict=False)]
 
@@ -128,8 +136,3 @@ class LanguageTransformer(Transformer):
         units: list[int] = found.word_ids
         finds_words = len(set(units)) > 1 or " " not in written
         return units if finds_words and len(units) == len(text.ids) else text.owners
-
-    def _warn_once(self, subject: str, message: str) -> None:
-        if subject not in self._warned_of:
-            self._warned_of.add(subject)
-            _log.warning(message)

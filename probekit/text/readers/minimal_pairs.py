@@ -68,9 +68,7 @@ class PairSettings:
                 f"{argument('sample')} must be a whole number of at least 1, not {self.sample!r}."
             )
         for name in "paradigms", "phenomena", "columns":
-            given = getattr(self, name) or ()
-            if not isinstance(given, Sequence) or not all(isinstance(each, str) for each in given):
-                raise InputError(f"{argument(name)} must be a list of names, not {given!r}.")
+            listed_names(name, getattr(self, name))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +97,7 @@ def read_minimal_pairs(given: GivenPairs, settings: PairSettings, seed: int) -> 
 
     A paradigm's sample depends on no other paradigm, and a larger sample holds a smaller one.
     """
-    tables = _tables(given, _listed(settings.columns))
+    tables = _tables(given, listed_names("columns", settings.columns))
     rows = [row for table in tables for row in _rows(table, is_alone=len(tables) == 1)]
     rows = _chosen(rows, settings)
     weights = _draw(rows, settings.sample, seed)
@@ -112,6 +110,14 @@ def pair_files(given: GivenPairs) -> list[Path]:
     if not isinstance(named, Sequence):
         return []
     return [input_path(each) for each in named if isinstance(each, str | os.PathLike)]
+
+
+def listed_names(name: str, given: str | Sequence[str] | None) -> list[str]:
+    """Read an argument that takes names as a list, or joined by commas."""
+    items = [given] if isinstance(given, str) else given or []
+    if not isinstance(items, Sequence) or not all(isinstance(item, str) for item in items):
+        raise InputError(f"{argument(name)} must be a name or a list of them, not {given!r}.")
+    return [part.strip() for item in items for part in item.split(",")]
 
 
 def sentences_of(pairs: Iterable[MinimalPair]) -> list[Sentence]:
@@ -216,14 +222,9 @@ def _first_of(place: str, fields: Fields, columns: Sequence[str]) -> str | None:
     return label
 
 
-def _listed(given: str | Sequence[str] | None) -> list[str]:
-    items = [given] if isinstance(given, str) else given or []
-    return [name.strip() for item in items for name in item.split(",")]
-
-
 def _chosen(rows: list[_Row], settings: PairSettings) -> list[_Row]:
-    paradigms = _listed(settings.paradigms)
-    phenomena = _listed(settings.phenomena)
+    paradigms = listed_names("paradigms", settings.paradigms)
+    phenomena = listed_names("phenomena", settings.phenomena)
     _check_known("paradigm", paradigms, {row.paradigm for row in rows})
     _check_known("phenomenon", phenomena, {row.phenomenon for row in rows})
     if not paradigms and not phenomena:
