@@ -67,11 +67,14 @@ def info(
     """Describe a states file or a model folder, or print saved results or a study."""
     from probekit.cli.info import describe, describe_model, holds_model
     from probekit.results.behaviour_folder import holds_scores
+    from probekit.results.interventions_folder import holds_interventions
 
     if (path / "study.json").is_file():
         show(probekit.Report.load(path))
     elif holds_model(path):
         print(describe_model(path))
+    elif holds_interventions(path):
+        show(probekit.Interventions.load(path))
     elif holds_scores(path):
         show(probekit.Scores.load(path))
     elif path.is_dir() or path.suffix == ".json":

@@ -43,6 +43,12 @@ SHEETS: dict[str, Callable[[InterventionsRecord], Iterator[SheetRow]]] = {
 FILES = (INDEX, _FIGURE, *(f"{name}.csv" for name in SHEETS))
 
 
+def holds_interventions(path: Path) -> bool:
+    """Tell a folder of ``intervene``, or its index, from that of any other command."""
+    folder = path.parent if path.name == INDEX else path
+    return folder.is_dir() and (folder / "interventions.csv").is_file()
+
+
 def check_folder(folder: Path, *, force: bool, inputs: Sequence[Path] = ()) -> None:
     """Refuse a folder in which the results would replace a file that must stay."""
     for name in FILES:
