@@ -79,33 +79,30 @@ class _Recurrence(torch.autograd.Function):
     def forward(
         ctx: Any, projected: Tensor, U: Tensor, sizes: list[int], edit: StepEdit | None
     ) -> Tensor:
-        gates = projected.view(len(projected), 3, -1).clone()
+        inputs = projected.view(len(projected), 3, -1)
         states = projected.new_empty((len(projected), U.shape[1]))
         h = states.new_zeros((sizes[0], U.shape[1]))
-        before: list[Tensor] = []  # h at each step
-        recalled: list[Tensor] = []  # and h Ux
+        kept: list[tuple[Tensor, ...]] = []  # of each step, for the gradient
         done = 0
-        for step, out in zip(torch.split(gates, sizes), torch.split(states, sizes), strict=True):
+        for step, out in zip(torch.split(inputs, sizes), torch.split(states, sizes), strict=True):
             h = h[: len(step)]
-            hU = linear(h, U).view_as(step) if before else torch.zeros_like(step)
-            r, u = step[:, :2].add_(hU[:, :2]).sigmoid_().unbind(1)
-            n = step[:, 2].addcmul_(r, hU[:, 2]).tanh_()
-            before.append(h)
+            hU = linear(h, U).view_as(step) if done else torch.zeros_like(step)
+            r, u = hU[:, :2].add_(step[:, :2]).sigmoid_().unbind(1)
+            n = step[:, 2].addcmul(r, hU[:, 2]).tanh_()
             if any(ctx.needs_input_grad):
-                recalled.append(hU[:, 2])
+                kept.append((r, u, n, h, hU[:, 2]))
             h = torch.lerp(n, h, u, out=out)
             if edit:
                 h.copy_(edit(h, slice(done, done + len(h))))
             done += len(h)
-        if recalled:
+        if kept:
             ctx.sizes = sizes
-            ctx.save_for_backward(gates, torch.cat(before), torch.cat(recalled), U)
+            ctx.save_for_backward(*map(torch.cat, zip(*kept, strict=True)), U)
         return states
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        gates, before, recalled, U = ctx.saved_tensors
-        r, u, n = gates.unbind(1)
+        r, u, n, before, recalled, U = ctx.saved_tensors  # before is h, and recalled is h Ux
         into_n = (1 - u).mul_(1 - n * n)
         # How each state answers to the three blocks of h U.
         slopes = torch.stack(

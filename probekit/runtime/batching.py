@@ -18,3 +18,20 @@ def batches_by_length(
         batch.append(position)
     if batch:
         yield batch
+
+
+def longest_first(
+    lengths: Sequence[int], *, max_tokens: int, max_items: int
+) -> Iterator[list[int]]:
+    """Yield positions as ``batches_by_length`` does, but fill the batches from the longest down.
+
+    The batch that is left part empty then has the shortest sequences, so a recurrent network
+    takes fewer steps in all.
+    """
+    positions = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+    start = 0
+    while start < len(positions):
+        fitting = max_tokens // lengths[positions[start]]
+        size = max(1, min(fitting, max_items))
+        yield positions[start : start + size]
+        start += size

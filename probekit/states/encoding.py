@@ -24,7 +24,7 @@ from probekit.models.encoder import (
     mean_by_sentence,
     unwrapped,
 )
-from probekit.runtime.batching import batches_by_length
+from probekit.runtime.batching import longest_first
 from probekit.runtime.errors import InputError, check_choice
 from probekit.states.file import DERIVED, States, read_provenance
 from probekit.text.sentence import Sentence
@@ -155,7 +155,7 @@ class BlockEncoder:
                 arrays[name] = np.empty((total, self._widths[name]), dtype=np.float32)
             arrays[name][rows] = values
 
-        batches = batches_by_length(lengths, max_tokens=_BATCH_WORDS, max_items=self._batch_size)
+        batches = longest_first(lengths, max_tokens=_BATCH_WORDS, max_items=self._batch_size)
         for positions in batches:
             batch = [sentences[position] for position in positions]
             encoding, batch_trees = self._encode_batch(batch)
