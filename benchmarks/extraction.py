@@ -57,9 +57,15 @@ def bare_runs(spec, precision, device, sentences):
     return runs
 
 
-def extraction(name, device, files, layers=None, **options):
+def extraction(name, device, treebank, output, layers=None, **options):
     encoder = load_encoder(EncoderSpec.parse(name, options), device=device, seed=0)
-    return partial(probekit.extract, encoder, *files, layers=layers, force=True)
+    return partial(probekit.extract, encoder, treebank, output, layers=layers)
+
+
+def seconds_of(run, output):
+    """Each run writes a new file. Replacing one would also time the deletion of the old."""
+    output.unlink(missing_ok=True)
+    return timed(run)[0]
 
 
 def main():
@@ -78,8 +84,10 @@ def main():
         if arguments.words:
             treebank = first_words(treebank, arguments.words, Path(scratch, "first.conllu"))
         sentences = read_sentences(treebank)
-        files = treebank, Path(scratch, "states.h5")
-        ours = partial(extraction, arguments.encoder, device, files, precision=arguments.precision)
+        output = Path(scratch, "states.h5")
+        ours = partial(
+            extraction, arguments.encoder, device, treebank, output, precision=arguments.precision
+        )
         spec = EncoderSpec.parse(arguments.encoder)
         bare = bare_runs(spec, arguments.precision, device, sentences)
         runs = {
@@ -88,7 +96,9 @@ def main():
             "the same, no sentence vector": ours(layers=[3], sentence_vector="none"),
             **bare,
         }
-        rounds = [[timed(run)[0] for run in runs.values()] for _ in range(arguments.rounds)]
+        rounds = [
+            [seconds_of(run, output) for run in runs.values()] for _ in range(arguments.rounds)
+        ]
     seconds = dict(zip(runs, map(median, zip(*rounds, strict=True)), strict=True))
 
     print(f"{sum(map(len, sentences)):,} words on {device}; the target is {TARGET}")

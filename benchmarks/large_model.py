@@ -1,6 +1,6 @@
 """Measure the peak memory of extracting a billion-parameter model in bfloat16, and probe it.
 
-    python benchmarks/large_model.py en_ewt-ud-dev.conllu.gz --words 2000
+    python benchmarks/large_model.py en_ewt-ud-dev.conllu.gz
 
 The model has TinyLlama's shape and random weights. It is saved in bfloat16, which takes 2.1 GB in
 the temporary folder. A new process then loads it and stores all its layers. The exit code is 1 if
@@ -21,6 +21,7 @@ import probekit
 
 TARGET_EXCESS = 2e9
 BLOCKS = 22
+WORDS = 2800  # enough to fill one block of states, which is all that an extraction holds
 SHAPE = {
     "vocab_size": 32_000,
     "hidden_size": 2048,
@@ -59,7 +60,7 @@ def extract(folder, corpus, output, device, untrained):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("treebank", type=Path)
-    parser.add_argument("--words", type=int, default=2000, help="use only the first so many")
+    parser.add_argument("--words", type=int, default=WORDS, help="use only the first so many")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--blocks", type=int, default=BLOCKS, help="fewer make a smaller model")
     parser.add_argument("--untrained", action="store_true", help="extract the model's twin")

@@ -50,6 +50,7 @@ class Splitter:
         self._tokenizer = tokenizer
         self._as_written = spacing == "written"
         self._special = set(tokenizer.all_special_ids)
+        self._last_split: dict[str, list[int]] = {}  # the tokenizer's ids for each text
         self._is_space_marker = cache(self._decodes_to_space)
         # Byte-level BPE knows a word's start by the space before it; the others supply their own.
         the, cat, both = self._ids(["the", "cat", "the cat"])
@@ -63,8 +64,9 @@ class Splitter:
         written = [sentence.written for sentence in sentences]
         texts = list(map(self._without_erased_start, written))
         pieces = []
+        self._last_split = {}
         for number, tokenised in enumerate(self._tokenise(texts, offsets=True)):
-            ids = tokenised.ids
+            ids = self._last_split[texts[number]] = tokenised.ids
             offsets = tokenised.offsets
             if skipped := len(written[number]) - len(texts[number]):
                 offsets = [(start + skipped, stop + skipped) for start, stop in offsets]
@@ -94,8 +96,13 @@ class Splitter:
         return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
 
     def whole_inputs(self, texts: Sequence[str]) -> list[list[int]]:
-        """Return the ids of texts that need not be matched with words."""
-        return [self._complete(ids, []).ids for ids in self._ids(texts)]
+        """Return the ids of texts that need not be matched with words.
+
+        Most are the sentences that ``split`` was last given, and those are not tokenised again.
+        """
+        new = [text for text in texts if text not in self._last_split]
+        found = self._last_split | dict(zip(new, self._ids(new), strict=True))
+        return [self._complete(found[text], []).ids for text in texts]
 
     def _without_erased_start(self, text: str) -> str:
         """SentencePiece's offsets all slip if its normaliser erases a text's first character."""

@@ -84,7 +84,8 @@ def _between(path: str, extents: list[_Extent]) -> Iterator[bytes]:
 
 def _check_heap(content: bytes, position: int, end: int) -> None:
     """The objects follow each other, and the free space after them reaches to the heap's end."""
-    while position + _OBJECT.size <= min(end, len(content)):
+    last = min(end, len(content)) - _OBJECT.size
+    while position <= last:
         number, size = _OBJECT.unpack_from(content, position)
         if number == 0 and position + size == end:
             return

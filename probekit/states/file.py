@@ -45,13 +45,16 @@ class States:
         The names that ``sentence_column`` takes.
     """
 
+    _may_be_damaged = True
+
     def __init__(self, path: PathLike) -> None:
         self.path = input_path(path)
         require_file(self.path)
         self._stamp = self._identify()
         self._matrices: dict[str, StoredRows] = {}
         with self._open() as file:
-            check_structure(file)
+            if self._may_be_damaged:
+                check_structure(file)
             self._check_format(file)
             self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
             self.offsets: NDArray[np.int64] = file["sentences/offsets"][:]
@@ -201,6 +204,14 @@ class States:
 
 
 # The rest of probekit needs more of a states file than users are offered.
+
+
+def open_written(path: PathLike) -> States:
+    """Open a file that this process has just written, without searching it for damage."""
+    states = States.__new__(States)
+    states._may_be_damaged = False
+    States.__init__(states, path)
+    return states
 
 
 def read_provenance(states: States) -> Provenance:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -49,8 +50,8 @@ def _parse(path: Path, lines: Iterator[NumberedLine]) -> Sentence | None:
         if line.startswith("#"):
             comment_lines.append(line)
             continue
-        rows[number] = _split_row(path, number, line)
-        words += is_word_id(rows[number][_ID])
+        rows[number] = row = _split_row(path, number, line)
+        words += is_word_id(row[_ID])
         if words > SENTENCE_WORDS:
             break  # since the rest may not fit in memory
     check_words(words, f"{path}:{first[0]}")
@@ -72,18 +73,20 @@ def sentence_from_rows(
     ranges: dict[int, ConlluRow] = {}
     empty_nodes: list[ConlluRow] = []
     for number, row in rows.items():
-        if is_word_id(row[_ID]):
-            _check_id(path, number, row, expected=len(words) + 1)
+        if row[_ID] == str(len(words) + 1):
             words[number] = row
         elif _RANGE.fullmatch(row[_ID]):
             ranges[number] = row
-        else:
+        elif _EMPTY_NODE.fullmatch(row[_ID]):
             empty_nodes.append(row)
+        else:
+            raise _wrong_id(path, number, row, expected=len(words) + 1)
     if not words:
         return None
-    for number, row in words.items():
-        _check_head(path, number, row, len(words))
     columns = list(zip(*words.values(), strict=True))
+    if not {"_", "0", *columns[_ID]}.issuperset(columns[_HEAD]):
+        for number, row in words.items():
+            _check_head(path, number, row, len(words))
 
     def column(index: int) -> WordValues:
         return tuple([None if value == "_" else value for value in columns[index]])
@@ -91,14 +94,14 @@ def sentence_from_rows(
     comments = dict(map(_key_and_value, comment_lines))
     extras = read_extras(comments, column(_MISC), f"{path}:{start}")
     extras["word_columns"].update(word_columns)
-    tokens = _tokens(path, list(words.values()), ranges)
+    tokens = _tokens(path, columns[_FORM], columns[_MISC], ranges)
     return Sentence(
         columns[_FORM],
         lemma=column(_LEMMA),
         pos=column(_UPOS),
         tag=column(_XPOS),
         feats=column(_FEATS),
-        head=tuple(None if head is None else int(head) for head in column(_HEAD)),
+        head=tuple([None if head == "_" else int(head) for head in columns[_HEAD]]),
         dep=column(_DEPREL),
         id=comments.get("sent_id") or f"{path.name}:{start}",
         _writing=_writing(path, tokens, comments.get("text")),
@@ -129,12 +132,11 @@ def _split_row(path: Path, number: int, line: str) -> ConlluRow:
     return row
 
 
-def _check_id(path: Path, number: int, row: ConlluRow, *, expected: int) -> None:
-    if row[_ID] != str(expected):
-        raise InputError(
-            f"{path}:{number}: expected word {expected}, but the ID is {row[_ID]!r}. "
-            "Number each sentence's words from 1, and put a blank line between sentences."
-        )
+def _wrong_id(path: Path, number: int, row: ConlluRow, *, expected: int) -> InputError:
+    return InputError(
+        f"{path}:{number}: expected word {expected}, but the ID is {row[_ID]!r}. "
+        "Number each sentence's words from 1, and put a blank line between sentences."
+    )
 
 
 def _check_head(path: Path, number: int, row: ConlluRow, words: int) -> None:
@@ -146,26 +148,30 @@ def _check_head(path: Path, number: int, row: ConlluRow, words: int) -> None:
         )
 
 
-def _tokens(path: Path, rows: Sequence[ConlluRow], ranges: Mapping[int, ConlluRow]) -> list[Token]:
+def _tokens(
+    path: Path, forms: tuple[str, ...], misc: Sequence[str], ranges: Mapping[int, ConlluRow]
+) -> list[Token]:
     """Group the words into tokens, each with the space that MISC gives it."""
+    singles = list(map(_token, forms, map(space_after, misc)))
     tokens: list[Token] = []
     done = 0
     for number, row in ranges.items():
         first, last = map(int, row[_ID].split("-"))
-        if not done < first <= last <= len(rows):
+        if not done < first <= last <= len(forms):
             raise InputError(
                 f"{path}:{number}: the multiword token {row[_ID]} overlaps another, or leaves its "
-                f"sentence of {len(rows)} words. Give the IDs of its first and its last word."
+                f"sentence of {len(forms)} words. Give the IDs of its first and its last word."
             )
-        tokens += map(_token, rows[done : first - 1])
-        words = tuple(word[_FORM] for word in rows[first - 1 : last])
-        tokens.append(Token(row[_FORM], words, space_after(row[_MISC])))
+        tokens += singles[done : first - 1]
+        tokens.append(Token(row[_FORM], forms[first - 1 : last], space_after(row[_MISC])))
         done = last
-    return [*tokens, *map(_token, rows[done:])]
+    return tokens + singles[done:]
 
 
-def _token(row: ConlluRow) -> Token:
-    return Token(row[_FORM], (row[_FORM],), space_after(row[_MISC]))
+@lru_cache(maxsize=2**13)
+def _token(form: str, space: str) -> Token:
+    """Frequent words share their tokens, which spares the garbage collector."""
+    return Token(form, (form,), space)
 
 
 def _writing(path: Path, tokens: Sequence[Token], text: str | None) -> Writing:
