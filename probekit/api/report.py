@@ -11,7 +11,9 @@ from matplotlib.axes import Axes
 from rich.text import Text
 
 from probekit.api.arguments import check_kind
+from probekit.api.interventions import Interventions, record_of
 from probekit.api.results import Results, findings_of, results_of
+from probekit.api.scores import Scores, behaviour_of, files_of
 from probekit.report import figures
 from probekit.report.checkpoints import along_training, checkpoint_rows
 from probekit.report.export import plan_files, write_files
@@ -19,16 +21,19 @@ from probekit.report.layer_figure import by_layer
 from probekit.report.markup import to_html, to_page
 from probekit.report.overview_tables import nli_table, overview_row
 from probekit.report.page import Section, flatten, sections, summary
+from probekit.report.pair_board_tables import pair_rows
 from probekit.report.paired_tables import layer_row
 from probekit.report.picture import Picture
+from probekit.report.sweep_tables import sweep_rows
 from probekit.report.tag_tables import tag_rows
 from probekit.report.terminal import to_text
 from probekit.report.transfer_figure import transfer_map
 from probekit.report.transfer_tables import transfer_row
+from probekit.report.use_figure import readable_against_used
 from probekit.results.boards import Board, check_baseline, make_boards
-from probekit.results.entries import gather
+from probekit.results.entries import Source, gather
+from probekit.results.pair_boards import make_pair_boards
 from probekit.results.paired import PairedTests
-from probekit.results.runs import ResultsSource
 from probekit.results.transfer import transfer_grids
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.outputs import atomic_file, check_output
@@ -37,14 +42,16 @@ from probekit.runtime.paths import PathLike, as_path
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_TABLES = ("overview", "tags", "layers", "nli", "transfer", "checkpoints")
+_TABLES = ("overview", "tags", "layers", "nli", "transfer", "checkpoints", "pairs", "interventions")
+
+Given = Results | Scores | Interventions | PathLike
 
 
 class Report:
     """Encoders side by side, over one shared baseline. Printing it gives the comparison.
 
-    It is made from ``Results``, saved or not, and from the folders of studies, results and models,
-    one by one or in a list. A baseline is ``ENCODER:FEATURES``.
+    It is made from ``Results``, ``Scores`` and ``Interventions``, from their folders, and from
+    those of studies and models, one by one or in a list. A baseline is ``ENCODER:FEATURES``.
 
     Attributes
     ----------
@@ -54,13 +61,16 @@ class Report:
 
     def __init__(
         self,
-        *sources: Results | PathLike | Sequence[Results | PathLike],
+        *sources: Given | Sequence[Given],
         baseline: str | None = None,
     ) -> None:
-        opened = list(_sources(sources))
-        if not opened:
+        given = list(_flattened(sources))
+        if not given:
             raise InputError("A report needs at least one folder. Name a study's, or results.")
-        gathered = gather(opened)
+        gathered = gather(list(map(_source, given)))
+        for each in given:
+            if isinstance(each, Scores):
+                gathered.files += files_of(each)
         if baseline is not None:
             check_kind("baseline", baseline, str, "ENCODER:FEATURES as text, as in 'lstm:word'")
             check_baseline(gathered.entries, baseline)
@@ -70,12 +80,13 @@ class Report:
         self._boards = make_boards(gathered.entries, baseline)
         self._tests = [PairedTests(board) for board in self._boards]
         self._grids = transfer_grids(gathered.entries)
+        self._pair_boards = make_pair_boards(gathered.entries)
         self.failures: list[dict[str, str]] = [failure.to_json() for failure in gathered.failures]
 
     @classmethod
     def load(
         cls,
-        *folders: Results | PathLike | Sequence[Results | PathLike],
+        *folders: Given | Sequence[Given],
         baseline: str | None = None,
     ) -> "Report":
         """Open the folders of studies, results and models. ``Results`` may stand among them."""
@@ -103,7 +114,8 @@ class Report:
         """Return "overview" (a row for each task and encoder), or another table.
 
         The others are "tags", "layers", "nli", "transfer" (a row for each training corpus and test
-        set) and "checkpoints". ``score`` is a task's headline score, which ``metric`` names.
+        set), "checkpoints", "pairs" (accuracies on minimal pairs) and "interventions" (a row for
+        each edit and layer). ``score`` is a task's headline score, which ``metric`` names.
 
         In "tags", ``rer`` is Broere's reduction of a tag's misses, and ``detection_rer`` that of
         its misses and false alarms together. "layers" has a row for each layer of each encoder,
@@ -112,6 +124,11 @@ class Report:
         from pandas import DataFrame
 
         _check_name("table", table, _TABLES)
+        if table == "pairs":
+            return DataFrame(row for board in self._pair_boards for row in pair_rows(board))
+        if table == "interventions":
+            sweeps = [(entry, sweep) for entry in self._gathered.entries for sweep in entry.sweeps]
+            return DataFrame(row for entry, sweep in sweeps for row in sweep_rows(entry, sweep))
         if table == "transfer":
             transfers = dict.fromkeys(cell for grid in self._grids for cell in grid.transfers)
             return DataFrame(map(transfer_row, transfers))
@@ -127,7 +144,9 @@ class Report:
         if table == "tags":
             return DataFrame(row for board in self._boards for row in tag_rows(board))
         return DataFrame(
-            overview_row(board, line) for board in self._boards for line in board.lines
+            overview_row(board, line, self._pair_boards)
+            for board in self._boards
+            for line in board.lines
         )
 
     def results(
@@ -216,6 +235,26 @@ class Report:
         """Draw accuracy against the number of training examples."""
         return self._plot(figures.learning_curves, task, corpus, ax, "the control learning-curve")
 
+    def plot_interventions(self, task: str | None = None, *, encoder: str | None = None) -> Axes:
+        """Draw "readable" against "used", layer by layer, in a row for each encoder and task.
+
+        The first panel is returned, and its ``figure`` has them all.
+        """
+        entries = [entry for entry in self._gathered.entries if entry.sweeps]
+        if encoder is not None and entries:
+            _check_name("encoder", encoder, [entry.name for entry in entries], "edited encoder")
+            entries = [entry for entry in entries if entry.name == encoder]
+        if task is not None and entries:
+            tasks = (f.task for e in entries for sweep in e.sweeps for f in sweep.record.tasks)
+            _check_name("task", task, dict.fromkeys(tasks), "edited task")
+        picture = readable_against_used(entries, self._boards, task)
+        if picture is None:
+            raise InputError(
+                "No encoder was edited, so there is nothing to draw. Add [interventions.NAME] to "
+                "the study, or give the report what `intervene` returns."
+            )
+        return picture.plot(None)
+
     def _plot(
         self,
         make: Callable[[Board], Picture | None],
@@ -246,16 +285,16 @@ class Report:
 
     @cached_property
     def _sections(self) -> list[Section]:
-        return sections(self._gathered, self._tests, self._grids)
+        return sections(self._gathered, self._tests, self._grids, self._pair_boards)
 
     def __rich__(self) -> Text:
-        return to_text(summary(self._gathered, self._tests, self._grids))
+        return to_text(summary(self._gathered, self._tests, self._grids, self._pair_boards))
 
     def __repr__(self) -> str:
         return self.__rich__().plain
 
     def _repr_html_(self) -> str:
-        return to_html(summary(self._gathered, self._tests, self._grids))
+        return to_html(summary(self._gathered, self._tests, self._grids, self._pair_boards))
 
 
 def inputs_of(report: Report) -> list[Path]:
@@ -263,19 +302,25 @@ def inputs_of(report: Report) -> list[Path]:
     return report._gathered.files
 
 
-def _sources(given: Sequence[object]) -> Iterator[ResultsSource]:
+def _flattened(given: Sequence[object]) -> Iterator[object]:
     for source in given:
-        if isinstance(source, list | tuple):
-            yield from _sources(source)
-        elif isinstance(source, Results):
-            yield findings_of(source)
-        elif isinstance(source, str | os.PathLike):
-            yield as_path(source)
-        else:
-            raise InputError(
-                f"A report cannot be made from a {type(source).__name__}. Give the Results that "
-                "`probe` returns, or the folders that `probe`, `run_study` or `train_nli` wrote."
-            )
+        yield from _flattened(source) if isinstance(source, list | tuple) else [source]
+
+
+def _source(given: object) -> Source:
+    if isinstance(given, Results):
+        return findings_of(given)
+    if isinstance(given, Scores):
+        return behaviour_of(given)
+    if isinstance(given, Interventions):
+        return record_of(given)
+    if isinstance(given, str | os.PathLike):
+        return as_path(given)
+    raise InputError(
+        f"A report cannot be made from a {type(given).__name__}. Give the Results that `probe` "
+        "returns, what `score` or `intervene` returns, or the folders that these, `run_study` or "
+        "`train_nli` wrote."
+    )
 
 
 def _check_name(argument: str, name: str, choices: Iterable[str], kind: str = "") -> None:

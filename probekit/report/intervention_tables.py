@@ -52,9 +52,9 @@ def effect_table(record: InterventionsRecord, feature: FeatureRecord) -> Table:
         [
             display_name(each.layer),
             f"{100 * each.moved:.0f}",
-            *(_score(measure, score) for score in (each.intact, each.edited, each.control)),
-            _score(measure, each.other.score),
-            _difference(measure, each.effect, each.low, each.high),
+            *(written_score(measure, score) for score in (each.intact, each.edited, each.control)),
+            written_score(measure, each.other.score),
+            difference_cell(measure, each.effect, each.low, each.high),
             "" if each.p_corrected is None else p_value(each.p_corrected),
             "yes" if each.used else "not shown",
         ]
@@ -80,6 +80,7 @@ def effect_table(record: InterventionsRecord, feature: FeatureRecord) -> Table:
         {2: describe_score(measure)},
         title=_capital(describe_edit(record, feature)),
         notes=notes,
+        name=f"interventions {record.edit} {feature.task}",
         sheet=_sheet("interventions", record, feature),
     )
 
@@ -94,8 +95,8 @@ def subset_table(record: InterventionsRecord, feature: FeatureRecord) -> Table |
         [
             each.subset or "(none)",
             f"{each.items:,}",
-            *(_score(measure, score) for score in (each.intact, each.edited, each.control)),
-            _difference(measure, each.effect, each.low, each.high),
+            *(written_score(measure, score) for score in (each.intact, each.edited, each.control)),
+            difference_cell(measure, each.effect, each.low, each.high),
         ]
         for each in worst.subsets
     ]
@@ -104,6 +105,7 @@ def subset_table(record: InterventionsRecord, feature: FeatureRecord) -> Table |
         rows,
         {2: f"with the edit at {display_name(worst.layer)}"},
         notes=["The intervals are not corrected for being several."],
+        name=f"subsets {record.edit} {feature.task}",
         sheet=_sheet("subsets", record, feature),
     )
 
@@ -127,6 +129,7 @@ def recovery_table(record: InterventionsRecord, feature: FeatureRecord) -> Table
         rows,
         {1: f"a probe for {feature.task} at"},
         notes=notes,
+        name=f"recovery {record.edit} {feature.task}",
         sheet=_sheet("recovery", record, feature),
     )
 
@@ -152,14 +155,19 @@ def _capital(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _score(measure: MeasureRecord, score: float) -> str:
+def written_score(measure: MeasureRecord, score: float) -> str:
     return f"{score:z.3f}" if measure.kind == "text" else f"{100 * score:z.1f}"
 
 
-def _difference(measure: MeasureRecord, mean: float, low: float | None, high: float | None) -> Cell:
+def difference_cell(
+    measure: MeasureRecord, mean: float, low: float | None, high: float | None
+) -> Cell:
     if low is None or high is None:
-        return Cell(_score(measure, mean), "")
-    return Cell(_score(measure, mean), f"[{_score(measure, low)}, {_score(measure, high)}]")
+        return Cell(written_score(measure, mean), "")
+    return Cell(
+        written_score(measure, mean),
+        f"[{written_score(measure, low)}, {written_score(measure, high)}]",
+    )
 
 
 def _recovered(intervention: InterventionRecord, layers: Sequence[str]) -> list[str]:

@@ -117,7 +117,7 @@ def _draw(
     for curve in curves:
         _draw_curve(axes, board, curve, series(looks.index(curve.look)))
     if len({label for label, _ in looks}) == 1:  # several encoders' would hide the curves
-        _draw_word_baselines(axes, curves[0].line)
+        draw_word_baselines(axes, curves[0].line)
     draw_baseline(axes, board)
     axes.set(xlabel="layer", ylabel=score_label(board.view.summary))
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
@@ -136,7 +136,7 @@ def _draw_curve(axes: Axes, board: Board, curve: _Curve, style: dict[str, Any]) 
     axes.plot(layers, scores, markersize=4.5, label=legend_label(label), **style)
 
 
-def _draw_word_baselines(axes: Axes, line: Line) -> None:
+def draw_word_baselines(axes: Axes, line: Line) -> None:
     for name in line.view.summary.baselines:
         if score := line.score(name):
             draw_level(axes, score.mean, name, color="#8a8a8a", linestyle=_DASHES.get(name, "-."))

@@ -16,6 +16,7 @@ from probekit.report.blocks import (
     reduction_cell,
     sd_of,
 )
+from probekit.report.pair_board_tables import PAIR_LEGEND, overview_cell, pair_columns
 from probekit.report.score_columns import (
     SQUARED_ERRORS,
     TITLES,
@@ -27,6 +28,7 @@ from probekit.report.score_columns import (
 from probekit.results.boards import Board, Line
 from probekit.results.caveats import on_nli
 from probekit.results.entries import Entry
+from probekit.results.pair_boards import PairBoard
 from probekit.results.runs import mean_score
 from probekit.results.sheets import SheetRow
 
@@ -34,7 +36,9 @@ _TASKS_PER_TABLE = 2
 _NLI_SPLITS = ("train", "dev", "test")
 
 
-def overviews(entries: Sequence[Entry], boards: Sequence[Board]) -> Iterator[Table]:
+def overviews(
+    entries: Sequence[Entry], boards: Sequence[Board], pair_boards: Sequence[PairBoard]
+) -> Iterator[Table]:
     """Yield each corpus's tables, with a row for each encoder and a few tasks in each.
 
     A task whose headline is not accuracy has more columns, and so a table of its own.
@@ -43,11 +47,14 @@ def overviews(entries: Sequence[Entry], boards: Sequence[Board]) -> Iterator[Tab
         own = [board for board in boards if board.corpus == corpus]
         by_accuracy = [board for board in own if board.metric == "accuracy"]
         for start in range(0, len(by_accuracy), _TASKS_PER_TABLE):
-            yield _overview(entries, by_accuracy[start : start + _TASKS_PER_TABLE])
-        yield from (_overview(entries, [board]) for board in own if board not in by_accuracy)
+            yield _overview(entries, by_accuracy[start : start + _TASKS_PER_TABLE], pair_boards)
+        others = [board for board in own if board not in by_accuracy]
+        yield from (_overview(entries, [board], pair_boards) for board in others)
 
 
-def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
+def _overview(
+    entries: Sequence[Entry], boards: Sequence[Board], pair_boards: Sequence[PairBoard]
+) -> Table:
     entries = [entry for entry in entries if any(board.line(entry) for board in boards)]
     nli_files = {entry.nli[0].test_file for entry in entries if entry.nli_accuracy()}
     footnotes = Footnotes()
@@ -57,6 +64,11 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         header.append(nli_name(entries))
         baseline_row.append("")
     groups = {}
+    pair_boards = [pairs for pairs in pair_boards if any(e in pairs.scores for e in entries)]
+    if pair_boards:
+        groups[len(header)] = Cell("minimal pairs")
+        header += [pairs.name for pairs in pair_boards]
+        baseline_row += [""] * len(pair_boards)
     for board in boards:
         groups[len(header)] = Cell(board.task, marks=footnotes.mark(board.caveats))
         header += _columns(board)
@@ -67,12 +79,15 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         row: TableRow = [label]
         if nli_files:
             row.append(_nli_cell(entry, footnotes, name_file=len(nli_files) > 1))
+        row += [overview_cell(pairs, entry, footnotes) for pairs in pair_boards]
         for board in boards:
             line = board.line(entry)
             row += _scores(board, line, footnotes) if line else [""] * len(_columns(board))
         rows.append(row)
 
     notes = [_legend(boards)]
+    if pair_boards:
+        notes.append(f"Minimal pairs: {PAIR_LEGEND}")
     if any(len(line.runs) > 1 for board in boards for line in board.lines):
         notes.append(f"{SEEDS} The interval does not cover it.")
     notes += on_missing_intervals(boards[0].metric, map(boards[0].interval, boards[0].lines))
@@ -84,7 +99,7 @@ def _overview(entries: Sequence[Entry], boards: Sequence[Board]) -> Table:
         title=f"{' and '.join(tasks)} on {boards[0].corpus}",
         notes=[*notes, *footnotes.notes],
         name=f"overview {boards[0].corpus} {' '.join(tasks)}",
-        sheet=[overview_row(board, line) for board in boards for line in board.lines],
+        sheet=[overview_row(board, line, pair_boards) for board in boards for line in board.lines],
     )
 
 
@@ -162,7 +177,7 @@ def _legend(boards: Sequence[Board]) -> str:
     return legend
 
 
-def overview_row(board: Board, line: Line) -> SheetRow:
+def overview_row(board: Board, line: Line, pair_boards: Sequence[PairBoard] = ()) -> SheetRow:
     """Return one encoder's figures on one task, unrounded."""
     entry = line.entry
     reduction = asdict(line.reduction)
@@ -193,6 +208,7 @@ def overview_row(board: Board, line: Line) -> SheetRow:
         "unseen_share": line.view.record.test.unseen_share,
         "metric": board.metric,
         "score": mean_of(line.score()),
+        **pair_columns(pair_boards, entry),
     }
 
 

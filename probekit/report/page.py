@@ -5,20 +5,24 @@ from dataclasses import dataclass, replace
 
 from probekit.report import figures
 from probekit.report.analysis_tables import ANALYSIS_TABLES
-from probekit.report.blocks import Block, Paragraph
+from probekit.report.blocks import Block, Paragraph, Table
 from probekit.report.checkpoints import along_training, checkpoint_tables
 from probekit.report.error_text import Excerpt, evenly_spaced, excerpt
 from probekit.report.layer_figure import across_corpora, by_layer
 from probekit.report.overview_tables import nli_table, overviews, own_baselines
+from probekit.report.pair_board_tables import pair_table, pair_test_table, subset_tables
 from probekit.report.paired_tables import best_layer_table, layer_tables
 from probekit.report.picture import Picture
 from probekit.report.provenance_table import provenance
+from probekit.report.sweep_tables import sweep_blocks, sweep_tables, sweep_title
 from probekit.report.tag_tables import heat_table
 from probekit.report.transfer_figure import transfer_map
 from probekit.report.transfer_tables import transfer_tables
+from probekit.report.use_figure import readable_against_used
 from probekit.results.boards import Board, Line
 from probekit.results.entries import Entry, Gathered
 from probekit.results.error_analysis import ErrorAnalysis
+from probekit.results.pair_boards import PairBoard
 from probekit.results.paired import PairedTests
 from probekit.results.statistics import MANY_TESTS, SIGN_FLIPS
 from probekit.results.transfer import TransferGrid
@@ -46,24 +50,46 @@ PageItem = Block | Picture | Excerpts | Section
 
 
 def summary(
-    gathered: Gathered, tests: Sequence[PairedTests], grids: Sequence[TransferGrid]
+    gathered: Gathered,
+    tests: Sequence[PairedTests],
+    grids: Sequence[TransferGrid],
+    pair_boards: Sequence[PairBoard],
 ) -> list[Block]:
     """Return what is printed of a report, given the tests of each of its boards."""
     boards = [own.board for own in tests]
-    blocks = _side_by_side(gathered, boards)
+    blocks = _side_by_side(gathered, boards, pair_boards)
     blocks += [table for own in tests for table in layer_tables(own)]
     blocks += [table for board in boards for table in checkpoint_tables(board)]
     blocks += [table for grid in _shown(grids, boards) for table in transfer_tables(grid)]
+    blocks += [table for pairs in pair_boards for table in _pair_tables(pairs)]
+    blocks += sweep_tables(gathered.entries)
     return blocks
 
 
 def sections(
-    gathered: Gathered, tests: Sequence[PairedTests], grids: Sequence[TransferGrid]
+    gathered: Gathered,
+    tests: Sequence[PairedTests],
+    grids: Sequence[TransferGrid],
+    pair_boards: Sequence[PairBoard],
 ) -> list[Section]:
     """Return the sections of the page that have anything to show."""
     boards = [own.board for own in tests]
+    overview = _side_by_side(gathered, boards, pair_boards)
     found = [
-        Section("Side by side", [*_side_by_side(gathered, boards), *map(figures.overview, boards)]),
+        Section("Side by side", [*overview, *map(figures.overview, boards)]),
+        _section(
+            "Behaviour",
+            "Does a model prefer the grammatical sentence of each minimal pair? If so, the syntax "
+            "is visible in its behaviour. That does not show which of its states it uses.",
+            (item for pairs in pair_boards for item in _behaviour(pairs)),
+        ),
+        _section(
+            "Readable and used",
+            "A probe shows what can be read from a layer, and not what the model does with it. "
+            "So a feature is edited at one layer while the model runs on. Each edit is linear, and "
+            "what it leaves unchanged may be held in another form, or be built again later.",
+            _interventions(gathered.entries, boards),
+        ),
         _section(
             "Transfer",
             "The same fitted probes, scored on other test sets. What the word baseline gets there "
@@ -123,15 +149,38 @@ def _section(title: str, introduction: str, items: Iterable[PageItem | None]) ->
     return Section(title, [Paragraph([introduction]), *shown] if shown else [])
 
 
-def _side_by_side(gathered: Gathered, boards: Sequence[Board]) -> list[Block]:
+def _side_by_side(
+    gathered: Gathered, boards: Sequence[Board], pair_boards: Sequence[PairBoard]
+) -> list[Block]:
     blocks: list[Block] = []
     if gathered.failures:
         lines = [f"FAILED to {failure.step}: {failure.error}" for failure in gathered.failures]
         blocks.append(Paragraph(["What needs these steps is missing below.", *lines], "note"))
-    blocks += overviews(gathered.entries, boards)
+    blocks += overviews(gathered.entries, boards, pair_boards)
     if any(entry.nli and not entry.runs for entry in gathered.entries):
         blocks.append(nli_table(gathered.entries))
     return blocks
+
+
+def _pair_tables(board: PairBoard) -> Iterator[Table]:
+    yield pair_table(board)
+    yield from subset_tables(board, "phenomenon")
+    if tests := pair_test_table(board):
+        yield tests
+
+
+def _behaviour(board: PairBoard) -> Iterator[PageItem]:
+    yield from _pair_tables(board)
+    if tables := list(subset_tables(board, "paradigm")):
+        yield Section("By paradigm", tables)
+
+
+def _interventions(entries: Sequence[Entry], boards: Sequence[Board]) -> Iterator[PageItem | None]:
+    yield readable_against_used(entries, boards)
+    yield from sweep_tables(entries)
+    for entry in entries:
+        for sweep in entry.sweeps:
+            yield Section(sweep_title(entry, sweep), list(sweep_blocks(entry, sweep)))
 
 
 def _shown(grids: Sequence[TransferGrid], boards: Sequence[Board]) -> Iterator[TransferGrid]:

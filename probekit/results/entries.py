@@ -5,9 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from probekit.models.folder import CONFIG
+from probekit.models.identity import EncoderRecord
+from probekit.results import behaviour_folder, interventions_folder
+from probekit.results.behaviour import Behaviour
 from probekit.results.folder import INDEX, Findings, other_test_folders
+from probekit.results.interventions import InterventionsRecord
 from probekit.results.runs import ResultsSource, Run, open_results, runs_of
 from probekit.results.statistics import Average
 from probekit.results.study_index import (
@@ -23,6 +28,20 @@ from probekit.results.study_index import (
 from probekit.runtime.errors import InputError
 
 _log = logging.getLogger(__name__)
+_OF_SENTENCE_VECTOR = {"sentence_vector", "sentence_steps"}  # settings that bear on no word
+
+Source = ResultsSource | Behaviour | InterventionsRecord
+
+
+class Scored(NamedTuple):
+    name: str  # of the set of pairs
+    behaviour: Behaviour
+
+
+class Sweep(NamedTuple):
+    name: str | None  # in a study, that of its section
+    corpus: str | None  # and of the corpus that its edits were fitted on
+    record: InterventionsRecord
 
 
 @dataclass(eq=False)
@@ -36,6 +55,8 @@ class Entry:
     origin: Path | None  # None for results that were never saved
     transfers: list[Run] = field(default_factory=list)  # the same probes, on further test sets
     checkpoint: CheckpointRecord | None = None
+    scores: list[Scored] = field(default_factory=list)  # on minimal pairs
+    sweeps: list[Sweep] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -44,6 +65,20 @@ class Entry:
     @property
     def grounds(self) -> set[tuple[object, ...]]:
         return {run.ground for run in (*self.runs, *self.transfers)}
+
+    @property
+    def has_several_seeds(self) -> bool:
+        seeds = Counter((run.corpus, run.ground) for run in self.runs)
+        return len(self.nli) > 1 or any(count > 1 for count in seeds.values())
+
+    @property
+    def encoders(self) -> list[EncoderRecord]:
+        """The encoder, as each of its results describes it."""
+        return [
+            *(run.record.encoder for run in self.runs),
+            *(scored.behaviour.record.encoder for scored in self.scores),
+            *(sweep.record.encoder for sweep in self.sweeps),
+        ]
 
     def nli_accuracy(self, split: str = "test") -> Average | None:
         """Return the seeds' accuracy on "train", "dev" or "test", if it was measured."""
@@ -63,16 +98,23 @@ class Gathered:
         return [failure for study in self.studies for failure in study.failures]
 
 
-def gather(sources: Sequence[ResultsSource]) -> Gathered:
+def gather(sources: Sequence[Source]) -> Gathered:
     """Read folders and results, and list their encoders in order, each twin after its own."""
     found = Gathered()
     loose: list[Entry] = []
+    behaviour: list[tuple[Behaviour | InterventionsRecord, Path | None]] = []
     distinct = {s.resolve() if isinstance(s, Path) else id(s): s for s in sources}
     for source in distinct.values():
         if isinstance(source, Findings):
             _merge(_read_results(source, found), loose)
+        elif not isinstance(source, Path):
+            behaviour.append((source, None))
         elif (source / STUDY_INDEX).is_file():
             _add_study(source, found)
+        elif behaviour_folder.holds_scores(source):
+            behaviour.append((_read_scores(source, found), source))
+        elif interventions_folder.holds_interventions(source):
+            behaviour.append((_read_sweep(source, found), source))
         elif (source / INDEX).is_file():
             _merge(_read_results(source, found), loose)
         elif (source / CONFIG).is_file():
@@ -80,9 +122,11 @@ def gather(sources: Sequence[ResultsSource]) -> Gathered:
         else:
             raise InputError(
                 f"{source} is not a folder with a {STUDY_INDEX}, {INDEX} or {CONFIG}. "
-                "Name one that `run`, `probe` or `train nli` has finished."
+                "Name one that `run`, `probe`, `score`, `intervene` or `train nli` has finished."
             )
     found.entries += loose
+    for content, origin in behaviour:
+        _add_behaviour(content, origin, found.entries)
     _tell_apart(found.entries)
     _tell_series_apart(found.entries)
     order = list(dict.fromkeys(entry.label for entry in found.entries))
@@ -107,7 +151,51 @@ def _add_study(folder: Path, found: Gathered) -> None:
         entry = Entry(
             encoder.label, encoder.untrained, nli, runs, folder, transfers, encoder.checkpoint
         )
+        for each in encoder.scores:
+            entry.scores.append(Scored(each.name, _read_scores(folder / each.folder, found)))
+        for each in encoder.interventions:
+            record = _read_sweep(folder / each.folder, found)
+            entry.sweeps.append(Sweep(each.name, each.corpus, record))
         found.entries.append(entry)
+
+
+def _read_scores(path: Path, found: Gathered) -> Behaviour:
+    found.files += _files_of(path, behaviour_folder.FILES)
+    return behaviour_folder.read_scores(path)
+
+
+def _read_sweep(path: Path, found: Gathered) -> InterventionsRecord:
+    found.files += _files_of(path, interventions_folder.FILES)
+    return interventions_folder.read_folder(path)
+
+
+def _files_of(path: Path, names: Sequence[str]) -> list[Path]:
+    folder = path.parent if path.name == INDEX else path
+    return [folder.absolute() / name for name in names]
+
+
+def _add_behaviour(
+    content: Behaviour | InterventionsRecord, origin: Path | None, entries: list[Entry]
+) -> None:
+    """Scores and edits join the row of the same encoder, if there is one."""
+    encoder = content.record.encoder if isinstance(content, Behaviour) else content.encoder
+    is_probe = isinstance(content, Behaviour) and content.record.probe
+    ignored = set() if is_probe else _OF_SENTENCE_VECTOR
+
+    def is_same(entry: Entry) -> bool:
+        return any(ignored.issuperset(own.differences(encoder)) for own in entry.encoders)
+
+    entry = next(filter(is_same, entries), None)
+    if entry is None:
+        untrained = bool(encoder.settings.get("untrained"))
+        label = encoder.name.removeprefix("untrained ") if untrained else encoder.name
+        entry = Entry(label, untrained, [], [], origin)
+        entries.append(entry)
+    if isinstance(content, Behaviour):
+        files = content.record.pairs.files
+        entry.scores.append(Scored(files[0] if len(files) == 1 else "the pairs", content))
+    else:
+        entry.sweeps.append(Sweep(None, None, content))
 
 
 def _add_model(folder: Path, found: Gathered) -> None:

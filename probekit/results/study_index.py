@@ -50,6 +50,14 @@ class ListedTransfer(Record):
     folder: str  # within the study's
 
 
+class ListedBehaviour(Record):
+    """Scores on minimal pairs, or a sweep of edits."""
+
+    name: str  # of the section that asked for it
+    corpus: str | None  # that an edit was fitted on
+    folder: str  # within the study's
+
+
 class CheckpointRecord(Record):
     """A place along one model's training."""
 
@@ -66,6 +74,8 @@ class StudyEncoder(Record):
     results: list[ListedResults]  # for each corpus, task and seed
     transfers: list[ListedTransfer] = Field(default_factory=list)  # and for each further test set
     checkpoint: CheckpointRecord | None = None
+    scores: list[ListedBehaviour] = Field(default_factory=list)
+    interventions: list[ListedBehaviour] = Field(default_factory=list)
 
     @property
     def name(self) -> str:

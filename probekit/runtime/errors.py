@@ -44,9 +44,9 @@ def argument(name: str, value: object = None) -> str:
 
 
 @contextmanager
-def on_command_line() -> Iterator[None]:
-    """Within this, messages spell arguments as flags."""
-    token = _ON_COMMAND_LINE.set(True)
+def on_command_line(*, flags: bool = True) -> Iterator[None]:
+    """Within this, messages spell arguments as flags or, for a study's file, as keys again."""
+    token = _ON_COMMAND_LINE.set(flags)
     try:
         yield
     finally:

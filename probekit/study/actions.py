@@ -9,14 +9,16 @@ from typing import Any
 
 from probekit.api.annotate import write_conllu
 from probekit.api.extract import extract
+from probekit.api.intervene import intervene
 from probekit.api.probe import probe
+from probekit.api.score import score
 from probekit.api.train_nli import train_nli
 from probekit.api.train_skipthoughts import train_skipthoughts
 from probekit.encoders.loading import load_frozen
 from probekit.models.folder import ModelFolder
 from probekit.runtime.archives import choose_split
 from probekit.runtime.devices import choose_device
-from probekit.runtime.errors import InputError
+from probekit.runtime.errors import InputError, on_command_line
 from probekit.runtime.outputs import atomic_file
 from probekit.text.corpus import Corpus, draw
 from probekit.text.readers.snli import read_pair_records
@@ -73,9 +75,21 @@ def _probe(folder: Path, **options: Any) -> None:
     probe(output=folder, force=True, **options)
 
 
+def _score(folder: Path, **options: Any) -> None:
+    with on_command_line(flags=False):
+        score(output=folder, force=True, **options)
+
+
+def _intervene(folder: Path, **options: Any) -> None:
+    with on_command_line(flags=False):
+        intervene(output=folder, force=True, **options)
+
+
 TAG = Action("tag_corpus", "tag", "corpora", _tag)
 DRAW_PAIRS = Action("sample_pairs", "draw", "pairs", _draw_pairs)
 TRAIN_NLI = Action("train_on_pairs", "train", "models", _train_nli)
 TRAIN_SKIPTHOUGHTS = Action("train_on_text", "train", "models", _train_skipthoughts)
 EXTRACT = Action("extract_states", "extract", "states", _extract)
 PROBE = Action("probe_states", "probe", "results", _probe)
+SCORE = Action("score_pairs", "score", "scores", _score)
+INTERVENE = Action("sweep_edits", "edit", "interventions", _intervene)

@@ -3,17 +3,18 @@
 import os
 import reprlib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from probekit.analysis.settings import ProbeSettings
 from probekit.results.records import LOOKUP
-from probekit.runtime.errors import InputError, check_choice
+from probekit.runtime.errors import InputError, check_choice, on_command_line
 from probekit.runtime.paths import PathLike, input_path
 from probekit.runtime.seeds import check_seed
 from probekit.runtime.textfiles import read_lines
+from probekit.study.behaviour import BehaviourReader, InterventionSetup, ScoresSetup
 from probekit.study.corpora import CorpusMatrix, CorpusSetup, read_corpus, read_matrix, read_tasks
 from probekit.study.encoders import EncoderSetup, read_encoders, read_nli
 from probekit.study.inputs import InputFinder
@@ -26,6 +27,8 @@ from probekit.study.sections import (
     schema_of,
     within,
 )
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,8 @@ class Study:
     corpora: dict[str, CorpusSetup]
     matrix: CorpusMatrix
     encoders: dict[str, EncoderSetup]  # by label; each checkpoint is one
+    scores: dict[str, ScoresSetup]
+    interventions: dict[str, InterventionSetup]
 
 
 def read_study(study: PathLike | Mapping[str, Any]) -> Study:
@@ -69,7 +74,8 @@ def _parse(content: Mapping[str, Any], *, file: Path | None) -> Study:
         top = read_section(TopSection, content)
         _check_seeds(top.seeds)
         tasks = read_tasks(top.tasks, finder)
-        if not top.encoders or (not top.corpora and top.nli is None):
+        has_work = top.corpora or top.nli is not None or top.scores or top.interventions
+        if not top.encoders or not has_work:
             raise InputError("there is nothing to do. Add [encoders.NAME] and [corpora.NAME].")
     with within(f"{place}, [probe]"):
         probe = check_section(top.probe, schema_of(ProbeSettings))
@@ -80,6 +86,8 @@ def _parse(content: Mapping[str, Any], *, file: Path | None) -> Study:
     for name, section in top.corpora.items():
         with within(f"{place}, [corpora.{name}]"):
             corpora[name] = read_corpus(section, tasks, finder)
+            if not corpora[name].tasks and not top.interventions:
+                raise InputError("`tasks` is empty, so there is nothing to probe. Name a task.")
     with within(f"{place}, [matrix]"):
         matrix = CorpusMatrix() if top.matrix is None else read_matrix(top.matrix, corpora)
     encoders: dict[str, EncoderSetup] = {}
@@ -91,6 +99,13 @@ def _parse(content: Mapping[str, Any], *, file: Path | None) -> Study:
             encoders |= found
     with within(place):
         _check_references(top.baseline, encoders)
+    reader = BehaviourReader(
+        finder=finder, seeds=top.seeds, corpora=corpora, encoders=encoders, nli=nli
+    )
+    scores = _read_named(place, "scores", top.scores, reader.read_scores)
+    interventions = _read_named(
+        place, "interventions", top.interventions, reader.read_interventions
+    )
     default_title = "Study" if file is None else file.stem
     return Study(
         file=file,
@@ -101,7 +116,24 @@ def _parse(content: Mapping[str, Any], *, file: Path | None) -> Study:
         corpora=corpora,
         matrix=matrix,
         encoders=encoders,
+        scores=scores,
+        interventions=interventions,
     )
+
+
+def _read_named(
+    place: str, table: str, sections: Mapping[str, Any], read: Callable[[Any], T]
+) -> dict[str, T]:
+    setups = {}
+    for name, section in sections.items():
+        if not isinstance(section, Mapping):
+            raise InputError(
+                f"{place}, [{table}]: the key {name} needs a table with a name of your choice. "
+                f"Write [{table}.NAME] above it."
+            )
+        with within(f"{place}, [{table}.{name}]"), on_command_line(flags=False):
+            setups[name] = read(section)
+    return setups
 
 
 def _check_seeds(seeds: list[int]) -> None:

@@ -57,6 +57,8 @@ def other_test_split(name: str) -> str:
 
 def read_tasks(given: Sequence[Any], finder: InputFinder) -> Tasks:
     """Find the tasks. From Python, one may be an object."""
+    if not given:  # a corpus may serve only to fit edits on
+        return {}
     ProbeRequest.of(tasks=given)  # which refuses what is neither
     found = [finder.task(t) if isinstance(t, str) else ObjectInput.unique(t) for t in given]
     names = [task.name for task in load_tasks([task.value for task in found])]

@@ -9,6 +9,7 @@ from probekit.results.study_index import (
     STUDY_FORMAT,
     STUDY_VERSION,
     Failure,
+    ListedBehaviour,
     ListedResults,
     ListedTransfer,
     NLIScores,
@@ -18,7 +19,7 @@ from probekit.results.study_index import (
 )
 from probekit.study.config import Study
 from probekit.study.corpora import CorpusSetup
-from probekit.study.plan import Plan, PlannedEncoder, PlannedProbe
+from probekit.study.plan import Plan, PlannedBehaviour, PlannedEncoder, PlannedProbe
 from probekit.study.steps import Step
 
 
@@ -56,6 +57,8 @@ def _list_encoder(encoder: PlannedEncoder) -> StudyEncoder:
         results=[_list_results(probe) for probe in finished],
         transfers=[transfer for probe in finished for transfer in _list_transfers(probe)],
         checkpoint=encoder.checkpoint,
+        scores=[_list_behaviour(each) for each in encoder.scores if each.step.done()],
+        interventions=[_list_behaviour(each) for each in encoder.interventions if each.step.done()],
     )
 
 
@@ -73,6 +76,11 @@ def _nli_scores(encoder: PlannedEncoder) -> list[NLIScores]:
 def _list_results(probe: PlannedProbe) -> ListedResults:
     folder = probe.step.folder.relative_to(probe.step.root)
     return ListedResults(corpus=probe.corpus, folder=folder.as_posix())
+
+
+def _list_behaviour(planned: PlannedBehaviour) -> ListedBehaviour:
+    folder = planned.step.folder.relative_to(planned.step.root)
+    return ListedBehaviour(name=planned.name, corpus=planned.corpus, folder=folder.as_posix())
 
 
 def _list_transfers(probe: PlannedProbe) -> list[ListedTransfer]:

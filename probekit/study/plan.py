@@ -4,6 +4,7 @@ The names and values of a step's arguments go into its cache key, and tests/stud
 them. So a new argument is given to a step only if the study file names it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from probekit.results.study_index import CheckpointRecord
 from probekit.runtime.paths import file_name
 from probekit.study import actions
 from probekit.study.actions import Action
+from probekit.study.behaviour import InterventionSetup, ScoresSetup, sections_for
 from probekit.study.checkpoints import checkpoint_label
 from probekit.study.commits import Commits
 from probekit.study.config import Study
@@ -24,7 +26,8 @@ from probekit.study.sections import TableValues, omit, pick
 from probekit.study.steps import Step
 
 _OUTLIVE_VERSIONS = ("models", "pairs")  # a newer probekit takes every other kind of step again
-_END_PRODUCTS = ("models", "results")  # every other kind is made only for a step that needs it
+# Every other kind is made only for a step that needs it.
+_END_PRODUCTS = ("models", "results", "scores", "interventions")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,15 @@ class PlannedProbe:
     other_tests: tuple[str, ...]  # the further test sets and corpora that it is scored on
 
 
+@dataclass(frozen=True)
+class PlannedBehaviour:
+    """Scores on minimal pairs, or one edit's sweep."""
+
+    step: Step
+    name: str  # of its section
+    corpus: str | None = None  # that the edit is fitted on
+
+
 @dataclass(kw_only=True)
 class PlannedEncoder:
     """A row of the report: the steps, over all seeds, whose products go into it."""
@@ -45,6 +57,8 @@ class PlannedEncoder:
     checkpoint: CheckpointRecord | None = None
     classifiers: list[Step | Input] = field(default_factory=list)  # which have an NLI accuracy
     probes: list[PlannedProbe] = field(default_factory=list)
+    scores: list[PlannedBehaviour] = field(default_factory=list)
+    interventions: list[PlannedBehaviour] = field(default_factory=list)
 
     def add_probes(self, probes: list[PlannedProbe]) -> None:
         self.probes += [probe for probe in probes if probe not in self.probes]
@@ -110,10 +124,43 @@ class Plan:
             classifier = source if setup.frozen is None else self._freeze(run, seed)
             if not isinstance(classifier, ObjectInput) and classifier not in own.classifiers:
                 own.classifiers.append(classifier)
-            if setup.twin and self._study.corpora:
+            scored = sections_for(self._study.scores, label, seed)
+            own.scores += [self._score(run, *section) for section in scored.items()]
+            with_twin = {name: section for name, section in scored.items() if section.twin}
+            if setup.twin and (self._study.corpora or with_twin):
                 untrained = self._twin(run, seed)
                 twin.add_probes(self._probe(untrained, untrained))
-        return [own, twin] if twin.probes else [own]
+                twin.scores += [self._score(untrained, *section) for section in with_twin.items()]
+            for name, section in sections_for(self._study.interventions, label, seed).items():
+                own.interventions += self._intervene(run, classifier, name, section)
+        return [own, twin] if twin.probes or twin.scores else [own]
+
+    def _score(self, run: _Run, name: str, section: ScoresSetup) -> PlannedBehaviour:
+        arguments = {**run.arguments, **section.arguments, "seed": section.seed}
+        title = f"{run.title} on {name}"
+        step = self._add(actions.SCORE, title, arguments, device=self._device, **run.setup.batching)
+        return PlannedBehaviour(step, name)
+
+    def _intervene(
+        self,
+        run: _Run,
+        classifier: Step | Input | ObjectInput,
+        name: str,
+        section: InterventionSetup,
+    ) -> Iterator[PlannedBehaviour]:
+        """A classifier's folder knows the encoder beneath it, unless that is a Python object."""
+        model = run.arguments
+        if "nli" in section.arguments:
+            model = {"encoder": classifier}
+            if isinstance(run.arguments["encoder"], ObjectInput):
+                model = {"encoder": run.arguments["encoder"], "model": classifier}
+        corpus = self._tagged[section.corpus, "train"]
+        for edit in section.edits:
+            own = {"corpus": corpus, "edit": edit, "seed": section.seed}
+            arguments = {**model, **section.arguments, **own}
+            title = f"{run.title}, {name}: {edit}"
+            step = self._add(actions.INTERVENE, title, arguments, device=self._device)
+            yield PlannedBehaviour(step, name, section.corpus)
 
     def _plan_transfer(self, label: str, setup: EncoderSetup, fitted_on: str) -> PlannedEncoder:
         """Apply the probes of the encoder ``fitted_on`` to the states of the encoder ``label``."""
@@ -196,6 +243,8 @@ class Plan:
             title = f"{scored.title} as {fitted.title}"
         probes = []
         for name, corpus in self._study.corpora.items():
+            if not corpus.tasks:
+                continue
             arguments = {**settings, "train": self._extract(fitted, name, "train")}
             tests = self._tests(fitted, scored, name)
             if tests:

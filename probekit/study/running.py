@@ -31,7 +31,7 @@ def run_study(
     device: str = defaults.DEVICE,
     force: bool = False,
 ) -> Report:
-    """Train, extract, probe and report, as far as that is not yet done in the folder ``output``.
+    """Train, probe, score, edit and report, as far as that is not yet done in ``output``.
 
     ``study`` is a TOML file, or a dictionary with the same keys, in which an encoder or a task may
     be an object. A step that fails is listed in the report's ``failures``, and stops only those

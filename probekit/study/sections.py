@@ -15,6 +15,7 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveInt, TypeAdapter, ValidationError
 
+from probekit.analysis.interventions.settings import InterventionSettings
 from probekit.analysis.settings import DEFAULTS
 from probekit.runtime.errors import InputError, check_choice, unknown_name
 from probekit.study.inputs import Input
@@ -22,6 +23,8 @@ from probekit.text.spacy_models import DEFAULT_MODEL
 
 Schema = dict[str, Any]  # each key's type
 TableValues = dict[str, Any]  # only the keys that were given, so a default is in no cache key
+GivenPairs = str | list[str] | list[list[str]]  # files, or else each pair's two sentences
+Names = str | list[str] | None
 
 T = TypeVar("T")
 
@@ -42,6 +45,8 @@ class TopSection:
     matrix: dict[str, Any] | None = None
     nli: dict[str, Any] | None = None
     encoders: dict[str, Any]
+    scores: dict[str, Any] = field(default_factory=dict)
+    interventions: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +94,48 @@ class EncoderSection:
     frozen: bool | dict[str, Any] = False
     twin: bool | None = None  # by default, if it has one
     transfer_from: str | None = None  # the encoder whose probes are also to read this one
+
+
+@dataclass(frozen=True, kw_only=True)
+class BehaviourSection:
+    """What ``[scores.NAME]`` and ``[interventions.NAME]`` have in common."""
+
+    encoders: list[str] | None = None  # by default, all
+    seed: int | None = None  # by default, the study's first
+    sample: PositiveInt | None = None
+    paradigms: Names = None
+    phenomena: Names = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoresSection(BehaviourSection):
+    """``[scores.NAME]``."""
+
+    pairs: GivenPairs
+    method: Names = None
+    columns: Names = None
+    twin: bool = True  # whether to score the twins that the study has
+
+
+@dataclass(frozen=True, kw_only=True)
+class InterventionSection(BehaviourSection):
+    """``[interventions.NAME]``."""
+
+    corpus: str | None = None  # of the study; needed if it has several
+    tasks: list[Any] | None = None  # by default, those of the corpus
+    edit: str | list[str] = InterventionSettings.edit
+    tags: Names = None
+    where: str | None = None
+    layers: list[str | int] | None = None
+    other_task: Any = None
+    draws: int = InterventionSettings.draws
+    by: Names = None
+    pairs: GivenPairs | None = None
+    text: Names = None
+    nli: str | Literal[True] | None = None  # true for the ``test`` of [nli]
+    method: str | None = None
+    test_words: PositiveInt | None = None
+    labels: list[str] | None = None
 
 
 def schema_of(*models: type[Any]) -> Schema:

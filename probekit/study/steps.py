@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from probekit.models import folder as model_folder
+from probekit.results import behaviour_folder, interventions_folder
 from probekit.results import folder as results_folder
 from probekit.runtime.errors import InputError
 from probekit.runtime.outputs import locked
@@ -27,6 +28,10 @@ from probekit.study.snapshots import Snapshot, Stamps, differing, hash_files, ha
 # whole, or else a folder of several.
 _PRODUCTS = {"corpora": "[!.]*.conllu", "pairs": "[!.]*.jsonl", "states": "[!.]*.h5"}
 _IS_WHOLE = {"models": model_folder.is_whole, "results": results_folder.is_whole}
+_READERS: dict[str, Callable[[Path], object]] = {  # of folders that are whole if they can be read
+    "scores": behaviour_folder.read_scores,
+    "interventions": interventions_folder.read_folder,
+}
 _MODEL_FILES = (model_folder.CONFIG, "metrics.json", "weights.safetensors")
 _LOCK = ".lock"
 _UNCHECKED = ".unchecked"  # is there from a step's start until its inputs prove to be unchanged
@@ -90,6 +95,8 @@ class Step:
             return False
         if self.kind in _IS_WHOLE:
             return _IS_WHOLE[self.kind](self.folder)
+        if self.kind in _READERS:
+            return _can_read(_READERS[self.kind], self.folder)
         return self._product() is not None
 
     def ancestors(self) -> Iterator["Step"]:
@@ -188,6 +195,14 @@ class Step:
 
     def _path(self) -> str:
         return str(self.folder if self.kind == "models" else self._product())
+
+
+def _can_read(read: Callable[[Path], object], folder: Path) -> bool:
+    try:
+        read(folder)
+    except InputError:
+        return False
+    return True
 
 
 def _replace(
