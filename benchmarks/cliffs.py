@@ -5,8 +5,9 @@
 l1: the first --dims raw columns are moved until each mean is a hundred times its spread, which
 makes them nearly collinear. The two commonest tags and the rest are fitted with L1 at C = 1, beside
 liblinear, which takes minutes on all columns. softmax: C is 10, 100 and 1000 on the standardised
-states, beside LogisticRegressionCV. The exit code is 1 if probekit is the slower, or its objective
-is above the peer's.
+states, beside LogisticRegressionCV. At its default tolerance that stops far from the optimum, so it
+is timed again at one that brings it near. The exit code is 1 if probekit is ever the slower, or its
+objective is above the peer's.
 """
 
 import sys
@@ -19,6 +20,7 @@ from setting import BROERE_GRID, load_problem, problem_parser
 TARGET = 1
 MEAN = 100  # in standard deviations
 HIGH_CS = [10.0, 100.0, 1000.0]
+TIGHT = 1e-6
 
 
 def collinear_l1(arguments):
@@ -34,7 +36,9 @@ def collinear_l1(arguments):
 
 def softmax_at_high_C(arguments):
     arguments.raw = False
-    return softmax.compare(*softmax.load_common_tags(arguments), HIGH_CS, TARGET)
+    case = *softmax.load_common_tags(arguments), HIGH_CS, TARGET
+    met = [softmax.compare(*case, tol) for tol in (softmax.DEFAULT_TOLERANCE, TIGHT)]
+    return all(met)
 
 
 def main():

@@ -3,12 +3,14 @@
     python benchmarks/softmax.py states.h5 LAYER --task pos [--words N] [--Cs 0.01,0.1,1]
 
 probekit searches as `probe --probe softmax` does, but without widening. The peer runs lbfgs until
-its own default tolerance is met, with its folds on both cores. Both refit their best C. The exit
-code is 1 if the speed-up misses its target, or the refit's objective is above the peer's.
+its own default tolerance is met, with its folds on both cores. Both refit their best C, and neither
+is timed while it starts its threads or processes. The exit code is 1 if the speed-up misses its
+target, or the refit's objective is above the peer's.
 """
 
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import torch
@@ -23,6 +25,7 @@ from probekit.runtime.memory import MemoryLimit
 
 TARGET = 10
 TARGET_EXCESS = 1e-4
+DEFAULT_TOLERANCE = LogisticRegressionCV().tol
 
 
 def ours(x, y, folds, Cs):
@@ -41,12 +44,12 @@ def ours(x, y, folds, Cs):
     return [t.mean for t in fitted.trials], fitted.best.setting.C, model.coef, model.intercept
 
 
-def peer(x, y, folds, Cs):
+def peer(x, y, folds, Cs, tol):
     model = LogisticRegressionCV(
         Cs=Cs, cv=folds, scoring="accuracy", max_iter=10_000, n_jobs=CORES, l1_ratios=(0,)
     )
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        model.set_params(use_legacy_attributes=False).fit(x, y)
+        model.set_params(tol=tol, use_legacy_attributes=False).fit(x, y)
     return model.scores_.mean(0).ravel(), float(model.C_), model.coef_, model.intercept_
 
 
@@ -56,12 +59,15 @@ def objective(x, y, C, coef, intercept):
     return C * losses.sum() + (coef**2).sum() / 2
 
 
-def compare(x, y, folds, Cs, target):
+def compare(x, y, folds, Cs, target, tol=DEFAULT_TOLERANCE):
     """Print both sides' times and results, and tell whether the targets are met."""
-    print(f"{len(x):,} words x {x.shape[1]}, {y.max() + 1} tags, C in {Cs}", flush=True)
+    print(
+        f"{len(x):,} words x {x.shape[1]}, {y.max() + 1} tags, C in {Cs}, tol {tol:g}", flush=True
+    )
     times = []
     refits = []
-    for name, search in ("probekit", ours), ("LogisticRegressionCV", peer):
+    for name, search in ("probekit", ours), ("LogisticRegressionCV", partial(peer, tol=tol)):
+        search(x[:, :2], y, folds, Cs[:1])  # to warm up
         seconds, (accuracies, *refit) = timed(search, x, y, folds, Cs)
         scores = " ".join(f"{100 * accuracy:.2f}" for accuracy in accuracies)
         print(f"{name:<21}{seconds:8.2f} s, accuracies {scores}, C = {refit[0]:g}", flush=True)

@@ -18,7 +18,7 @@ _MOST_SUPPORT = 100
 
 
 class Experiment:
-    """Making one checks the task and the features. ``fit`` then fills in the ``outcomes``.
+    """Making one checks the task and the features. ``add`` then fills in the ``outcomes``.
 
     The ``candidates`` are the feature sets under study, and each is held against the ``baselines``.
     """
@@ -47,12 +47,12 @@ class Experiment:
         names = beyond_baselines or self.candidates
         return max(names, key=lambda name: self.outcomes[name].record.cv_mean or 0.0)
 
-    def fit(self, feature_set: str) -> None:
-        """Fit one feature set's probe. The ``outcomes`` keep their order, whatever that of fits."""
+    def add(self, feature_set: str, outcome: ProbeOutcome) -> None:
+        """Take one feature set's probe. The ``outcomes`` keep their order, whenever it comes."""
         task = self.task
         if task.shared_baseline not in self.outcomes:
             self.outcomes[task.shared_baseline] = task.fit_shared_baseline()
-        found = {**self.outcomes, feature_set: task.fit(feature_set)}
+        found = {**self.outcomes, feature_set: outcome}
         names = task.shared_baseline, *self.feature_sets
         self.outcomes = {name: found[name] for name in names if name in found}
 

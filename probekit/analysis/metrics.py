@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from probekit.analysis.splits import Sample
 from probekit.results.records import Metrics
@@ -32,6 +31,8 @@ def auroc_metrics(test: Sample, classes: Labels, margins: Margins, seed: int) ->
     """Give the AUROC, if there are two classes and the test examples have both and no other."""
     if len(classes) != 2 or not np.array_equal(test.classes, classes):
         return Metrics()
+    from scipy.sparse import csr_array  # slow to import
+
     positive = test.labels == classes[1]
     ranks = _merged_ranks(margins, positive)
     names, group_of = np.unique(test.groups, return_inverse=True)

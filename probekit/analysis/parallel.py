@@ -6,9 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
-from scipy.stats import spearmanr
 
 from probekit.runtime.errors import InputError
 
@@ -30,6 +27,8 @@ def translation_groups(corpora: Sequence[ParallelCorpus]) -> list[NDArray[np.int
     So do sentences that are equal in any one corpus. The numbers do not depend on the order of
     the corpora. Corpora that do not match sentence for sentence are refused.
     """
+    from scipy.sparse import coo_matrix, csgraph  # slow to import
+
     orders = _matching_orders(corpora)
     matched = [[c.texts[n] for n in order] for c, order in zip(corpora, orders, strict=True)]
     for corpus, texts in zip(corpora[1:], matched[1:], strict=True):
@@ -39,7 +38,7 @@ def translation_groups(corpora: Sequence[ParallelCorpus]) -> list[NDArray[np.int
     sentences = np.tile(np.arange(count), len(corpora))
     first_equals = np.concatenate(list(map(_first_equals, matched)))
     links = coo_matrix((np.ones(len(sentences)), (sentences, first_equals)), shape=(count, count))
-    _, groups = connected_components(links, directed=False)
+    _, groups = csgraph.connected_components(links, directed=False)
     return [groups[np.argsort(order)].astype(np.intp) for order in orders]
 
 
@@ -72,6 +71,8 @@ def _check_lengths(name: str, texts: Sequence[str], other: str, others: Sequence
     lengths = [list(map(len, each)) for each in (texts, others)]
     if len(texts) < _ENOUGH_SENTENCES or any(len(set(each)) == 1 for each in lengths):
         return
+    from scipy.stats import spearmanr  # slow to import
+
     correlation = spearmanr(*lengths).statistic
     if correlation < _LEAST_CORRELATION:
         raise InputError(

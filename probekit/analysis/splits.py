@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold
 
 from probekit.analysis.task import SPAN_UNITS, Examples, ExampleUnit, Task
 from probekit.probes.matrix import Rows
@@ -164,8 +163,11 @@ class Sample:
         return [" | ".join(" ".join(forms[start:stop]) for start, stop in own) for own in spans]
 
     def folds(self, count: int, seed: int) -> list[tuple[Rows, Rows]]:
-        splitter = GroupKFold(count, shuffle=True, random_state=seed)
-        return list(splitter.split(self.labels, groups=self.groups))
+        """Return the folds of scikit-learn's shuffled ``GroupKFold``, which is slow to import."""
+        groups = self.groups
+        shuffled = np.random.RandomState(seed).permutation(np.unique(groups))
+        held_out = (np.isin(groups, part) for part in np.array_split(shuffled, count))
+        return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in held_out]
 
     def record(self) -> ExamplesRecord:
         labelled = len(np.unique(self.rows))

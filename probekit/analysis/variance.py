@@ -38,9 +38,10 @@ def _measure(split: Split, layer: str) -> VarianceRecord:
     for block in matrix.blocks():
         block -= centre
         far = np.sqrt(np.einsum("ij,ij->i", block, block)) > _FAR * usual_distance
-        everything.add(block)
+        everything.add(block[far])
         ordinary.add(block[~far] if far.any() else block)
         marks.append(far)
+    everything.merge(ordinary.rows, ordinary.mean, ordinary.squares)
     outliers = rows[np.concatenate(marks)]
 
     by_dimension = everything.squares

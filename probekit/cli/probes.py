@@ -1,6 +1,8 @@
 """The commands ``probe`` and ``predict``."""
 
+import gc
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -106,6 +108,7 @@ def probe(
 ) -> None:
     """Fit probes, and show each tag's error reduction over word baselines."""
     output = output or Path(f"{train.stem}-results")
+    _import_for_good("probekit.api.probe")
     results = probekit.probe(
         train,
         test,
@@ -186,3 +189,15 @@ def predict(
         force=force,
     )
     print(f"The guesses are in {output}", file=sys.stderr)
+
+
+def _import_for_good(module: str) -> None:
+    """Keep what it loads from the garbage collector, whose searches of it would take seconds."""
+    if module in sys.modules:
+        return
+    gc.disable()
+    try:
+        import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from probekit.probes.fits import Fits, Series, Setting, Solver, Weights, modelle
 from probekit.probes.linear import Linear
 from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.prepared import Preparations, Prepared
-from probekit.probes.reference import ReferenceSolver
 from probekit.probes.search import Trial, best_trial, search
 from probekit.probes.settings import Grid, Schedule
 from probekit.probes.tracker import Tracker
@@ -47,6 +47,7 @@ class Fitter:
     verbose: bool
     journal: Journal | None = None
     preparations: Preparations = field(default_factory=Preparations, compare=False)
+    cancelled: Event = field(default_factory=Event, compare=False)  # ends the searches under way
 
     def with_grid(self, **changes: Any) -> "Fitter":
         """Return a copy whose grid has these values."""
@@ -78,7 +79,7 @@ class Fitter:
         subject = self._subject(matrix, labels, folds)
         refitted = len(modelled(np.unique(labels)))
         with progress_bar(name, unit="fits", total=refitted, show=self.verbose, even=False) as bar:
-            tracker = Tracker(bar, self.journal, (subject,))
+            tracker = Tracker(bar, self.journal, (subject,), self.cancelled)
             solve = partial(_solve_once, solver, tracker)
             validation = CrossValidation(prepared.matrix, scaling, labels, folds, solve, score)
 
@@ -121,6 +122,8 @@ class Fitter:
         softmax = self.probe == "softmax"
         free = not self.grid.penalize_intercept
         if self.solver == "sklearn":
+            from probekit.probes.reference import ReferenceSolver  # slow to import
+
             return ReferenceSolver(matrix, scaling, labels, softmax=softmax, free_intercept=free)
         return BatchedSolver(
             matrix,

@@ -5,7 +5,7 @@ import os
 
 from probekit.probes.batched import MOST_CHAINS
 from probekit.probes.matrix import BLOCK_VALUES, FeatureMatrix
-from probekit.probes.solver.hessians import passes_between, pays_when_near
+from probekit.probes.solver.hessians import MOST_SOFTMAX_VALUES, passes_between, pays_when_near
 from probekit.probes.solver.history import steps_kept
 
 _ROW_INDICES = 160  # bytes: a row's place in the file, and sorting it into its group of folds
@@ -34,6 +34,8 @@ def to_search(matrix: FeatureMatrix, outputs: int, folds: int, Cs: int, *, softm
     work = max(batch * each, scores)
     if not softmax and pays_when_near(matrix.length, matrix.dim + 1):
         work = max(work, min(outputs, MOST_CHAINS) * (each + 2 * matrix.dim**2))  # for the refit
+    if softmax:
+        work += 2 * min(batch * (matrix.dim + 1) ** 2, MOST_SOFTMAX_VALUES)  # each class's Hessian
     values = work + solutions + 6 * matrix.dim**2  # a basis and Hessians, in float64
     return matrix.dtype.itemsize * values + _ROW_INDICES * matrix.length + _blocks(matrix)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from probekit.probes.fits import winners
 from probekit.probes.matrix import FeatureMatrix
@@ -41,7 +41,8 @@ class Linear:
         for rows, scores in zip(matrix.slices(matrix.length), blocks, strict=True):
             if scores.shape[1] < len(self.classes):
                 scores = np.pad(scores, [(0, 0), (1, 0)])
-            nats[rows] = -log_softmax(scores, axis=1)[np.arange(len(scores)), places[rows]]
+            log_probabilities = torch.from_numpy(scores).log_softmax(1).numpy()
+            nats[rows] = -log_probabilities[np.arange(len(scores)), places[rows]]
         nats -= np.log1p(-escape * (count - len(self.classes)))
         return np.asarray(np.where(known, nats / np.log(2), -np.log2(escape)))
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, softmax
+from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold, check_cv
@@ -19,7 +20,7 @@ from probekit.probes.fits import winners
 from probekit.probes.fitter import Fitter
 from probekit.probes.linear import linear_scores
 from probekit.probes.matrix import FeatureMatrix, Rows
-from probekit.probes.search import as_cv_results
+from probekit.probes.search import Trial
 from probekit.probes.settings import DEFAULT_CS, PROBES, SOLVERS, Grid
 from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
@@ -132,7 +133,7 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fitted = fitter.fit(FeatureMatrix.of_array(features), labels, folds)
         self.coef_ = fitted.model.coef
         self.intercept_ = fitted.model.intercept
-        self.cv_results_ = as_cv_results(fitted.trials)
+        self.cv_results_ = _as_cv_results(fitted.trials)
         self.best_index_ = fitted.trials.index(fitted.best)
         self.best_score_ = fitted.best.mean
         self.best_params_ = asdict(fitted.best.setting)
@@ -196,3 +197,18 @@ class LogisticProbeCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name, values, expected, allowed in rules:
             if np.ndim(values) != 1 or not len(values) or not all(map(allowed, values)):
                 raise InputError(f"{name} must be a non-empty list of {expected}, not {values!r}.")
+
+
+def _as_cv_results(trials: Sequence[Trial]) -> dict[str, Any]:
+    """Lay the trials out as ``GridSearchCV.cv_results_`` does."""
+    params = [asdict(trial.setting) for trial in trials]
+    scores = np.array([trial.accuracies for trial in trials])
+    return {
+        "params": params,
+        **{f"param_{name}": np.array([p[name] for p in params]) for name in params[0]},
+        **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
+        "mean_test_score": scores.mean(1),
+        "std_test_score": scores.std(1),
+        "rank_test_score": rankdata([-trial.merit for trial in trials], method="min"),
+        "converged": np.array([trial.converged for trial in trials]),
+    }

@@ -1,5 +1,6 @@
 """The work on a matrix that knows no label, and that all tasks on it can therefore share."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -55,8 +56,8 @@ class Prepared:
         return moments
 
 
-class Preparations:
-    """Prepares matrices. While it is ``sharing``, it keeps the latest for the next fit."""
+class Preparations(threading.local):
+    """Prepares matrices. While a thread is ``sharing``, it keeps the latest for its next fit."""
 
     def __init__(self) -> None:
         self._latest: dict[tuple[str, bool], Prepared] | None = None

@@ -22,17 +22,19 @@ class Spread:
         self.squares = np.zeros(dim)
 
     def add(self, block: NDArray[np.floating[Any]]) -> None:
-        """Merge the rows in, by the update of Chan, Golub and LeVeque (1983)."""
         step = max(16, _CACHED_VALUES // len(self.mean))
         for start in range(0, len(block), step):
             deviations = block[start : start + step].astype(np.float64)
             mean = deviations.mean(0)
             deviations -= mean
-            share = len(deviations) / (self.rows + len(deviations))
-            self.squares += np.einsum("ij,ij->j", deviations, deviations)
-            self.squares += self.rows * share * (mean - self.mean) ** 2
-            self.mean += share * (mean - self.mean)
-            self.rows += len(deviations)
+            self.merge(len(deviations), mean, np.einsum("ij,ij->j", deviations, deviations))
+
+    def merge(self, rows: int, mean: NDArray[np.float64], squares: NDArray[np.float64]) -> None:
+        """Take in the spread of further rows, by the update of Chan, Golub and LeVeque (1983)."""
+        share = rows / (self.rows + rows)
+        self.squares += squares + self.rows * share * (mean - self.mean) ** 2
+        self.mean += share * (mean - self.mean)
+        self.rows += rows
 
     def scale(self) -> NDArray[np.float64]:
         """Return the standard deviations, but 1 where rounding could explain all of one."""

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from probekit.probes.fits import Series, Setting
 from probekit.probes.settings import Grid
+from probekit.probes.solver.stopping import ROUGH
 
-_SLACK = 3e-2  # a fold's score holds still long before its objective does
 _CLOSE_SLACK = 2e-3
+_FEW_ROWS = 5000  # on which rough scores stray further, and tighter fits cost little
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,9 @@ def search(
     """
     penalties = tuple(dict.fromkeys(grid.penalties))
     weights = tuple(dict.fromkeys(grid.class_weights))
-    slack = _SLACK if can_be_rough and not grid.thorough else 0
+    slack = ROUGH if rows > _FEW_ROWS else _CLOSE_SLACK
+    if grid.thorough or not can_be_rough:
+        slack = 0
 
     def try_all(*values: float) -> list[Trial]:
         found = evaluate([Series(p, values, weights, slack) for p in penalties])
@@ -64,7 +65,7 @@ def search(
         if min(tried) < C < max(tried) or not (grid.thorough or _is_clear(trials, rows)):
             break
         trials += try_all(C * 10 if max(tried) == C else C / 10)
-    if slack and _is_close(trials, rows):
+    if slack > _CLOSE_SLACK and _is_close(trials, rows):
         leaders = [trial.setting for trial in _leaders(trials)]
         again = evaluate(
             [Series(s.penalty, (s.C,), (s.class_weight,), _CLOSE_SLACK) for s in leaders]
@@ -100,18 +101,3 @@ def _is_close(trials: Sequence[Trial], rows: int) -> bool:
 
 def _standard_error(trial: Trial, rows: int) -> float:
     return math.sqrt(trial.merit * (1 - trial.merit) / rows)
-
-
-def as_cv_results(trials: Sequence[Trial]) -> dict[str, Any]:
-    """Lay the trials out as ``GridSearchCV.cv_results_`` does."""
-    params = [asdict(trial.setting) for trial in trials]
-    scores = np.array([trial.accuracies for trial in trials])
-    return {
-        "params": params,
-        **{f"param_{name}": np.array([p[name] for p in params]) for name in params[0]},
-        **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
-        "mean_test_score": scores.mean(1),
-        "std_test_score": scores.std(1),
-        "rank_test_score": rankdata([-trial.merit for trial in trials], method="min"),
-        "converged": np.array([trial.converged for trial in trials]),
-    }

@@ -1,6 +1,8 @@
 """What a long fit reports to: a progress bar, and a journal to resume from."""
 
-from dataclasses import dataclass, replace
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import Any
 
 from probekit.runtime.journal import Arrays, Journal
@@ -11,6 +13,7 @@ class Tracker:
     bar: Any
     journal: Journal | None = None
     inputs: tuple[object, ...] = ()  # all that the work depends on
+    cancelled: Event = field(default_factory=Event)  # by another thread
 
     def within(self, *inputs: object) -> "Tracker":
         """Return the tracker of a part of the work, which also depends on these inputs."""
@@ -20,6 +23,9 @@ class Tracker:
         self.bar.total += outputs
 
     def advance(self, outputs: int) -> None:
+        """The solver calls this after every pass, so it is also where a cancelled fit ends."""
+        if self.cancelled.is_set():
+            raise CancelledError
         self.bar.update(outputs)
 
     def skip(self, outputs: int) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -37,16 +38,18 @@ class StoredRows:
             self._length, self.dim = file[name].shape
             self._dtype = file[name].dtype
         self._slab = max(1, _SLAB_VALUES // self.dim)
-        digest = hashlib.sha256()
+        digest = hashlib.sha1(
+            usedforsecurity=False
+        )  # on older processors, twice as fast as SHA-256
         kinds = []
         distinct = bytearray()
         seen: dict[bytes, int] = {}
-        for start, values in self._slabs():
+        for start, values in _read_ahead(self._slabs()):
             check(values, start)
             digest.update(values.data)
             if repetitive:
                 for row in values:
-                    key = hashlib.sha256(row).digest()
+                    key = hashlib.sha1(row, usedforsecurity=False).digest()
                     if key not in seen and len(distinct) <= _KEPT_BYTES:
                         distinct += row.tobytes()
                     kinds.append(seen.setdefault(key, len(seen)))
@@ -78,6 +81,15 @@ class StoredRows:
             with self._open() as file:
                 values = file[self._name][start : start + self._slab]
             yield start, values
+
+
+def _read_ahead(slabs: Iterator[tuple[int, Values]]) -> Iterator[tuple[int, Values]]:
+    """Yield each slab while another thread reads the next."""
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(next, slabs, None)
+        while slab := upcoming.result():
+            upcoming = reader.submit(next, slabs, None)
+            yield slab
 
 
 def _stretch_reader(dataset: h5py.Dataset) -> Callable[[int, int], Values]:

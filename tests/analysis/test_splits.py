@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.model_selection import GroupKFold
 
 import probekit
 from probekit.analysis.splits import Sample, Split
@@ -33,3 +34,11 @@ def test_folds_share_no_sentence_and_cover_every_word(split):
         train, test = ({split.texts[s] for s in sample.sentences[part]} for part in rows)
         assert not train & test
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(split.words))
+
+
+@pytest.mark.parametrize("seed", [0, 2**32 - 1])
+def test_the_folds_are_scikit_learns(split, seed):
+    sample = Sample.of(load_task("pos"), split.hold_out(seed)[0])
+    splitter = GroupKFold(3, shuffle=True, random_state=seed)
+    expected = list(splitter.split(sample.labels, groups=sample.groups))
+    np.testing.assert_equal(sample.folds(3, seed), expected)

@@ -12,7 +12,7 @@ from probekit.probes.batched import BatchedSolver
 from probekit.probes.solver import stopping
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def problem():
     random = np.random.default_rng(0)
     labels = random.choice(4, 1200, p=[0.55, 0.3, 0.1, 0.05])
@@ -36,15 +36,25 @@ def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("solver", ["batched", "sklearn"])
-def test_the_grid_agrees_with_grid_search_cv(problem, solver):
+@pytest.fixture(scope="module")
+def liblinears_search(problem):
     x, y, groups = problem
-    Cs, weights = [0.002, 0.02, 1.0], [None, "balanced"]
+    grid = {
+        "estimator__C": [0.002, 0.02, 1.0],
+        "estimator__class_weight": [None, "balanced"],
+        "estimator__l1_ratio": [1, 0],
+    }
+    return GridSearchCV(one_vs_rest(), grid, cv=GroupKFold(3)).fit(x, y, groups=groups)
+
+
+@pytest.mark.parametrize("solver", ["batched", "sklearn"])
+def test_the_grid_agrees_with_grid_search_cv(problem, liblinears_search, solver):
+    x, y, groups = problem
+    theirs = liblinears_search
+    Cs, weights, _ = theirs.param_grid.values()
     ours = LogisticProbeCV(
         penalties=["l1", "l2"], Cs=Cs, class_weights=weights, standardize=False, solver=solver
     ).fit(x, y, groups=groups)
-    grid = {"estimator__C": Cs, "estimator__class_weight": weights, "estimator__l1_ratio": [1, 0]}
-    theirs = GridSearchCV(one_vs_rest(), grid, cv=GroupKFold(3)).fit(x, y, groups=groups)
 
     assert [
         (p["C"], p["class_weight"], p["penalty"] == "l1") for p in ours.cv_results_["params"]

@@ -50,6 +50,19 @@ def test_only_a_close_race_is_run_again_more_tightly(lead, chosen):
     assert chosen == best_trial(search(evaluate, Grid(), 20_000)).setting.C
 
 
+@pytest.mark.parametrize(("rows", "slack"), [(1000, 0.002), (20_000, 0.03)])
+def test_the_folds_of_few_rows_are_solved_more_tightly(rows, slack):
+    asked = []
+
+    def evaluate(grid):
+        asked.extend(series.slack for series in grid)
+        settings = [setting for series in grid for setting in series.settings]
+        return {setting: Trial(setting, (setting.C / 2,), True) for setting in settings}
+
+    search(evaluate, Grid(Cs=[0.1, 1]), rows)
+    assert asked == [slack]
+
+
 def test_equal_scores_are_no_reason_to_widen():
     assert run(lambda C: 1.0) == ([0.01, 0.1, 1], 0.01)
 

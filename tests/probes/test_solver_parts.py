@@ -151,7 +151,20 @@ def test_a_hessian_from_every_row_is_exact():
         weights = (0.5 + 2.5 * positive) * repeats[:, 0]
         return binary_cross_entropy_with_logits(x @ v, positive, weights, reduction="sum")
 
-    torch.testing.assert_close(found[0], torch.autograd.functional.hessian(plain, w[0]))
+    torch.testing.assert_close(found[0, 0], torch.autograd.functional.hessian(plain, w[0]))
+
+
+def test_softmax_hessians_are_the_diagonal_blocks_of_the_whole():
+    _, (_, source) = word_vectors(with_kinds=False).split()
+    (design, x), w, weights = load(source), randn(2, 15), randn(2, 3).exp()
+    loss = Softmax(torch.arange(3).expand(2, 3), torch.arange(3), weights.T)
+    found = Problem(loss, [group(design, LABELS)], np.ones((1, 2), dtype=bool)).hessians(w, 10**9)
+
+    def plain(v):
+        return cross_entropy(x @ v.T, LABELS, weights[1], reduction="sum")
+
+    whole = torch.autograd.functional.hessian(plain, w[1].view(3, 5))
+    torch.testing.assert_close(found[1], torch.stack([whole[k, :, k] for k in range(3)]))
 
 
 @pytest.mark.parametrize("intercept_ridge", [0.0, 2.0])
@@ -181,7 +194,7 @@ def test_a_sample_of_the_rows_stands_for_all_of_them():
 
 def test_repeated_proximal_steps_reach_the_lasso():
     x, y, w, own = randn(60, 8), randn(60), randn(1, 8), hessians.Hessians(randn(1, 8))
-    own.renew((x.T @ x)[None], torch.zeros_like(w), torch.full_like(w[0], 0.1))
+    own.renew((x.T @ x)[None, None], torch.zeros_like(w), torch.full_like(w[0], 0.1))
     for _ in range(20):
         w = own.lasso(w, (w @ x.T - y) @ x, torch.full_like(w, 6.0), 0)
     expected = Lasso(6 / 60, fit_intercept=False, tol=1e-12).fit(x.numpy(), y.numpy()).coef_

@@ -27,8 +27,11 @@ class Design(Protocol):
     def radius(self) -> float:
         """No row is longer than this, without its constant."""
 
-    def sweep(self, w: Tensor, respond: Respond) -> Tensor:
-        """Return ``respond(X @ w.T).T @ X``. It responds to a tile of rows at a time, in cache."""
+    def sweep(self, w: Tensor, respond: Respond, *, by_output: bool = False) -> Tensor:
+        """Return ``respond(X @ w.T).T @ X``. It responds to a tile of rows at a time, in cache.
+
+        With ``by_output``, each output's scores lie together in memory, if that costs nothing.
+        """
 
 
 def load_design(
@@ -52,13 +55,15 @@ class DenseDesign:
     def radius(self) -> float:
         return self._table.radius
 
-    def weigh(self, w: Tensor, respond: Respond) -> Iterator[tuple[Tensor, Tensor]]:
-        """Yield blocks of rows, each with ``respond(X @ w.T)``."""
+    def scored_blocks(self, w: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """Yield each block's place, its rows x, and ``x @ w.T``."""
+        weights = w[:, :-1].T.contiguous().T
         for rows, x in self._table.blocks(w.dtype):
-            yield x, respond(inner_products(x, w[:, :-1]).add_(w[:, -1]), rows)
+            yield rows, x, inner_products(x, weights).add_(w[:, -1].contiguous())
 
-    def sweep(self, w: Tensor, respond: Respond) -> Tensor:
-        weights = w[:, :-1].T.contiguous().T  # the layout in which the product is fastest
+    def sweep(self, w: Tensor, respond: Respond, *, by_output: bool = False) -> Tensor:
+        # These are the layouts in which the products are fastest.
+        weights = w[:, :-1].contiguous() if by_output else w[:, :-1].T.contiguous().T
         intercepts = w[:, -1].contiguous()
         gradient = w.new_zeros(weights.shape)
         total = torch.zeros_like(intercepts)
@@ -66,7 +71,8 @@ class DenseDesign:
             for tile in _tiles(len(values), w):
                 x = values[tile]
                 rows = slice(block.start + tile.start, block.start + tile.stop)
-                slopes = respond(inner_products(x, weights).add_(intercepts), rows)
+                scores = inner_products(weights, x).T if by_output else inner_products(x, weights)
+                slopes = respond(scores.add_(intercepts), rows)
                 gradient += inner_products(slopes.T, x.T)
                 total += slopes.sum(0)
         return torch.cat([gradient, total[:, None]], dim=1)
@@ -110,7 +116,7 @@ class RepeatedDesign:
     def radius(self) -> float:
         return math.hypot(*(table.radius for *_, table in self._tables))
 
-    def sweep(self, w: Tensor, respond: Respond) -> Tensor:
+    def sweep(self, w: Tensor, respond: Respond, *, by_output: bool = False) -> Tensor:
         scores = w.new_empty((self._kinds, len(w)))
         for columns, first, table in self._tables:
             weights = w[:, columns].T.contiguous().T

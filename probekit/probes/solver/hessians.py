@@ -1,9 +1,10 @@
 """Each chain's own Hessian, from a sample of the rows that is drawn by their curvature.
 
-It pays in three cases. Where the rows far outnumber the dimensions, the shared preconditioner needs
+It pays in four cases. Where the rows far outnumber the dimensions, the shared preconditioner needs
 many passes, and a Hessian costs only a few. A refit starts so near its solution that one Hessian
-serves to the end. And the last chains under L1 can take thousands of passes, but are sparse, so
-that a Hessian of the few columns that matter will do.
+serves to the end. Softmax is so badly conditioned that it gains even more, from a Hessian for each
+class that ignores the others. And the last chains under L1 can take thousands of passes, but are
+sparse, so that a Hessian of the few columns that matter will do.
 """
 
 import math
@@ -21,6 +22,8 @@ ROWS_PER_DIM = 12  # the size of the sample
 FEW_ROWS_PER_DIM = 4  # which will do for a chain that starts near its solution
 NEAR_EVERY = 20  # passes
 NARROW_EVERY = 8  # passes
+MOST_SOFTMAX_VALUES = 2**25  # in all the Hessians of a batch
+_PASS_OVERHEAD = 4000  # rows, which would take as long as the rest of a step does
 _ROUNDS = 25
 _NARROW_ROUNDS = 200
 _MOST_ROUNDS = 400
@@ -37,6 +40,12 @@ def passes_between(rows: int, dim: int) -> int | None:
 def pays_when_near(rows: int, dim: int) -> bool:
     """Tell whether Hessians pay under L2, for chains that start near their solutions."""
     return dim**2 / rows <= 10
+
+
+def softmax_cost(rows: int, dim: int, outputs: int) -> int | None:
+    """Return how many passes the Hessians of so many outputs cost, if they fit in memory."""
+    fit = outputs * dim**2 <= MOST_SOFTMAX_VALUES
+    return 2 * dim**2 // (rows + _PASS_OVERHEAD) if fit else None
 
 
 def passes_if_collinear(varying: Tensor, chains: int) -> int | None:
@@ -94,20 +103,25 @@ class Hessians:
     def renew(
         self, hessians: Tensor, ridges: Tensor, shares: Tensor, columns: Tensor | None = None
     ) -> None:
-        """The ridges (chains, dim) grow by ``shares`` of the diagonal. It takes ``hessians``."""
+        """The ridges are shaped like w, and grow by ``shares`` of the diagonal.
+
+        The ``hessians`` (chains, outputs, width, width) are overwritten with their inverses.
+        """
         if columns is not None:
             self._columns = columns
             ridges = ridges.gather(1, columns)
             shares = shares[columns]
-        self._ridges = ridges.addcmul(hessians.diagonal(dim1=1, dim2=2), shares)
-        for hessian, ridge in zip(hessians, self._ridges, strict=True):
+        self._ridges = ridges.addcmul(hessians.diagonal(dim1=2, dim2=3).flatten(1), shares)
+        by_output = self._ridges.view(-1, hessians.shape[-1])
+        for hessian, ridge in zip(hessians.flatten(0, 1), by_output, strict=True):
             diagonal = hessian.diagonal().add_(ridge)
             factor, failed = torch.linalg.cholesky_ex(hessian)
-            hessian.copy_(diagonal.reciprocal().diag() if failed else factor.cholesky_inverse())
+            # The inverse is symmetric, and its transpose is laid out as the Hessian is.
+            hessian.copy_(diagonal.reciprocal().diag() if failed else factor.cholesky_inverse().T)
         self._inverses = hessians
 
     def solve(self, v: Tensor) -> Tensor:
-        return (v[:, None] @ self._inverses)[:, 0]
+        return (v.view(*self._inverses.shape[:2], 1, -1) @ self._inverses).view_as(v)
 
     def lasso(self, w: Tensor, gradient: Tensor, strength: Tensor, passes: int) -> Tensor:
         """Return the point that minimises the loss's quadratic model at w, plus the L1 penalty.

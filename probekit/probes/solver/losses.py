@@ -46,6 +46,9 @@ class Loss(Protocol):
     def respond(self, scores: Tensor, targets: Targets, *, with_overlap: bool) -> Response:
         """Evaluate a block of rows. The scores (rows, chains, outputs) may be overwritten."""
 
+    def curvatures(self, scores: Tensor, targets: Targets) -> Tensor:
+        """Return the second derivative in each score, as (chains * outputs, rows). Likewise."""
+
 
 @dataclass(frozen=True)
 class OneVsRest:
@@ -75,9 +78,9 @@ class OneVsRest:
         return Response(value, wrong.mul_(signs)[:, :, None], value / 2, overlap)
 
     def curvatures(self, scores: Tensor, targets: Targets) -> Tensor:
-        """Return each row's second derivative. The scores (rows, chains) are overwritten."""
-        doubt = scores.abs_().clamp_max_(_LARGEST_MARGIN).neg_().sigmoid_()
-        return _weighted(doubt.addcmul_(doubt, doubt, value=-1), targets.weights(self.weights))
+        doubt = scores[:, :, 0].abs_().clamp_max_(_LARGEST_MARGIN).neg_().sigmoid_()
+        curvatures = doubt.addcmul_(doubt, doubt, value=-1)
+        return _weighted(curvatures, targets.weights(self.weights)).T.contiguous()
 
 
 @dataclass(frozen=True)
@@ -92,31 +95,45 @@ class Softmax:
         return type(self)(self.classes[chains], self.outputs, _columns(self.weights, chains))
 
     def respond(self, scores: Tensor, targets: Targets, *, with_overlap: bool) -> Response:
-        gold = self.outputs[targets.labels][:, None, None].expand(-1, scores.shape[1], 1)
-        weights = targets.weights(self.weights)
-        weights = None if weights is None else weights[:, :, None]
+        scores = _rows_last(scores)
+        gold = self.outputs[targets.labels].expand(len(scores), 1, -1)
+        weights = self._row_weights(targets)
         # The other classes are summed apart from the right one, so a small loss keeps its digits.
-        right = scores.gather(2, gold)
-        top = scores.scatter_(2, gold, -torch.inf).amax(2, keepdim=True)
-        others = scores.sub_(top).clamp_min_(-_LARGEST_MARGIN / 2).exp_().scatter_(2, gold, 0.0)
-        total = others.sum(2, keepdim=True)
+        right = scores.gather(1, gold)
+        top = scores.scatter_(1, gold, -torch.inf).amax(1, keepdim=True)
+        others = scores.sub_(top).clamp_min_(-_LARGEST_MARGIN / 2).exp_().scatter_(1, gold, 0.0)
+        total = others.sum(1, keepdim=True)
         misfit = (top - right + total.log()).clamp_min_(-_LARGEST_MARGIN)
         overlap = None
         if with_overlap:
             probabilities = others * (misfit.sigmoid() / total)
-            probabilities.scatter_(2, gold, misfit.neg().sigmoid_())
+            probabilities.scatter_(1, gold, misfit.neg().sigmoid_())
             overlap = _overlap(probabilities, weights)
         wrong = _weighted(misfit.sigmoid(), weights)
-        slopes = others.mul_(wrong / total).scatter_(2, gold, -wrong)
-        value = _weighted(softplus(misfit), weights).sum(0)
-        return Response(value, slopes, slopes.abs().sum(0) / 2, overlap)
+        slopes = others.mul_(wrong / total).scatter_(1, gold, -wrong)
+        value = _weighted(softplus(misfit), weights).sum(2)
+        return Response(value, slopes.permute(2, 0, 1), slopes.abs().sum(2) / 2, overlap)
+
+    def curvatures(self, scores: Tensor, targets: Targets) -> Tensor:
+        probabilities = _rows_last(scores).log_softmax(1).clamp_min_(-_LARGEST_MARGIN).exp_()
+        curvatures = probabilities.mul_(1 - probabilities)
+        return _weighted(curvatures, self._row_weights(targets)).flatten(0, 1)
+
+    def _row_weights(self, targets: Targets) -> Tensor | None:
+        weights = targets.weights(self.weights)
+        return None if weights is None else weights.T[:, None]
+
+
+def _rows_last(scores: Tensor) -> Tensor:
+    """Return (chains, outputs, rows), in which sums over a few outputs are many times as fast."""
+    return scores.permute(1, 2, 0).contiguous()
 
 
 def _overlap(probabilities: Tensor, weights: Tensor | None) -> Tensor:
     """Add up the weighted products of each two classes' probabilities, which are overwritten."""
     probabilities.clamp_min_(math.exp(-_LARGEST_MARGIN))
-    roots = _weighted(probabilities, None if weights is None else weights.sqrt()).transpose(0, 1)
-    overlap = roots.mT @ roots
+    roots = _weighted(probabilities, None if weights is None else weights.sqrt())
+    overlap = roots @ roots.mT
     overlap.diagonal(dim1=1, dim2=2).zero_()
     return overlap
 

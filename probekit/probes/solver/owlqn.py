@@ -24,6 +24,7 @@ from probekit.probes.solver.hessians import (
     passes_between,
     passes_if_collinear,
     pays_when_near,
+    softmax_cost,
 )
 from probekit.probes.solver.history import StepMemory, steps_kept
 from probekit.probes.solver.penalties import Penalty
@@ -34,6 +35,7 @@ from probekit.probes.solver.snapshot import SearchState
 from probekit.probes.solver.tangent import levelled, tangent
 
 _FIRST_WHEN_NEAR = 2  # the pass that gets Hessians; the first mends the scale of the start
+_SOFTMAX_GAIN = 60  # passes, which Hessians save a softmax that starts near its solution
 _WARM_UP = 24  # passes, in which a sparse chain finds most of its columns
 
 ByChain = NDArray[np.float64]  # a number for each chain
@@ -67,8 +69,7 @@ class Search:
         self.history = StepMemory(start, steps_kept(problem.rows, rough=problem.rough))
         self.hessians = Hessians(start)
         self._passes = 0
-        warm = not problem.rough and bool(start[:, :-1].any())
-        self._near = warm and pays_when_near(problem.distinct_rows, start.shape[1])
+        self._near = not problem.rough and not problem.is_cold(start)
 
     def aim(self, strength: ByChain) -> tuple[Tensor, Outlook]:
         w = self.w
@@ -194,7 +195,10 @@ class Search:
         self._passes += 1
         if not self.problem.has_hessians:
             return
-        tall = passes_between(self.problem.rows, self.w.shape[1])
+        if self.problem.outputs > 1:
+            self._renew_for_softmax(pulls)
+            return
+        tall = passes_between(self.problem.rows, self.problem.dim)
         if self._penalty.smooth:
             self._renew_for_l2(pulls, tall)
             return
@@ -203,15 +207,27 @@ class Search:
             self._renew_for_l1(whole=bool(every))
 
     def _renew_for_l2(self, pulls: Tensor, tall: int | None) -> None:
-        if self._near:
+        if self._near and pays_when_near(self.problem.distinct_rows, self.problem.dim):
             due = self._passes % (tall or NEAR_EVERY) == _FIRST_WHEN_NEAR
         else:
             due = bool(tall and self._passes % tall == 0)
         if due:
-            self._forget()
-            hessians = self.problem.hessians(self.w, ROWS_PER_DIM if tall else FEW_ROWS_PER_DIM)
-            # The small share of the diagonal keeps rounding from making a Hessian indefinite.
-            self.hessians.renew(hessians, pulls, torch.full_like(pulls[0], 1e-5))
+            self._renew_smooth(pulls, ROWS_PER_DIM if tall else FEW_ROWS_PER_DIM)
+
+    def _renew_for_softmax(self, pulls: Tensor) -> None:
+        problem = self.problem
+        cost = softmax_cost(problem.distinct_rows, problem.dim, self.at.mass.numel())
+        if cost is None or not self._penalty.smooth:
+            return
+        first = _FIRST_WHEN_NEAR if self._near and cost <= _SOFTMAX_GAIN else 0
+        if self._passes % (2 * NEAR_EVERY + cost) == first:
+            self._renew_smooth(pulls, FEW_ROWS_PER_DIM)
+
+    def _renew_smooth(self, pulls: Tensor, rows_per_dim: int) -> None:
+        self._forget()
+        hessians = self.problem.hessians(self.w, rows_per_dim)
+        # The small share of the diagonal keeps rounding from making a Hessian indefinite.
+        self.hessians.renew(hessians, pulls, torch.full_like(pulls[0], 1e-5))
 
     def _renew_for_l1(self, *, whole: bool) -> None:
         columns = None if whole else self._columns_that_matter()
@@ -256,9 +272,7 @@ class Search:
 
     def _initial_inverse(self, v: Tensor) -> Tensor:
         """Apply the preconditioner, within the coordinates that may move."""
-        if not self._inverse:
-            return self.hessians.solve(v).mul_(self._column(self._scale))
-        solved = self._inverse.solve(self._centre(v * self._free))
+        solved = (self._inverse or self.hessians).solve(self._centre(v * self._free))
         return self._centre(solved.mul_(self._free * self._column(self._scale)))
 
     def _centre(self, v: Tensor) -> Tensor:

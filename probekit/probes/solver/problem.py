@@ -6,7 +6,6 @@ the rows therefore advances every fold, and no product is spent on a row that a 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -17,7 +16,7 @@ from torch import Tensor
 from probekit.probes.matrix import Rows
 from probekit.probes.solver.design import DenseDesign, Design
 from probekit.probes.solver.hessians import add_sample
-from probekit.probes.solver.losses import Loss, OneVsRest, Targets
+from probekit.probes.solver.losses import Loss, Targets
 
 
 class Group(NamedTuple):
@@ -83,8 +82,9 @@ class Problem:
         self._with_overlap = free_intercept and not self.rough
         self.rows = sum(int(group.sums[:, -1].sum()) for group in groups)
         self.distinct_rows = sum(len(group.targets.labels) for group in groups)
-        dense = all(isinstance(group.design, DenseDesign) for group in groups)
-        self.has_hessians = dense and isinstance(loss, OneVsRest)
+        self.has_hessians = all(isinstance(group.design, DenseDesign) for group in groups)
+        self.dim = groups[0].design.dim
+        self.outputs = loss.classes.shape[1]  # of each chain
         self._shares = []
         for group, mask in zip(groups, members, strict=True):
             if mask.any():
@@ -107,14 +107,16 @@ class Problem:
         """Return 1 for each column of w that the penalty applies to, and 0 for the others."""
         mask = w.new_ones(w.shape[1])
         if self.free_intercept:
-            mask.view(-1, self._groups[0].design.dim)[:, -1] = 0
+            mask.view(-1, self.dim)[:, -1] = 0
         return mask
+
+    def is_cold(self, w: Tensor) -> bool:
+        """Tell whether w has nothing but intercepts."""
+        return not w.view(-1, self.dim)[:, :-1].any()
 
     def centres(self) -> Tensor:
         """Return the point midway between the mean of each output's class and that of the rest."""
-        own = self._groups[0].sums.new_zeros(
-            (*self._loss.classes.shape, self._groups[0].design.dim)
-        )
+        own = self._groups[0].sums.new_zeros((*self._loss.classes.shape, self.dim))
         rest = torch.zeros_like(own)
         for group, chains, loss in self._shares:
             sums = group.sums[loss.classes]
@@ -132,24 +134,28 @@ class Problem:
         return total
 
     def hessians(self, w: Tensor, rows_per_dim: int, columns: Tensor | None = None) -> Tensor:
-        """Estimate each chain's Hessian of the loss, in all columns or in those of its own."""
-        width = (w if columns is None else columns).shape[1]
-        hessians = w.new_zeros((len(w), width, width))
+        """Estimate each output's Hessian of the loss, as (chains, outputs, width, width).
+
+        A chain of one output may have ``columns`` of its own, in place of all.
+        """
+        width = self.dim if columns is None else columns.shape[1]
+        hessians = w.new_zeros((len(w), self.outputs, width, width))
         share = rows_per_dim * width / self.distinct_rows
         for group, chains, loss in self._shares:
-            own = [hessians[chain] for chain in chains.tolist()]
+            own = [hessian for chain in chains.tolist() for hessian in hessians[chain]]
             chosen = None if columns is None else columns[chains]
-            respond = partial(_curvatures, cast(OneVsRest, loss), group.targets)
-            for x, curvatures in cast(DenseDesign, group.design).weigh(w[chains], respond):
-                add_sample(own, x, curvatures.T.contiguous(), share * len(x), chosen)
+            design = cast(DenseDesign, group.design)
+            for rows, x, scores in design.scored_blocks(w[chains].view(-1, self.dim)):
+                by_chain = scores.view(len(x), -1, self.outputs)
+                curvatures = loss.curvatures(by_chain, group.targets.take(rows))
+                add_sample(own, x, curvatures, share * len(x), chosen)
         return hessians
 
     def _zeros(self, w: Tensor) -> Evaluation:
-        outputs = w.shape[1] // self._groups[0].design.dim
-        paired = outputs if self._with_overlap else 0
+        paired = self.outputs if self._with_overlap else 0
         # Late steps change the loss in its seventh digit, so blocks are added up in float64.
         value = w.new_zeros((len(w), 1), dtype=torch.float32 if w.is_mps else torch.float64)
-        mass = w.new_zeros((len(w), outputs))
+        mass = w.new_zeros((len(w), self.outputs))
         overlap = w.new_zeros((len(w), paired, paired))
         return Evaluation(value, torch.zeros_like(w), mass, overlap)
 
@@ -164,14 +170,11 @@ class Problem:
             at.mass += block.mass
             if block.overlap is not None:
                 at.overlap += block.overlap
-            return block.slopes.view_as(scores)
+            return block.slopes.flatten(1)
 
-        at.gradient = group.design.sweep(w.view(-1, group.design.dim), respond).view_as(w)
+        gradient = group.design.sweep(w.view(-1, self.dim), respond, by_output=self.outputs > 1)
+        at.gradient = gradient.view_as(w)
         return at
 
     def _tensor(self, chains: NDArray[np.intp]) -> Tensor:
         return torch.as_tensor(chains, device=self._groups[0].sums.device)
-
-
-def _curvatures(loss: OneVsRest, targets: Targets, scores: Tensor, rows: slice) -> Tensor:
-    return loss.curvatures(scores, targets.take(rows))
