@@ -50,6 +50,14 @@ def save_tiny(family, folder):
     return f"hf:{folder}"
 
 
+def save_with_head(family, folder):
+    tokenizer, body = build(family)
+    with_head = {"bert": tf.BertForMaskedLM, "gpt2": tf.GPT2LMHeadModel}[family]
+    for part in tokenizer, with_head(body.config):
+        part.save_pretrained(folder)
+    return f"hf:{folder}"
+
+
 def build_of_type(model_type, auto=tf.AutoModel, **settings):
     """Return a model of three blocks, of any ``model_type``, with the tokenizer of "gpt2"."""
     tokenizer = trained_tokenizer(ByteLevelBPETokenizer(), "$A")

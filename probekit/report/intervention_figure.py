@@ -68,7 +68,7 @@ def readable_and_used(record: InterventionsRecord) -> Picture:
         panels.append(Panel(f"A probe for {feature.task}", probes))
         panels.append(Panel(f"Used? After {describe_edit(record, feature)}", behaviour))
     name = record.encoder.name
-    return Picture(f"used {name}", name, PANEL_SIZE, panels, CAPTION, gap=(0.9, 0.95), columns=2)
+    return Picture(f"used {name}", name, PANEL_SIZE, panels, CAPTION, gap=(1.05, 0.95), columns=2)
 
 
 def draw_own_probes(
@@ -108,15 +108,13 @@ def draw_used(
     axis.finish(axes, "edited layer", f"{describe_score(measure)}\n{items}")
 
 
-def score_range(records: Sequence[InterventionsRecord], task: str) -> tuple[float, float]:
-    """Return the least and the greatest score that ``draw_used`` draws of these sweeps."""
-    scores = [
+def drawn_scores(record: InterventionsRecord, task: str) -> list[float]:
+    """Return every score that ``draw_used`` draws."""
+    return [
         score_factor(record.measure) * score
-        for record in records
         for each in record.of_task(task)
         for score in (each.intact, each.edited, each.control, each.other.score, *_interval(each))
     ]
-    return min(scores), max(scores)
 
 
 def _placed(

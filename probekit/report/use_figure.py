@@ -12,7 +12,7 @@ from probekit.report.intervention_figure import (
     LayerAxis,
     draw_own_probes,
     draw_used,
-    score_range,
+    drawn_scores,
 )
 from probekit.report.intervention_tables import describe_edit
 from probekit.report.layer_figure import draw_word_baselines
@@ -25,7 +25,7 @@ from probekit.results.interventions import FeatureRecord
 from probekit.results.paired import layers_of
 
 _PANEL_SIZE = (3.0, 2.1)  # inches
-_GAP = (0.9, 1.1)
+_GAP = (1.05, 1.1)
 _MOST_EDITS = 3  # side by side
 _READABLE = (
     "Left: a feature is readable where its probe beats the word baselines and the untrained twin."
@@ -82,7 +82,7 @@ def readable_against_used(
     if not rows:
         return None
     edits_per_line = min(max(len(row.sweeps) for row in rows), _MOST_EDITS)
-    panels = [panel for row in rows for panel in _panels(row, edits_per_line)]
+    panels = [panel for row in rows for panel in _panels(row, rows, edits_per_line)]
     sentences = [_READABLE, _USED]
     if not all(row.has_twin for row in rows):
         sentences.insert(1, _NO_TWIN)
@@ -123,10 +123,10 @@ def _find_probes(
     return min(found, key=lambda probes: probes.line.runs[0].corpus != corpus, default=None)
 
 
-def _panels(row: _Row, edits_per_line: int) -> Iterator[Panel]:
+def _panels(row: _Row, rows: Sequence[_Row], edits_per_line: int) -> Iterator[Panel]:
     """Further edits go on in the next line, and what is left of a line stays empty."""
     empty = Panel("", Axes.set_axis_off)
-    used = [_used(row, sweep) for sweep in row.sweeps]
+    used = [_used(row, sweep, rows) for sweep in row.sweeps]
     used += [empty] * (-len(used) % edits_per_line)
     for start in range(0, len(used), edits_per_line):
         yield empty if start else _readable(row)
@@ -164,14 +164,25 @@ def _draw_probes(probes: _Probes, axis: LayerAxis, axes: Axes) -> None:
     axis.finish(axes, "probed layer", score_label(probes.board.view.summary))
 
 
-def _used(row: _Row, sweep: Sweep) -> Panel:
-    """Edits that are measured alike get one scale."""
+def _used(row: _Row, sweep: Sweep, rows: Sequence[_Row]) -> Panel:
+    """Measures of one kind get one scale, or a panel without an effect would magnify its noise.
+
+    Two models' losses may lie far apart, so those share it only within an encoder.
+    """
     record = sweep.record
     feature = row.feature(sweep)
-    alike = [other.record for other in row.sweeps if other.record.measure == record.measure]
+    kind = record.measure.kind
+    scores = [
+        score
+        for other in rows
+        if kind != "text" or other.entry is row.entry
+        for each in other.sweeps
+        if each.record.measure.kind == kind
+        for score in drawn_scores(each.record, other.task)
+    ]
 
     def draw(axes: Axes) -> None:
-        axes.update_datalim([(0, y) for y in score_range(alike, row.task)], updatex=False)
+        axes.update_datalim([(0, y) for y in scores], updatex=False)
         draw_used(record, feature, row.axis, axes)
 
     edit = describe_edit(record, feature)

@@ -163,10 +163,10 @@ def test_the_figure_sets_the_studys_probes_beside_each_edit(report):
 
     edits = report.frame("interventions")
     for axes, sweep in (erased, "erase"), (flipped, "flip"):
-        rows = edits.query("task == @NUMBER and edit == @sweep")
+        rows = edits[(edits.task == NUMBER) & (edits.edit == sweep)]
         for label in "edited", "control":
             assert list(line_of(axes, label).get_ydata()) == pytest.approx(list(100 * rows[label]))
-    assert erased.get_ylim() == flipped.get_ylim()
+    assert erased.get_ylim() == flipped.get_ylim() == gender.get_ylim()
 
     assert "readable" not in own_probes.get_title()
     assert "twin)" in own_probes.get_title()

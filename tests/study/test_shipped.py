@@ -6,10 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+from distributed import LocalCluster
 
 import probekit
 from probekit.study.config import read_study
 from probekit.study.demo.grammar import generate
+from tiny_models import save_with_head
+from workers import LOOPBACK
 
 STUDIES = Path(__file__).parents[2] / "studies"
 pytestmark = pytest.mark.usefixtures("cheap_study")
@@ -61,6 +64,32 @@ def test_broeres_experiment_runs(shrunk, tmp_path):
     results = report.results("combine-skip", "dep").data
     assert len(results["probes"][-1]["grid"]) == 16
     assert results["encoder"]["settings"]["backward"] == "broere"
+
+
+def test_the_agreement_study_runs_on_a_cluster(shrunk, tmp_path, data, monkeypatch):
+    monkeypatch.setenv("PROBEKIT_DATA", str(data))
+    study = shrunk("agreement")
+    study["corpora"]["EWT"] = {"train": "data:ewt/dev", "words": 1500}
+    for name, family in {"GPT-2": "gpt2", "BERT": "bert"}.items():
+        model = save_with_head(family, tmp_path / name)
+        study["encoders"][name] = {"load": model, "layers": [1], "twin": False}
+    rows = [f"the {noun} is,the {noun} are,subject_verb_agreement" for noun in "abc"]
+    (tmp_path / "pairs.csv").write_text("\n".join(["good,bad,phenomenon", *rows]))
+    study["scores"]["agreement"]["pairs"] = "pairs.csv"
+    for section in study["interventions"].values():
+        section |= {"pairs": "pairs.csv", "layers": [1]}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster:
+        report = probekit.run_study(study, "out", scheduler=cluster.scheduler_address)
+    assert not report.failures
+    scored = report.frame().set_index("encoder")["pairs:agreement"]
+    edits = report.frame("interventions")
+    assert list(edits.edit) == ["erase", "flip"] * 2
+    assert list(edits.intact) == list(scored[edits.encoder])
+
+    kinds = "results", "scores", "interventions"
+    loose = probekit.Report([list(Path("out", kind).iterdir()) for kind in kinds])
+    assert len(loose.frame().dropna(subset="pairs:pairs.csv")) == 2
+    assert set(loose.frame("interventions").encoder) == set(loose.frame().encoder)
 
 
 def test_segeblads_tables_run(shrunk, tmp_path):
