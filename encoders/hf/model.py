@@ -149,7 +149,8 @@ class Transformer:
     ) -> Encoding:
         lengths = [len(sentence) for sentence in sentences]
         pieces = self._splitter.split(sentences)
-        self._check_sharing(pieces, sum(lengths))
+        if set(layers) - {"word"}:
+            self._check_sharing(pieces, sum(lengths))
         inputs = self._inputs(sentences, pieces, edits)
         sites = [name for name in layers if name != "word"]
         if self._vector == "mean":

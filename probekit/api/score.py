@@ -1,6 +1,6 @@
 """``score``: does a model prefer the grammatical sentence of each minimal pair?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from probekit.analysis.behaviour.language import score_pairs
@@ -81,6 +81,8 @@ def run_score(
     force: bool = False,
 ) -> Scores:
     """Do as ``score`` does, with its arguments checked."""
+    if isinstance(given, Iterator):  # such as that of Path.glob, which is needed twice
+        given = list(given)
     files = pair_files(given)
     folder = None if output is None else as_path(output)
     if folder is not None:

@@ -214,7 +214,8 @@ def _read_index(folder: Path) -> ResultsRecord:
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
         version = int(content["format_version"])
-        if version <= FORMAT_VERSION:
+        kind = content.get("format")  # which only other commands write
+        if kind is None and version <= FORMAT_VERSION:
             record = ResultsRecord.from_json(content)
             for view in task_views(record):
                 _check_references(view)
@@ -222,6 +223,11 @@ def _read_index(folder: Path) -> ResultsRecord:
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is damaged ({cause}). Run `probekit probe` again.") from error
+    if kind is not None:
+        raise InputError(
+            f"{folder} holds {kind!r:.50}, and not the results of `probe`. To print it, use "
+            "`probekit info`."
+        )
     check_version(path, version, FORMAT_VERSION)
     return record
 

@@ -12,7 +12,7 @@ import probekit
 from probekit import EncoderInfo, Encoding, InputError, Scores
 from probekit.analysis.behaviour import probe
 from probekit.text.readers.minimal_pairs import PairSettings, read_minimal_pairs
-from support import HOSTILE, vector
+from support import ANIMALS, FILLERS, HOSTILE, vector
 from tiny_models import build, build_of_type, save_tiny
 
 
@@ -78,6 +78,8 @@ def test_the_folder_loads_again_and_text_stays_text(tmp_path):
     pd.testing.assert_frame_equal(loaded.frame(), scores.frame())
     assert "<img" not in loaded._repr_html_()
     assert pd.read_csv(tmp_path / "pairs.csv").sentence_good.iloc[-1] == f"'{HOSTILE}"
+    with pytest.raises(InputError, match="not the results of `probe`"):
+        probekit.Results.load(tmp_path)
     with pytest.raises(InputError, match="already exists"):
         probekit.score(Brief(), pairs, tmp_path)
     with pytest.raises(InputError, match="both an input and the output"):
@@ -183,6 +185,29 @@ def test_surprisal_is_stored_and_probed_as_a_column(masked, noisy_treebank, tmp_
         )
 
 
+def test_surprisal_resumes_and_replaces_no_column(tmp_path):
+    sentences = [["go"] * 100] * 200  # three blocks, of which the first is one sentence
+    with pytest.raises(KeyboardInterrupt):
+        probekit.extract(Brief(fails_after=1), sentences, tmp_path / "s.h5", surprisal=True)
+    model = Brief()
+    states = probekit.extract(model, sentences, tmp_path / "s.h5", surprisal=True)
+    assert set(states.column("surprisal")) == {"52"}
+    assert model.sentences < 50
+    own = probekit.Sentence(("go",), word_columns={"surprisal": ["1"]})
+    with pytest.raises(InputError, match="has a column surprisal already"):
+        probekit.extract(model, [own], tmp_path / "t.h5", surprisal=True)
+
+
+def test_a_plug_ins_twin_scores_and_is_named_as_one():
+    model = Brief()
+    twin = Brief(-1)
+    twin.info = EncoderInfo(name="brief", layers=["word"])
+    model.twin = lambda seed: twin
+    scores = probekit.score(model, PAIRS, untrained=True)
+    assert scores.accuracy == 0.25
+    assert "brief, untrained" in repr(scores)
+
+
 class Orderly:
     """It has no head. Its sentence vector may know if the first two words are in order.
 
@@ -235,3 +260,11 @@ def test_a_probe_is_refused_too_few_pairs_and_a_language_models_method():
         probekit.score(Orderly(knows=True), SWAPS[:5] * 9)
     with pytest.raises(InputError, match="cannot score by the method 'causal'"):
         probekit.score(Orderly(knows=True), SWAPS, method="causal")
+
+
+def test_a_trained_network_is_probed(toy_nli, tmp_path):
+    probekit.train_nli("lstm", **toy_nli, epochs=1, output=tmp_path)
+    given = product(FILLERS, FILLERS, ANIMALS)
+    pairs = [(f"{a} {b} {noun} grow", f"{a} {b} grow {noun}") for a, b, noun in given]
+    scores = probekit.score(tmp_path, pairs)
+    assert (scores.data["probe"], scores.accuracy > 0.9) == (True, True)

@@ -122,7 +122,7 @@ class Passes:
             for number, query in enumerate(batch)
             for question in query.questions
         ]
-        places, rows = torch.tensor(asked).unique(return_inverse=True)
+        places, rows = map(torch.from_numpy, np.unique(asked, return_inverse=True))
         trees = [query for query in batch if isinstance(query, Tree)]
         arguments = tree_arguments(trees, self._dtype) if trees else {}
         identity = [*ids, *(tree.positions for tree in trees)]

@@ -25,12 +25,13 @@ def score_pairs(
     journal: Journal | None = None,
 ) -> dict[str, PairScores]:
     """Return each method's scores. Finished blocks are kept in the ``journal``."""
-    if model.info.weights_hash is None:
+    blocks = _blocks(pairs, causal=CAUSAL in methods)
+    if model.info.weights_hash is None or len(blocks) == 1:
         journal = None
     subject = journal and _subject(model, methods, pairs[0], batch_size)
     scores = {method: np.empty((len(pairs), 2)) for method in methods}
     with progress_bar("Scoring", unit="pairs", total=len(pairs)) as bar:
-        for rows in _blocks(pairs, causal=CAUSAL in methods):
+        for rows in blocks:
             block = [pairs[row] for row in rows]
             key = [subject, [sentence.written for sentence in sentences_of(block)]]
             found = journal.get(key) if journal else None

@@ -40,6 +40,7 @@ _PHENOMENON_COLUMNS = ("phenomenon", "linguistics_term")
 _ID_COLUMNS = ("id", "pairid", "pair_id")
 _BLIMP_TERMS = {"s-selection": "argument_structure"}  # as in the paper's twelve phenomena
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
+_UNSEEN = re.compile(r"[\x1b\xa0\xad\u200b\u202f\ufeff]")
 _NO_DATA = re.compile(r"\.|readme|licen[cs]e")  # how the name of such a file starts
 
 _MARKS = r"!-/:-@\[-`{-~¡«»¿\u2010-\u2027\u3001\u3002\uff01\uff0c\uff1f"
@@ -100,6 +101,11 @@ def read_minimal_pairs(given: GivenPairs, settings: PairSettings, seed: int) -> 
     tables = _tables(given, listed_names("columns", settings.columns))
     rows = [row for table in tables for row in _rows(table, is_alone=len(tables) == 1)]
     rows = _chosen(rows, settings)
+    if odd := next((row for row in rows if _UNSEEN.search(row.good + row.bad)), None):
+        _log.warning(
+            f"{odd.place}: a sentence has a no-break space or an invisible character, which a "
+            "model reads as it is. Remove such characters, unless they are meant."
+        )
     weights = _draw(rows, settings.sample, seed)
     return [_as_pair(row, weights[number]) for number, row in enumerate(rows) if number in weights]
 
@@ -190,7 +196,7 @@ def _rows(table: Records, *, is_alone: bool) -> list[_Row]:
             f"give {argument('columns', ['good', 'bad'])}."
         )
     own_name = None if is_alone else Path(plain_name(Path(table.name))).stem
-    rows = []
+    rows: list[_Row] = []
     for number, fields in table.read():
         place = f"{table.place}:{number}"
         good, bad = (_text(place, fields, column) for column in columns)

@@ -77,9 +77,10 @@ def test_a_sample_is_seeded_nested_weighted_and_the_same_for_any_choice(blimp):
         ("狗叫。", "狗叫 。"),
     ],
 )
-def test_the_text_is_kept_as_it_was_written(text, words):
+def test_the_text_is_kept_as_it_was_written(text, words, caplog):
     (pair,) = read([(text, "x")])
     assert (pair.good.written, pair.good.text) == (text, words)
+    assert ("no-break space" in caplog.text) == ("\u00a0" in text)
 
 
 def test_any_table_gives_the_same_pairs(tmp_path):
