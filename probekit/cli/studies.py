@@ -39,7 +39,11 @@ def run(
 
 def report(
     folders: Annotated[
-        list[Path], Argument(metavar="DIR...", help="The folders of studies, results or models.")
+        list[Path],
+        Argument(
+            metavar="DIR...",
+            help="The folders of studies, models, or of probe, score or intervene.",
+        ),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("report.html"),
     baseline: Annotated[
