@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from probekit.probes import batched
 from probekit.probes.fits import Series, Setting
 from probekit.probes.matrix import FeatureMatrix
-from probekit.probes.solver import owlqn, stopping
+from probekit.probes.solver import owlqn, path, stopping
+from probekit.probes.solver.problem import Problem
 from probekit.probes.tracker import Tracker
 from support import batched_solver
 
@@ -31,8 +32,17 @@ def _any_way(request, monkeypatch):
     monkeypatch.setattr(owlqn, "_WARM_UP", 0)
 
 
+def few_types():
+    random = np.random.default_rng(0)
+    types = random.zipf(1.5, 3000) % 80
+    x = np.column_stack([random.normal(size=(80, 60))[types], np.ones(3000)]).astype(np.float32)
+    return x, np.where(random.random(3000) < 0.9, types, types // 3) % 8
+
+
 def problem(kind):
     """Six classes, of which one has three rows and one a single row."""
+    if kind == "few types":
+        return few_types()
     random = np.random.default_rng(0)
     rows, dim = (120, 200) if kind == "wide" else (900, 30)
     labels = random.choice(4, rows, p=[0.6, 0.25, 0.12, 0.03])
@@ -132,15 +142,21 @@ def test_the_objective_check_can_fail():
     assert objective(unweighted, *case) > objective(liblinear(*case), *case) * 1.1
 
 
+@cache
+def newtons_objective(kind, label, setting):
+    x, labels = problem(kind)
+    case = x, labels == label, setting
+    return objective(newton(*case), *case)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.usefixtures("_any_way")
 def test_under_l2_the_proven_bound_holds(kind):
     x, labels = problem(kind)
     for setting, weights in solve(x, labels, Series("l2", (0.01, 1.0, 100.0), WEIGHTS)).items():
         for label, w in enumerate(weights):
-            case = x, labels == label, setting
-            bound = objective(newton(*case), *case) * (1 + stopping.PROVEN_FOR_L2)
-            assert objective(w, *case) <= bound
+            bound = newtons_objective(kind, label, setting) * (1 + stopping.PROVEN_FOR_L2)
+            assert objective(w, x, labels == label, setting) <= bound
 
 
 def softmax_objective(w, x, labels, setting):
@@ -158,6 +174,45 @@ def test_softmax_reaches_newtons_optimum(kind):
         case = x, labels, setting
         optimum = softmax_objective(newton(*case), *case)
         assert softmax_objective(w, *case) == pytest.approx(optimum, rel=stopping.PROVEN_FOR_L2)
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """A list that grows by one at each pass over the rows."""
+    made, evaluate = [], Problem.evaluate
+    monkeypatch.setattr(Problem, "evaluate", lambda *a: made.append(1) or evaluate(*a))
+    return made
+
+
+def test_hessians_save_a_softmax_refit_a_third_of_its_passes(passes, monkeypatch):
+    x, labels = problem("plain")
+    ((setting, rough),) = solve(
+        x, labels, Series("l2", (10.0,), (None,), 0.1), softmax=True
+    ).items()
+    solver = batched_solver(FeatureMatrix.of_array(x[:, :-1]), labels, "l2", softmax=True)
+
+    def refit():
+        passes.clear()
+        series = Series("l2", (setting.C,), (None,))
+        (fits,) = solver.fit([np.arange(len(x))], series, [rough[None]], Tracker(Mock(total=0)))
+        assert fits.converged.all()
+        return len(passes), softmax_objective(fits.weights[0], x, labels, setting)
+
+    fewer, found = refit()
+    monkeypatch.setattr(owlqn, "softmax_cost", lambda *_: None)
+    more, expected = refit()
+    assert fewer < more * 2 / 3
+    assert found == pytest.approx(expected, rel=stopping.PROVEN_FOR_L2)
+
+
+def test_a_lead_in_saves_a_cold_start_a_third_of_its_passes(passes, monkeypatch):
+    x, labels = problem("wide")
+    series = Series("l2", (1000.0,), (None,), stopping.ROUGH)
+    solve(x, labels, series, softmax=True)
+    with_lead_in = len(passes)
+    monkeypatch.setattr(path, "_lead_in", lambda *_: [])
+    solve(x, labels, series, softmax=True)
+    assert with_lead_in < (len(passes) - with_lead_in) * 2 / 3
 
 
 @pytest.mark.parametrize("kind", ["plain", "correlated", "tiny", "degenerate"])
@@ -198,16 +253,14 @@ def test_progress_counts_each_output_once(softmax):
 
 
 @pytest.mark.usefixtures("_any_way")
-def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum():
+def test_a_weak_penalty_on_repeated_rows_reaches_newtons_optimum(monkeypatch):
     """Here the weights grow so large that float32 margins hide the last gains."""
-    random = np.random.default_rng(0)
-    types = random.zipf(1.5, 3000) % 80
-    x = np.column_stack([random.normal(size=(80, 60))[types], np.ones(3000)]).astype(np.float32)
-    labels = np.where(random.random(3000) < 0.9, types, types // 3) % 8
+    monkeypatch.setattr(stopping, "MAX_ITERATIONS", 500)
+    x, labels = problem("few types")
     ((setting, weights),) = solve(x, labels, Series("l2", (1e4,), (None,))).items()
     for label, w in enumerate(weights):
-        case = x, labels == label, setting
-        assert objective(w, *case) == pytest.approx(objective(newton(*case), *case), rel=1e-3)
+        optimum = newtons_objective("few types", label, setting)
+        assert objective(w, x, labels == label, setting) == pytest.approx(optimum, rel=1e-3)
 
 
 @pytest.mark.usefixtures("_any_way")
