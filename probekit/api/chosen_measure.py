@@ -80,7 +80,7 @@ class ChosenMeasure:
     @property
     def files(self) -> list[Path]:
         """What it reads, and no output may replace."""
-        given = (self.pairs, self.text, self.nli, self.model)
+        given: tuple[Any, ...] = (self.pairs, self.text, self.nli, self.model)
         return [file for each in given if each is not None for file in pair_files(each)]
 
     def load(self, encoder: GivenEncoder, options: Mapping[str, Any]) -> Measure:

@@ -57,7 +57,7 @@ class Trial:
 
     def p(self) -> float:
         """Test whether the edit and the control differ, by flipping the signs of whole groups."""
-        sums = np.bincount(self.items.groups, self.edited - self.control)
+        sums = np.bincount(self.items.groups, self.edited - self.control).astype(np.float64)
         return float(sign_flip_test(sums[:, None], self.seed)[0])
 
 

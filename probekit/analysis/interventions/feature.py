@@ -33,7 +33,7 @@ class Feature:
 
     name: str
     edit: str
-    tags: Sequence[str] | None
+    tags: list[str] | None
     fitting: LabelledWords
     held_out: LabelledWords
 

@@ -39,7 +39,7 @@ class HeldOutText:
         self, encoder: Encoder, layers: EditableLayers, corpus: Sequence[Sentence], split: Split
     ) -> None:
         self.layers = layers
-        self.sentences = [corpus[number] for number in np.flatnonzero(split.chosen)]
+        self.sentences = [corpus[number] for number in np.flatnonzero(split.chosen).tolist()]
         self.rows = np.flatnonzero(np.repeat(split.chosen, np.diff(split.states.offsets)))
         self._encoder = encoder
         self._intact: Mapping[str, Matrix] = {}

@@ -175,5 +175,5 @@ def _next_factor(tried: Sequence[tuple[float, float]], target: float) -> float:
     """Guess the factor that gives a distance, from the factors and the distances so far."""
     distances, factors = zip(*sorted((d, factor) for factor, d in tried), strict=True)
     if target > distances[-1]:
-        return factors[-1] * target / distances[-1]
+        return float(factors[-1] * target / distances[-1])
     return float(np.interp(target, [0, *distances], [0, *factors]))
