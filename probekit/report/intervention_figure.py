@@ -1,5 +1,6 @@
 """What a probe finds of a feature, beside where it is used, layer by layer."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,12 @@ from probekit.report.intervention_tables import describe_edit, describe_score, s
 from probekit.report.layout import legend_label
 from probekit.report.picture import Panel, Picture
 from probekit.report.terminal import printable
-from probekit.results.interventions import FeatureRecord, InterventionRecord, InterventionsRecord
+from probekit.results.interventions import (
+    FeatureRecord,
+    InterventionRecord,
+    InterventionsRecord,
+    MeasureRecord,
+)
 from probekit.results.layers import in_layer_order
 
 PANEL_SIZE = (3.6, 2.4)  # inches
@@ -79,7 +85,7 @@ def draw_own_probes(
     scores = [100 * each.recovery[0].intact for each in own]
     axes.plot(places, scores, "o-", color=SERIES[0], markersize=4.5, label=legend_label("probe"))
     draw_level(axes, feature.word, "word", color=_GREY, linestyle=(0, (6, 2)))
-    draw_level(axes, feature.majority, "commonest tag", color="#333333", linestyle=":")
+    draw_level(axes, feature.majority, "commonest tag", color=SERIES[3], linestyle=":")
     axis.finish(axes, "probed layer", "accuracy (%)")
 
 
@@ -102,19 +108,20 @@ def draw_used(
     for place, score, each in zip(places, edited, own, strict=True):
         fill = SERIES[1] if each.used else "white"
         axes.plot(place, score, "o", color=SERIES[1], markerfacecolor=fill, zorder=3)
-        if interval := _interval(each):
-            axes.vlines(place, *(factor * end for end in interval), color=SERIES[1], linewidth=1)
+        if interval := _interval(each, measure):
+            low, high = interval
+            axes.vlines(place, factor * low, factor * high, color=SERIES[1], linewidth=1)
     items = textwrap.fill(printable(f"{measure.items:,} from {measure.name}"), _LABEL_WIDTH)
     axis.finish(axes, "edited layer", f"{describe_score(measure)}\n{items}")
 
 
 def drawn_scores(record: InterventionsRecord, task: str) -> list[float]:
     """Return every score that ``draw_used`` draws."""
-    return [
-        score_factor(record.measure) * score
-        for each in record.of_task(task)
-        for score in (each.intact, each.edited, each.control, each.other.score, *_interval(each))
-    ]
+    scores = []
+    for each in record.of_task(task):
+        scores += [each.intact, each.edited, each.control, each.other.score]
+        scores += _interval(each, record.measure)
+    return [score_factor(record.measure) * score for score in scores]
 
 
 def _placed(
@@ -124,8 +131,11 @@ def _placed(
     return axis.places([each.layer for each in own]), own
 
 
-def _interval(intervention: InterventionRecord) -> tuple[float, ...]:
+def _interval(intervention: InterventionRecord, measure: MeasureRecord) -> tuple[float, ...]:
     """Place the effect's interval around the edited score. One from too few items is empty."""
     if intervention.low is None or intervention.high is None:
         return ()
-    return intervention.control + intervention.low, intervention.control + intervention.high
+    most = math.inf if measure.kind == "text" else 1
+    low = intervention.control + intervention.low
+    high = intervention.control + intervention.high
+    return max(low, 0), min(high, most)

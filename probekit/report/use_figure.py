@@ -7,7 +7,7 @@ from functools import partial
 from matplotlib.axes import Axes
 
 from probekit.report.colours import SERIES
-from probekit.report.figure_parts import caption_on, draw_bars, flagged
+from probekit.report.figure_parts import caption_on, draw_bars, draw_baseline, flagged
 from probekit.report.intervention_figure import (
     LayerAxis,
     draw_own_probes,
@@ -33,9 +33,9 @@ _READABLE = (
 _NO_TWIN = "A panel without a twin does not show that."
 _USED = (
     "Right: it is used where its edit harms behaviour more than the control, which moves the "
-    "states as far in random directions. Filled marks pass that test, and open ones do not show "
-    "that it is unused. Bars are 95% intervals: over test sentences on the left, and of the edit's "
-    "paired difference from its control on the right."
+    "states as far in random directions. The edit's mark is filled where it passes that test; an "
+    "open one does not show that the feature is unused. Bars are 95% intervals: over test "
+    "sentences on the left, and of the edit's paired difference from its control on the right."
 )
 
 
@@ -161,6 +161,7 @@ def _draw_probes(probes: _Probes, axis: LayerAxis, axes: Axes) -> None:
             label=legend_label("probe on the untrained twin" if is_twin else "probe"),
         )
     draw_word_baselines(axes, probes.line)
+    draw_baseline(axes, probes.board)
     axis.finish(axes, "probed layer", score_label(probes.board.view.summary))
 
 

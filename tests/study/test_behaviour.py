@@ -15,6 +15,7 @@ from probekit import Encoding, InputError, Report
 from probekit.study.config import read_study
 from probekit.study.plan import Plan
 from support import HOSTILE, PlantedEncoder, write_conllu
+from tiny_models import save_tiny
 
 NUMBER = "feats:Number"
 GENDER = "feats:Gender"
@@ -160,6 +161,7 @@ def test_the_figure_sets_the_studys_probes_beside_each_edit(report):
         assert list(line_of(probes, label).get_ydata()) == pytest.approx(list(expected))
     assert "readable?" in probes.get_title()
     assert line_of(probes, "word")
+    assert line_of(probes, "most-frequent-tag")
 
     edits = report.frame("interventions")
     for axes, sweep in (erased, "erase"), (flipped, "flip"):
@@ -195,10 +197,12 @@ def test_loose_objects_and_folders_of_one_encoder_share_a_row(folder, report):
 @pytest.mark.usefixtures("cheap_study")
 def test_a_study_needs_no_probes(files):
     study = planted_study(files, tasks=[], encoders={"planted": WithTwin()}, seeds=[3, 4])
-    del study["interventions"]["number"]
+    edits = {"tasks": [NUMBER], "layers": ["upper"], "draws": 3, "where": "pos=NOUN"}
+    study["interventions"] = {"loss": {**edits, "text": files["corpus"], "seed": 4}}
     report = probekit.run_study(study, "out")
     assert report.frame().empty
-    assert list(report.frame("interventions").seed) == [3]
+    (row,) = report.frame("interventions").itertuples()
+    assert (row.seed, row.measure, row.where, row.used) == (4, "text", "pos=NOUN", True)
 
     del study["corpora"], study["interventions"]
     study["scores"]["verbs"]["pairs"] = pairs(20)
@@ -206,10 +210,11 @@ def test_a_study_needs_no_probes(files):
 
 
 @pytest.mark.usefixtures("cheap_study")
-def test_nli_is_measured_on_the_studys_own_classifiers(toy_study, treebank):
+def test_nli_is_measured_on_the_studys_own_classifiers(toy_study, treebank, tmp_path):
     encoders = {
         "LSTM": {"train": "lstm", "dim": 8},
-        "frozen": {"load": PlantedModel(), "frozen": True},
+        "object": {"load": PlantedModel(), "frozen": True},
+        "BERT": {"load": save_tiny("bert", tmp_path / "bert"), "frozen": True, "pooling": "first"},
     }
     edits = {"tasks": ["pos"], "nli": True, "draws": 3, "edit": "flip"}
     corpora = {"toy": {"train": str(treebank), "words": 1200, "tasks": []}}
