@@ -8,10 +8,19 @@ import sys
 
 from probekit import cli
 from probekit.states import encoding, resuming
+from shortcuts import take_shortcuts_in_child
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["probekit.study.running", "probekit.encoders.trained", "torch._dynamo"]
+    [
+        "probekit.cli",
+        "probekit.study.running",
+        "probekit.encoders.trained",
+        "probekit.text.parser",
+        "probekit.text.tagger",
+        "pytest",
+        "torch._dynamo",
+    ]
 )
 
 
@@ -35,6 +44,7 @@ def _run(folder, arguments, environment, largest_file):
     os.dup2(log, 2)
     if largest_file:  # a write past it fails, as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    take_shortcuts_in_child()
     encoding._BLOCK_WORDS, resuming._SAVE_AFTER = 60, 0
     sys.argv = ["probekit", *arguments]
     cli.main()

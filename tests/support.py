@@ -3,6 +3,7 @@
 import json
 import zlib
 from dataclasses import replace
+from functools import cache
 from random import Random
 
 import numpy as np
@@ -13,11 +14,14 @@ from probekit.analysis.features import feature_matrix
 from probekit.analysis.settings import DEFAULTS, ProbeRequest
 from probekit.probes.batched import BatchedSolver
 from probekit.probes.scaling import Scaling
-from probekit.probes.settings import PRESETS, Schedule
+from probekit.probes.settings import PRESETS, Grid, Schedule
 from probekit.runtime.memory import MemoryLimit
 from probekit.text.readers.conllu import format_conllu
 
 HOSTILE = r"=1<img/src=x>$\nope$&%|"  # a formula, markup, maths, and the signs of tables
+ONE_SETTING = Grid(Cs=(0.1,))  # for a test that does not depend on how good its probes are
+# Where the labels are planted, the loss falls for ever, so small gains must end the fit.
+SHORT_SCHEDULE = Schedule(rate=1e-2, patience=50, least_horizon=30, gain=1e-2, negligible=1e-2)
 
 
 def quick_probe(train, test=None, *, output=None, force=False, **options):
@@ -73,6 +77,11 @@ def row(id, form, pos="_", head="_", dep="_", tag="_"):
 
 
 def vector(text, dim=24):
+    return _drawn(text, dim).copy()
+
+
+@cache
+def _drawn(text, dim):
     return np.random.default_rng(zlib.crc32(text.encode())).normal(size=dim).astype(np.float32)
 
 

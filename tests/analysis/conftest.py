@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 import probekit
-from probekit.probes.settings import Schedule
-from support import quick_probe, vector
+from support import SHORT_SCHEDULE, quick_probe, vector
 
 TAGS = "ABCD"
 
@@ -35,7 +34,6 @@ def known(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def controlled(known):
-    schedule = Schedule(rate=1e-2, patience=50, least_horizon=30, gain=1e-2, negligible=1e-2)
     return quick_probe(
-        known, tasks=["pos"], controls=True, top_k=[1, 4], erase=True, schedule=schedule
+        known, tasks=["pos"], controls=True, top_k=[1, 4], erase=True, schedule=SHORT_SCHEDULE
     )

@@ -5,7 +5,7 @@ import pytest
 
 import probekit
 from probekit.study.demo.grammar import generate
-from support import quick_probe, vector
+from support import ONE_SETTING, quick_probe, vector
 
 SENTENCES = list(generate(60, seed=1))
 DIM = 40
@@ -30,7 +30,7 @@ def test_huge_first_words_are_noted_with_their_share(tmp_path):
     for states in layer:
         states[0, :3] += 100
     stored = store(tmp_path / "s.h5", layer)
-    results = quick_probe(stored, stored, tasks=["pos"])
+    results = quick_probe(stored, stored, tasks=["pos"], grid=ONE_SETTING)
 
     rows = stored.layer("1").astype(float)
     others = np.delete(rows, stored.offsets[:-1], axis=0)
@@ -45,7 +45,7 @@ def test_one_huge_row_is_noted_and_no_start_token_is_blamed(tmp_path):
     layer = noise()
     layer[7][2] *= 1000
     stored = store(tmp_path / "s.h5", layer)
-    (note,) = variance_notes(quick_probe(stored, stored, tasks=["pos"]))
+    (note,) = variance_notes(quick_probe(stored, stored, tasks=["pos"], grid=ONE_SETTING))
     assert "1 of the" in note
     assert "start token" not in note
 
@@ -55,7 +55,7 @@ def test_a_huge_dimension_is_noted_with_its_share(tmp_path):
     for states in layer:
         states[:, 5] = 30 * np.sign(states[:, 5])
     stored = store(tmp_path / "s.h5", layer)
-    (note,) = variance_notes(quick_probe(stored, stored, tasks=["pos"]))
+    (note,) = variance_notes(quick_probe(stored, stored, tasks=["pos"], grid=ONE_SETTING))
     variances = stored.layer("1").astype(float).var(0)
     assert f"{variances[5] / variances.sum():.1%} lies in 1 of {DIM}" in note
 
@@ -63,6 +63,6 @@ def test_a_huge_dimension_is_noted_with_its_share(tmp_path):
 @pytest.mark.parametrize("scale", [1, 0])
 def test_an_even_or_constant_layer_gets_no_note_however_far_from_zero(tmp_path, scale):
     stored = store(tmp_path / "s.h5", [scale * states + 500 for states in noise()])
-    results = quick_probe(stored, tasks=["pos"])
+    results = quick_probe(stored, tasks=["pos"], grid=ONE_SETTING)
     assert [layer["layer"] for layer in results.data["variance"]] == ["word", "1"]
     assert variance_notes(results) == []

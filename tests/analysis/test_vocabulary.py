@@ -1,6 +1,7 @@
 """The note on a test corpus of another source or language."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 import probekit
 from probekit.study.demo.grammar import generate
 from probekit.text.readers.conllu import read_conllu
-from support import PlantedEncoder, quick_probe, write_conllu
+from support import ONE_SETTING, PlantedEncoder, quick_probe, write_conllu
 
 
 def extract(path, sentences):
@@ -17,7 +18,7 @@ def extract(path, sentences):
 
 
 def transfer_note(train, test):
-    results = quick_probe(train, test, tasks=["pos"], features=["word"])
+    results = quick_probe(train, test, tasks=["pos"], features=["word"], grid=ONE_SETTING)
     return "".join(note["text"] for note in results.data["notes"] if note["kind"] == "transfer")
 
 
@@ -37,6 +38,19 @@ def test_more_sentences_of_the_same_source_get_no_note(planted, tmp_path, senten
     assert transfer_note(planted, test) == ""
 
 
+@pytest.fixture(scope="module")
+def sample(data, tmp_path_factory):
+    """Store a quarter of a treebank."""
+    folder = tmp_path_factory.mktemp("samples")
+
+    @cache
+    def sample(name):
+        sentences = islice(read_conllu(data / f"{name}.conllu.gz"), 0, None, 4)
+        return extract(folder / f"{Path(name).name}.conllu", sentences)
+
+    return sample
+
+
 @pytest.mark.parametrize(
     ("test", "expected"),
     [
@@ -45,10 +59,6 @@ def test_more_sentences_of_the_same_source_get_no_note(planted, tmp_path, senten
         ("pud/de_pud-ud-test", "another language"),
     ],
 )
-def test_real_corpora_against_english_web_text(data, tmp_path, test, expected):
-    def sample(name):
-        sentences = islice(read_conllu(data / f"{name}.conllu.gz"), 0, None, 4)
-        return extract(tmp_path / f"{Path(name).name}.conllu", sentences)
-
+def test_real_corpora_against_english_web_text(sample, test, expected):
     note = transfer_note(sample("ewt/en_ewt-ud-dev"), sample(test))
     assert expected in note if expected else note == ""

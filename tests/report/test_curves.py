@@ -9,7 +9,7 @@ import probekit
 from layered import NAMED, LayeredEncoder, touch_all
 from probekit import InputError, Report, Results
 from probekit.results.layers import in_layer_order
-from support import main_probes, quick_probe
+from support import ONE_SETTING, main_probes, quick_probe
 
 SITES = {"10": 1, "2.mlp": 4, "2": 2, "10.mlp": 3, "2.attention": 5, "h.10.x": 6, "h.2.x": 6}
 
@@ -18,7 +18,7 @@ SITES = {"10": 1, "2.mlp": 4, "2": 2, "10.mlp": 3, "2.attention": 5, "h.10.x": 6
 def sites(tmp_path_factory, noisy_treebank):
     path = tmp_path_factory.mktemp("sites") / "sites.h5"
     states = probekit.extract(LayeredEncoder("parts", SITES), noisy_treebank, path)
-    return quick_probe(states, tasks=["pos"])
+    return quick_probe(states, tasks=["pos"], grid=ONE_SETTING)
 
 
 def curves(axes):

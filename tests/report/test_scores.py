@@ -15,6 +15,7 @@ import probekit
 from layered import NAMED, touch_all, write_study
 from probekit import InputError, Report, Results
 from probekit.api.results import findings_of
+from probekit.probes.settings import Grid
 from probekit.results.error_analysis import ErrorAnalysis
 from probekit.results.scores import swap_test
 from support import PlantedEncoder, main_probes, quick_probe
@@ -33,7 +34,9 @@ def real(data, tmp_path_factory):
     path = tmp_path_factory.mktemp("real") / "ner.h5"
     corpus = data / "ner/en_ewt-ud-dev.iob2.gz"
     states = probekit.extract(PlantedEncoder(), corpus, path, words=5000)
-    return quick_probe(states, tasks=["ner=entities:ner"], features=["word+prev"])
+    return quick_probe(
+        states, tasks=["ner=entities:ner"], features=["word+prev"], grid=Grid(Cs=[1])
+    )
 
 
 def column(results, task, name):

@@ -8,7 +8,7 @@ import pytest
 import probekit
 from layered import LayeredEncoder, write_study
 from probekit import InputError, Report
-from support import main_probes, quick_probe
+from support import ONE_SETTING, main_probes, quick_probe
 
 pytestmark = pytest.mark.usefixtures("blank_tag_figures")
 
@@ -115,8 +115,8 @@ def test_another_encoders_probes_say_so_and_keep_a_row_of_their_own(noisy_treeba
             LayeredEncoder("after", [3], seed=1, commit="b" * 40, precision="bfloat16"),
         )
     )
-    own = [quick_probe(states, tasks=["pos"]) for states in (before, after)]
-    moved = quick_probe(before, after, tasks=["pos", "dep"], transfer=True)
+    own = [quick_probe(states, tasks=["pos"], grid=ONE_SETTING) for states in (before, after)]
+    moved = quick_probe(before, after, tasks=["pos", "dep"], transfer=True, grid=ONE_SETTING)
     report = Report(*own, moved)
     frame = report.frame().query("task == 'pos'")
     assert list(frame["seeds"]) == [1, 1, 1]

@@ -17,9 +17,20 @@ from probekit.probes.solver.problem import Problem
 from probekit.runtime.memory import MemoryLimit
 from probekit.states import rows
 from probekit.states.file import layer_rows
-from support import PlantedEncoder, quick_probe
+from support import ONE_SETTING, PlantedEncoder, quick_probe
 
 ONE = {"tasks": ["pos"], "features": ["noise"]}
+pytestmark = pytest.mark.usefixtures("blank_tag_figures")
+
+
+class ThreeTags:
+    """Nouns, verbs and the rest: fewer classes make the fits quicker."""
+
+    name = "three"
+
+    def examples(self, states):
+        labels = [tag if tag in ("NOUN", "VERB") else "X" for tag in states.column("pos")]
+        return probekit.Examples(unit="word", rows=np.arange(len(labels)), labels=labels)
 
 
 def count(monkeypatch, owner, name):
@@ -110,7 +121,7 @@ def test_a_stopped_run_resumes_and_ends_as_if_it_never_stopped(planted, tmp_path
 def test_another_run_in_the_folder_leaves_a_stopped_one_its_fits(planted, tmp_path, fits):
     quick_probe(planted, **ONE)
     stop(fits, fits.made - 2, planted, output=tmp_path, **ONE)
-    quick_probe(planted, output=tmp_path, tasks=["dep"], features=["oracle"])
+    quick_probe(planted, output=tmp_path, tasks=["dep"], features=["oracle"], grid=ONE_SETTING)
     fits.made = 0
     quick_probe(planted, output=tmp_path, force=True, **ONE)
     assert fits.made == 2
@@ -118,12 +129,13 @@ def test_another_run_in_the_folder_leaves_a_stopped_one_its_fits(planted, tmp_pa
 
 @pytest.mark.parametrize("options", [{"preset": "broere2018"}, {"probe": "softmax"}])
 def test_a_run_resumes_at_the_very_pass_where_it_stopped(planted, tmp_path, monkeypatch, options):
+    options = {**options, "tasks": [ThreeTags()], "features": ["noise"]}
     passes = count(monkeypatch, Problem, "evaluate")
-    expected, total = quick_probe(planted, **ONE, **options), passes.made
+    expected, total = quick_probe(planted, **options), passes.made
     monkeypatch.setattr(paths, "SAVE_EVERY", 0)
-    stop(passes, 30, planted, output=tmp_path, **ONE, **options)
+    stop(passes, 30, planted, output=tmp_path, **options)
     monkeypatch.setattr(paths, "SAVE_EVERY", np.inf)
-    resumed = quick_probe(planted, output=tmp_path, **ONE, **options)
+    resumed = quick_probe(planted, output=tmp_path, **options)
     assert passes.made == total - 30 + 1  # one pass sets the batch up again
     assert (resumed.data, resumed.predictions) == (expected.data, expected.predictions)
 
@@ -134,7 +146,7 @@ def test_the_reference_solver_resumes_after_its_last_setting(
 ):
     fits = count(monkeypatch, ReferenceSolver, "_solve")  # one setting, on one fold
     grid = Grid(Cs=[0.01, 0.1], penalize_intercept=penalised)
-    options = {"solver": "sklearn", "grid": grid, **ONE, "features": ["word"]}
+    options = {"solver": "sklearn", "grid": grid, "tasks": [ThreeTags()], "features": ["word"]}
     expected, total = quick_probe(planted, **options), fits.made
     stop(fits, 3, planted, output=tmp_path, **options)
     assert quick_probe(planted, output=tmp_path, **options).data == expected.data

@@ -11,7 +11,7 @@ from probekit.probes.lookup import most_frequent_tags
 from probekit.tasks.content import Content
 from probekit.tasks.length import Length
 from probekit.tasks.order import Order
-from support import quick_probe, sentence, vector, write_conllu
+from support import SHORT_SCHEDULE, quick_probe, sentence, vector, write_conllu
 
 LETTERS = "abcdefghijkl"
 
@@ -42,7 +42,9 @@ def states(tmp_path_factory):
 
 @pytest.mark.parametrize(("task", "from_a_bag"), [("content", 1), ("order", 0.5)])
 def test_content_and_order_are_found_where_they_are(states, task, from_a_bag):
-    results = quick_probe(states, tasks=[task], features=["sentence", "noise"], controls=True)
+    results = quick_probe(
+        states, tasks=[task], features=["sentence", "noise"], controls=True, schedule=SHORT_SCHEDULE
+    )
     accuracies = [probe["accuracy"] for probe in results.data["probes"]]
     assert accuracies == pytest.approx([0.5, from_a_bag, 1, 0.5], abs=0.06)
     assert "do not apply to this task: selectivity" in str(results)

@@ -12,7 +12,7 @@ from probekit.probes.settings import Schedule
 from probekit.results.statistics import mean_spearman
 from probekit.tasks.depth import Depth
 from probekit.tasks.distance import Distance
-from support import main_probes, quick_probe, random_heads, vector
+from support import SHORT_SCHEDULE, main_probes, quick_probe, random_heads, vector
 
 LONGEST = 9
 
@@ -56,10 +56,12 @@ def forest(tmp_path_factory):
     ],
 )
 def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, task, layer, chance):
-    # A planted tree's loss falls for ever, so small gains must end the fit.
-    schedule = Schedule(rate=1e-2, patience=50, least_horizon=30, gain=1e-2, negligible=1e-2)
     results = quick_probe(
-        forest, tasks=[task], features=[layer, "noise"], schedule=schedule, output=tmp_path / "r"
+        forest,
+        tasks=[task],
+        features=[layer, "noise"],
+        schedule=SHORT_SCHEDULE,
+        output=tmp_path / "r",
     )
     probes = main_probes(results, task)
     (summary,) = results.data["tasks"]
