@@ -317,4 +317,5 @@ def group_draws(count: int, seed: int) -> Iterator[NDArray[np.intp]]:
     random = np.random.default_rng(seed)
     for _ in range(BOOTSTRAP_DRAWS // 100):
         picks = random.integers(count, size=(100, count))
-        yield np.array([np.bincount(draw, minlength=count) for draw in picks])
+        picks += count * np.arange(100)[:, None]  # so that each draw has bins of its own
+        yield np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
