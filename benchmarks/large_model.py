@@ -87,7 +87,7 @@ def main():
         seconds, results = timed(probekit.probe, states, **options)
         print(f"probed in {seconds:.0f} s")
         for probe in results.data["probes"]:
-            print(f"{probe['features']:<16}{probe['accuracy']:.1%}")
+            print(f"{probe['features']:<20}{probe['accuracy']:.1%}")
     sys.exit(int(max(peak, gpu_peak) > weights + TARGET_EXCESS))
 
 
