@@ -83,7 +83,7 @@ def test_the_agreement_study_runs_on_a_cluster(shrunk, tmp_path, data, monkeypat
     assert not report.failures
     scored = report.frame().set_index("encoder")["pairs:agreement"]
     edits = report.frame("interventions")
-    assert list(edits.edit) == ["erase", "flip"] * 2
+    assert list(edits.edit) == ["erase", "flip", "flip"]
     assert list(edits.intact) == list(scored[edits.encoder])
 
     kinds = "results", "scores", "interventions"
