@@ -25,6 +25,7 @@ from probekit.runtime.memory import MemoryLimit
 
 MOST_CHAINS = 256  # of one output each; a wider batch would take more memory, and gain no speed
 _DEVICE_SHARE = 0.8
+_MOST_SOFTMAX_SLACK = 1.5e-2  # it converges slowly, and with more its scores favour a larger C
 
 ClassSizes = NDArray[np.intp]  # a fold's rows of each class
 
@@ -99,9 +100,8 @@ class BatchedSolver:
         start = self._tensor(np.concatenate(by_fold))
         sizes = list(map(len, by_fold))
         members = members[:, np.repeat(folds, sizes)]
-        problem = Problem(
-            loss, groups, members, free_intercept=self._free_intercept, slack=series.slack
-        )
+        slack = min(series.slack, _MOST_SOFTMAX_SLACK) if outputs > 1 else series.slack
+        problem = Problem(loss, groups, members, free_intercept=self._free_intercept, slack=slack)
 
         found = []
         converged = []
