@@ -7,8 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.results.interventions import InterventionRecord, MeasureRecord, SubsetEffect
-from probekit.results.statistics import Labels, holm, mean_interval, sign_flip_test
+from probekit.results.interventions import (
+    FeatureRecord,
+    InterventionRecord,
+    MeasureRecord,
+    SubsetEffect,
+)
+from probekit.results.statistics import Labels, binomial_margin, holm, mean_interval, sign_flip_test
 
 SIGNIFICANCE = 0.05
 
@@ -62,14 +67,29 @@ class Trial:
 
 
 def judge(
-    interventions: Sequence[InterventionRecord], measure: MeasureRecord
+    interventions: Sequence[InterventionRecord],
+    features: Sequence[FeatureRecord],
+    measure: MeasureRecord,
 ) -> list[InterventionRecord]:
     """Correct a sweep's tests for being several, and say where the feature is used."""
     corrected = holm(np.array([each.p for each in interventions])).tolist()
-    return [
-        each.replace(p_corrected=p, used=p < SIGNIFICANCE and _stands_out(each, measure.harm))
-        for each, p in zip(interventions, corrected, strict=True)
-    ]
+    by_task = {feature.task: feature for feature in features}
+    judged = []
+    for each, p in zip(interventions, corrected, strict=True):
+        matters = p < SIGNIFICANCE and _stands_out(each, measure.harm)
+        used = matters and _is_present(by_task[each.task], each)
+        judged.append(each.replace(p_corrected=p, used=used))
+    return judged
+
+
+def _is_present(feature: FeatureRecord, intervention: InterventionRecord) -> bool:
+    """Tell whether a probe on the intact layer clearly beats the commonest tag.
+
+    The edit of an absent feature is fitted on noise. It takes a little from every direction in
+    which the states vary, and enough items will show that to be worse than the control.
+    """
+    margin = binomial_margin(100 * feature.majority, feature.probed_words) / 100
+    return intervention.recovery[0].intact > feature.majority + margin
 
 
 def _stands_out(intervention: InterventionRecord, harm: int) -> bool:

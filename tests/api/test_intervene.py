@@ -11,6 +11,8 @@ import probekit
 from planted_model import PlantedModel
 from probekit import InputError, Interventions
 from probekit.analysis.interventions import sweep
+from probekit.analysis.interventions.measures import PairAccuracy
+from probekit.results.interventions import MeasureRecord
 from support import HOSTILE, PlantedEncoder, toy_pairs, write_jsonl
 
 TREEBANK = planted_model.treebank()
@@ -86,6 +88,36 @@ def test_the_loss_rises_for_the_words_that_need_the_feature():
     assert record["used"]
 
 
+def test_an_absent_feature_is_not_used_though_a_long_text_shows_the_harm_of_its_edit():
+    record = only(intervene(tasks="feats:Case", text=planted_model.treebank(500, seed=3)))
+    assert record["p_corrected"] < 0.05
+    assert record["edited"] > max(draw["score"] for draw in record["draws"])
+    assert not record["used"]
+
+
+def test_an_edit_that_the_model_ignores_is_refused():
+    class Deaf(PlantedModel):
+        def log_probabilities(self, sentences, edits):
+            return super().log_probabilities(sentences, {})
+
+    with pytest.raises(InputError, match="the edit at lower reached no word"):
+        intervene(Deaf())
+
+
+def test_work_is_not_resumed_for_other_paradigms_or_another_head():
+    class Sharper(PlantedModel):
+        def log_probabilities(self, sentences, edits):
+            return 2 * super().log_probabilities(sentences, edits)
+
+    def fingerprint(model, paradigm):
+        record = MeasureRecord(kind="pairs", name="pairs", items=1, by=["paradigm"])
+        return PairAccuracy(model, TREEBANK[:2], [paradigm], record).fingerprint
+
+    usual = fingerprint(PlantedModel(), "a")
+    assert usual == fingerprint(PlantedModel(), "a")
+    assert usual not in (fingerprint(PlantedModel(), "b"), fingerprint(Sharper(), "a"))
+
+
 def test_erasing_one_tag_takes_one_direction():
     whole, one = (only(intervene(tasks="pos", tags=tags)) for tags in (None, "DET"))
     assert (whole["rank"], one["rank"]) == (2, 1)
@@ -141,7 +173,7 @@ def test_a_stopped_sweep_resumes_if_its_encoder_is_known(
         ({"layers": ["word"]}, "unknown layer to edit 'word'"),
         ({"tasks": "length"}, "does not give words their tags"),
         ({"other_task": "feats:Number"}, "Name one with other_task"),
-        ({"other_task": "feats:Mood"}, "unknown key in feats 'Mood'"),
+        ({"other_task": "feats:Mood"}, "The corpus: unknown key in feats 'Mood'"),
         ({"text": TREEBANK, "where": "NOUN"}, "Write it as in where='pos=NOUN,PROPN'"),
         ({"text": TREEBANK, "where": "pos=noun"}, "no word has pos=noun"),
         ({"text": TREEBANK, "by": "ner"}, "no word has a value of ner"),

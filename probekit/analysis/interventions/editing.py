@@ -69,6 +69,10 @@ class Intervention:
         return sum(edit.rank for edit in self.parts.values())
 
     @property
+    def was_applied(self) -> bool:
+        return any(self._rows.values())
+
+    @property
     def distance(self) -> float:
         """The root mean square of how far an edited state has moved, all its parts together."""
         means = (self._squares[part] / rows for part, rows in self._rows.items() if rows)

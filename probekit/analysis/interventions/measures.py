@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from probekit.analysis.interventions.editing import Intervention
+from probekit.analysis.interventions.editing import NO_EDIT, Intervention
 from probekit.analysis.interventions.word_tags import word_tags
 from probekit.models.edits import ReusesLayers, ScoresText
 from probekit.models.encoder import Encoder, unwrapped
@@ -50,7 +50,12 @@ class Measure(ABC):
     @property
     def fingerprint(self) -> str:
         """A hash of all that the outcomes depend on, but the encoder and the edits."""
-        return digest(self.record.to_json(), self.sentences, self.items.groups)
+        items = self.items.groups, self.items.subsets
+        return digest(self.record.to_json(), self.sentences, *items, self.head_hash())
+
+    def head_hash(self) -> str:
+        """The encoder's hash leaves out its head, so one sentence's score stands for that."""
+        return digest(_log_probabilities(self.encoder, self.sentences[:1], NO_EDIT).sum().round(2))
 
     @abstractmethod
     def chunks(self) -> Iterator[Numbers]:

@@ -1,5 +1,6 @@
 """From a corpus, tasks and a measure to the records of a sweep."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,6 +35,7 @@ from probekit.text.corpus import Corpus, draw
 from probekit.text.sentence import Sentence
 from probekit.text.settings import InputSettings
 
+_log = logging.getLogger(__name__)
 _PROBED_WORDS = 10_000  # at most, of the held-out fifth; they are encoded again for every edit
 
 
@@ -68,6 +70,11 @@ def run_sweep(
             feature = Feature.of(task, settings.edit, settings.chosen_tags, fitting, held_out)
             other = _other_feature(feature, other_tasks, fitting, held_out)
             subjects.append(Subject(feature, other, Recovery(feature, text, fitter, seed)))
+    if where and not where.marks(text.sentences).any():
+        _log.warning(
+            f"No held-out word of the corpus has {where}. So the probes that look for the feature "
+            "again read unedited states, and show nothing of the edit."
+        )
 
     key = digest(identity.to_json(), sentences, str(fitter.device), versions())
     resumes = identity.weights_hash is not None  # nothing else tells two encoders apart
@@ -87,6 +94,7 @@ def run_sweep(
         key=key,
     )
     found = [sweep.intervene(subject, layer) for subject in subjects for layer in layers.swept]
+    features = [sweep.describe(subject) for subject in subjects]
     files = [CorpusFile.from_json(file) for file in corpus.describe_files()]
     return InterventionsRecord(
         format=FORMAT,
@@ -97,8 +105,8 @@ def run_sweep(
         where=str(where) if where else None,
         seed=seed,
         measure=measure.record,
-        tasks=[sweep.describe(subject) for subject in subjects],
-        interventions=judge(found, measure.record),
+        tasks=features,
+        interventions=judge(found, features, measure.record),
         versions=versions(),
     )
 
@@ -109,7 +117,11 @@ def _labels_alone(sentences: Sequence[Sentence], corpus: Corpus) -> Iterator[Sta
     blank = ((each, {"word": np.zeros((len(each), 1))}) for each in sentences)
     info = EncoderInfo(name="none", layers=["word"])
     with TemporaryDirectory(prefix="probekit-") as folder:
-        yield write_arrays(Path(folder) / "corpus.h5", blank, info, corpus, "float32")
+        labels = write_arrays(Path(folder) / "corpus.h5", blank, info, corpus, "float32")
+        try:
+            yield labels
+        except InputError as error:  # which may name a file that the user has never seen
+            raise InputError(str(error).replace(str(labels.path), "The corpus")) from error
 
 
 def _split(labels: States, seed: int) -> tuple[Split, Split]:

@@ -22,6 +22,7 @@ from probekit.results.interventions import (
     OtherFeatureRecord,
 )
 from probekit.results.statistics import mean_interval
+from probekit.runtime.errors import InputError, argument
 from probekit.runtime.journal import Journal, digest
 from probekit.runtime.progress import report
 from probekit.runtime.records import Record
@@ -118,6 +119,7 @@ class Sweep:
 
         intact = self._intact
         edited, of_other, *of_draws = self.measure.run([edit, other, *draws], title)
+        self._check_applied(edit, layer)
         controls = self._matched(edit, list(zip(draws, of_draws, strict=True)), title)
         control = np.mean([outcomes for _, outcomes in controls], axis=0)
         trial = Trial(self.measure.items, intact, edited, control, self.seed)
@@ -146,6 +148,24 @@ class Sweep:
         )
         report(f"{title}: {record.edited:.3f} edited, {record.control:.3f} with the control")
         return record
+
+    def _check_applied(self, edit: Intervention, layer: str) -> None:
+        """An edit that reached no state would pass for one that does no harm."""
+        if edit.was_applied:
+            return
+        remedy = (
+            "An encoder of your own must pass that layer's states through its edit, in "
+            "encode_edited and in log_probabilities. If it cannot, name other "
+            f"{argument('layers')}."
+        )
+        if self.where:
+            remedy = (
+                f"Choose more words with {argument('where')}: a causal model never reads a "
+                f"sentence's last piece. {remedy}"
+            )
+        raise InputError(
+            f"{self.measure.encoder.info.name}: the edit at {layer} reached no word. {remedy}"
+        )
 
     def _matched(
         self, edit: Intervention, draws: Sequence[tuple[Intervention, Outcomes]], title: str

@@ -69,8 +69,10 @@ class NLIAccuracy(Measure):
 
     @property
     def fingerprint(self) -> str:
-        weights = [weight.numpy() for weight in self._classifier.state_dict().values()]
-        return digest(super().fingerprint, self._pairs.hash(), *weights)
+        return digest(super().fingerprint, self._pairs.hash())
+
+    def head_hash(self) -> str:
+        return digest(*(weight.numpy() for weight in self._classifier.state_dict().values()))
 
     def chunks(self) -> Iterator[Numbers]:
         """A premise's pairs stay together, so that it is encoded once."""
