@@ -55,8 +55,8 @@ def run_experiments(
 
 
 def _fit_all(experiments: Sequence[Experiment], record: Callable[[Fit], None]) -> None:
-    in_pairs = defaultdict(list)
-    alone = defaultdict(list)
+    in_pairs: dict[str, list[Experiment]] = defaultdict(list)
+    alone: dict[str, list[Experiment]] = defaultdict(list)
     for feature_set in dict.fromkeys(name for e in experiments for name in e.feature_sets):
         for experiment in experiments:
             if feature_set in experiment.feature_sets:
