@@ -130,7 +130,7 @@ class Behaviour:
             pairs=described,
             seed=seed,
             accuracies=measured,
-            notes=[*notes, *_notes_on(pairs, measured[0])],
+            notes=[*notes, *_notes_on(pairs, measured[0]), *_notes_on_baseline(measured)],
             versions=dict(versions),
         )
         return cls(record, pairs, scores)
@@ -183,6 +183,16 @@ def accuracies(pairs: Sequence[PairText], scores: Mapping[str, PairScores]) -> l
             )
             records.append(record)
     return records
+
+
+def _notes_on_baseline(measured: Sequence[AccuracyRecord]) -> Iterator[str]:
+    for each in measured:
+        if (each.by, each.method) == ("all", WORD_PROBE) and each.ties:
+            yield (
+                f"The {WORD_PROBE} ties, and so is wrong, on {each.ties:,} of the {each.pairs:,} "
+                "pairs, such as those with the same words in another order. Guessing would win "
+                "half of those, so there a probe must beat 50%, and not this baseline."
+            )
 
 
 def _notes_on(pairs: Sequence[PairText], overall: AccuracyRecord) -> Iterator[str]:

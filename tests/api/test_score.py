@@ -235,6 +235,7 @@ def test_an_encoder_without_a_head_gets_a_probe_that_is_marked_as_one(tmp_path):
     found = scores.frame("accuracies").set_index("method")
     assert found.accuracy["probe"] > 0.95
     assert found.ties["word-probe"] == len(SWAPS)  # the same words, in another order
+    assert any("Guessing would win half" in note for note in scores.data["notes"])
     assert json.loads((tmp_path / "results.json").read_text())["probe"] is True
     rows = pd.read_csv(tmp_path / "pairs.csv")
     assert set(rows.method) == {"probe"}
