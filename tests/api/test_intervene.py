@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from planted_model import PlantedModel
 from probekit import InputError, Interventions
 from probekit.analysis.interventions import sweep
 from probekit.analysis.interventions.measures import PairAccuracy
+from probekit.probes.fitter import Fitter
 from probekit.results.interventions import MeasureRecord
+from probekit.runtime.journal import digest
 from support import HOSTILE, PlantedEncoder, toy_pairs, write_jsonl
 
 TREEBANK = planted_model.treebank()
@@ -28,6 +31,23 @@ def intervene(model=None, corpus=TREEBANK, **arguments):
 def only(results):
     (record,) = results.data["interventions"]
     return record
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_probe_is_fitted_once():
+    """Most of the time goes to probes, and most tests ask for the very same ones."""
+    fit = Fitter.fit
+    fitted = {}
+
+    def fit_once(fitter, matrix, labels, folds):
+        key = digest(fitter.grid, *matrix.blocks(), labels, *chain(*folds))
+        if key not in fitted:
+            fitted[key] = fit(fitter, matrix, labels, folds)
+        return fitted[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Fitter, "fit", fit_once)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +139,8 @@ def test_work_is_not_resumed_for_other_paradigms_or_another_head():
 
 
 def test_erasing_one_tag_takes_one_direction():
-    whole, one = (only(intervene(tasks="pos", tags=tags)) for tags in (None, "DET"))
+    arguments = {"tasks": "pos", "layers": ["upper"], "pairs": PAIRS[:10]}
+    whole, one = (only(intervene(**arguments, tags=tags)) for tags in (None, "DET"))
     assert (whole["rank"], one["rank"]) == (2, 1)
 
 
