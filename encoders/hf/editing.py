@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from probekit.encoders.hf.pieces import Pieces
-from probekit.encoders.hf.sites import Sites
+from probekit.encoders.hf.sites import Sites, returning
 from probekit.models.edits import NO_WORD, Edit, Edits
 from probekit.models.sites import parse_site
 
@@ -57,7 +57,7 @@ class Editor:
                 key = count, repr([list(each) for each in ids])
                 if key in kept:
                     for block in below:
-                        stack.enter_context(_returning(block, kept[key]))
+                        stack.enter_context(returning(block, partial(_copy, kept[key])))
                 else:
                     keep = partial(_keep, kept, key)
                     stack.enter_context(below[-1].register_forward_hook(keep))
@@ -108,15 +108,3 @@ def _copy(output: Any) -> Any:
     if isinstance(output, Tensor):
         return output.clone()
     return (output[0].clone(), *output[1:])
-
-
-@contextmanager
-def _returning(block: nn.Module, output: Any) -> Iterator[None]:
-    own = vars(block).get("forward")  # which accelerate may have set
-    vars(block)["forward"] = lambda *_, **__: _copy(output)
-    try:
-        yield
-    finally:
-        del vars(block)["forward"]
-        if own is not None:
-            vars(block)["forward"] = own

@@ -128,11 +128,7 @@ class Transformer:
     def encode_edited(
         self, sentences: Sequence[Sentence], edits: Edits, layers: Sequence[str]
     ) -> Encoding:
-        if not self._runner.stops_at_layers and set(edits) & set(self._runner.layers):
-            raise InputError(
-                f"{self.info.name}: its numbered layers are not the inputs of its blocks, so they "
-                "cannot be edited. Name a module by its path instead."
-            )
+        self._runner.check_editable(edits)
         return self._encode(sentences, edits, layers, BATCH_SIZE, lambda _: None)
 
     def reusing_layers(self) -> AbstractContextManager[None]:

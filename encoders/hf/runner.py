@@ -120,6 +120,14 @@ class Runner:
             self._widths[site] = self._width(site, found)
         return {site: self._widths[site] for site in sites}
 
+    def check_editable(self, sites: Collection[str]) -> None:
+        """Refuse the numbered layers, if no hook reaches them."""
+        if not self.stops_at_layers and set(sites) & set(self.layers):
+            raise InputError(
+                f"{self._name}: its numbered layers are not the inputs of its blocks, so they "
+                "cannot be edited. Name a module by its path instead."
+            )
+
     def embed(self, ids: TokenIds) -> Tensor:
         """Return the input embeddings (tokens, dim), which know no position."""
         self._check_ids(max(ids))

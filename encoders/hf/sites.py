@@ -154,6 +154,19 @@ class Sites:
         return f", such as {', '.join(paths)}" if paths else ""
 
 
+@contextmanager
+def returning(module: nn.Module, output: Callable[[], Any]) -> Iterator[None]:
+    """Within this, a module computes nothing, and returns what ``output`` does."""
+    own = vars(module).get("forward")  # which accelerate may have set
+    vars(module)["forward"] = lambda *_, **__: output()
+    try:
+        yield
+    finally:
+        del vars(module)["forward"]
+        if own is not None:
+            vars(module)["forward"] = own
+
+
 def _on_input(
     hook: Hook, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]] | None:

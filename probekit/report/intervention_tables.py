@@ -66,8 +66,8 @@ def effect_table(record: InterventionsRecord, feature: FeatureRecord) -> Table:
         f"Control: the mean of {len(own[0].draws)} random edits of the same rank, which move the "
         f"states as far. Other feature: {other}. "
         "Moved: in % of the states' distance from their mean. Intervals are paired, at 95%, and p "
-        "is corrected for the whole sweep. The feature is used where p is under 0.05 and the edit "
-        "does more harm than the draws' own spread explains."
+        "is corrected for the whole sweep. The feature is used where p is under 0.05, the edit "
+        "does more harm than the draws' own spread explains, and a probe beats the commonest tag."
     ]
     if unmatched := [each.layer for each in own if not each.is_matched]:
         notes.append(
@@ -122,6 +122,8 @@ def recovery_table(record: InterventionsRecord, feature: FeatureRecord) -> Table
         f"was fitted on. The commonest tag gets {100 * feature.majority:.1f}, and a probe on the "
         f"word vectors {100 * feature.word:.1f}."
     ]
+    if record.where:
+        notes.append(f"These include words that were not edited, as they lack {record.where}.")
     if not all(found.converged for each in own for found in each.recovery):
         notes.append("A fit behind this table did NOT converge.")
     return Table(

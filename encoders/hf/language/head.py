@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from probekit.encoders.hf.repository import require
+from probekit.encoders.hf.sites import returning
 from probekit.runtime.errors import InputError
 
 _LOGITS = 2**25  # the most that are held at once
@@ -53,7 +54,7 @@ class Head:
     def _logits(self, states: Tensor) -> Tensor:
         output = copy.copy(self._output)
         output[next(iter(output))] = states[None]
-        with _returning(self._body, output):
+        with returning(self._body, lambda: output):
             return self._run(torch.zeros((1, len(states)), dtype=torch.long, device=self._device))
 
     def _run(self, ids: Tensor) -> Tensor:
@@ -75,18 +76,6 @@ def _outputs_within(body: nn.Module) -> Iterator[list[tuple[nn.Module, Any]]]:
             if isinstance(module, require("transformers").PreTrainedModel):
                 stack.enter_context(module.register_forward_hook(collect))
         yield outputs
-
-
-@contextmanager
-def _returning(module: nn.Module, output: Any) -> Iterator[None]:
-    own = vars(module).get("forward")  # which accelerate may have set
-    vars(module)["forward"] = lambda *_, **__: output
-    try:
-        yield
-    finally:
-        del vars(module)["forward"]
-        if own is not None:
-            vars(module)["forward"] = own
 
 
 def _agree(found: Tensor, expected: Tensor) -> bool:

@@ -64,11 +64,7 @@ class LanguageTransformer(Transformer):
     def log_probabilities_by(
         self, methods: Sequence[str], sentences: Sequence[Sentence], edits: Edits, batch_size: int
     ) -> Mapping[str, NDArray[np.float64]]:
-        if not self._runner.stops_at_layers and set(edits) & set(self._runner.layers):
-            raise InputError(
-                f"{self.info.name}: its numbered layers are not the inputs of its blocks, so they "
-                "cannot be edited. Name a module by its path instead."
-            )
+        self._runner.check_editable(edits)
         texts = self._texts(sentences)
         words = sum(map(len, sentences))
         queries: list[Query] = []
