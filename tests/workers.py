@@ -8,6 +8,7 @@ import torch
 from distributed import Worker
 
 import children  # noqa: F401  (which has probekit imported once, for all forked processes)
+from shortcuts import take_shortcuts_in_child
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
@@ -31,5 +32,6 @@ def _work(address):
         async with Worker(address, nthreads=1, memory_limit=0, **LOOPBACK) as worker:
             await worker.finished()
 
+    take_shortcuts_in_child()
     torch.set_num_threads(1)
     asyncio.run(serve())

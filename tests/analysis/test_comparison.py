@@ -5,7 +5,7 @@ from scipy.stats import permutation_test
 import probekit
 from probekit import InputError
 from probekit.results.statistics import holm, mean_interval, sign_flip_test
-from support import quick_probe
+from support import ONE_SETTING, quick_probe
 
 
 def test_a_real_difference_is_found_and_none_between_equals(controlled):
@@ -32,7 +32,7 @@ def test_the_command_prints_and_saves(run, controlled, tmp_path):
 
 
 def test_another_test_set_is_refused(known, controlled):
-    other = quick_probe(known, tasks=["pos"], features=["label"], seed=1)
+    other = quick_probe(known, tasks=["pos"], features=["label"], seed=1, grid=ONE_SETTING)
     with pytest.raises(InputError, match="tested on different words"):
         probekit.compare(controlled, other)
 

@@ -11,13 +11,13 @@ import probekit
 from probekit import InputError, Results
 from probekit.analysis.parallel import ParallelCorpus, translation_groups
 from probekit.probes.fitter import Fitter
-from probekit.probes.settings import PRESETS, Schedule
+from probekit.probes.settings import Schedule
 from probekit.results.folder import is_whole
 from probekit.study.demo.grammar import generate
-from support import PlantedEncoder, main_probes, mislabelled, quick_probe
+from support import ONE_SETTING, PlantedEncoder, main_probes, mislabelled, quick_probe
 
 BRIEF = {
-    "grid": replace(PRESETS["standard"], Cs=(0.1,), class_weights=(None,), widenings=0),
+    "grid": ONE_SETTING,
     "schedule": Schedule(rate=1e-2, most_epochs=2, most_steps=1),
     "features": ["oracle"],
 }

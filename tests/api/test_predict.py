@@ -16,12 +16,19 @@ from sklearn.preprocessing import StandardScaler
 
 import probekit
 from probekit import Examples, InputError, Results, Sentence
-from probekit.probes.settings import PRESETS, Schedule
+from probekit.probes.settings import Schedule
 from probekit.study.demo.grammar import generate
 from probekit.text.readers.conllu import read_conllu
-from support import HOSTILE, PlantedEncoder, mislabelled, quick_probe, write_conllu, write_vectors
+from support import (
+    HOSTILE,
+    ONE_SETTING,
+    PlantedEncoder,
+    mislabelled,
+    quick_probe,
+    write_conllu,
+    write_vectors,
+)
 
-ONE_SETTING = replace(PRESETS["standard"], Cs=(0.1,), class_weights=(None,), widenings=0)
 BRIEF = {"grid": ONE_SETTING, "schedule": Schedule(rate=1e-2, most_epochs=3, most_steps=1)}
 TASKS = [
     "pos",

@@ -16,7 +16,7 @@ from probekit.analysis.settings import ProbeRequest, ProbeSettings
 from probekit.probes.solver import stopping
 from probekit.study.demo.grammar import generate
 from probekit.text.readers.conllu import read_conllu
-from support import PlantedEncoder, quick_probe, vector, write_conllu
+from support import ONE_SETTING, PlantedEncoder, quick_probe, vector, write_conllu
 
 BASELINES = ["word", "word+prev", "word+prev+next"]
 
@@ -165,6 +165,7 @@ def test_repeating_the_test_sentences_does_not_narrow_the_intervals(planted, tmp
             extract(tmp_path / f"{n}.conllu", list(generate(30, seed=2)) * n),
             tasks=["pos"],
             features=["noise"],
+            grid=ONE_SETTING,
         )
         for n in (1, 3)
     )
@@ -177,7 +178,9 @@ def test_repeating_the_test_sentences_does_not_narrow_the_intervals(planted, tmp
 def test_a_doubt_about_the_format_reaches_the_tables(tmp_path):
     (tmp_path / "a.txt").write_text("".join(f"{s.text}\n" for s in generate(20, seed=2)))
     states = probekit.extract(PlantedEncoder(), tmp_path / "a.txt", tmp_path / "a.h5")
-    assert "a.txt was read as one raw sentence a line" in notes(quick_probe(states, tasks="pos"))
+    assert "a.txt was read as one raw sentence a line" in notes(
+        quick_probe(states, tasks="pos", grid=ONE_SETTING)
+    )
 
 
 def test_the_same_seed_gives_the_same_results(planted):
@@ -272,7 +275,9 @@ def test_numbers_and_odd_text_are_labels(planted, tmp_path, labels):
         found = [labels[tag == "NOUN"] for tag in states.column("pos")]
         return Examples(unit="word", rows=np.arange(len(found)), labels=found)
 
-    results = quick_probe(planted, tasks=[Given(is_noun)], features=["word"], output=tmp_path)
+    results = quick_probe(
+        planted, tasks=[Given(is_noun)], features=["word"], output=tmp_path, grid=ONE_SETTING
+    )
     assert probekit.Results.load(tmp_path).predictions == results.predictions
     assert {row["gold"] for row in results.predictions} == set(map(str, labels))
     assert "given" in str(results)
@@ -280,7 +285,9 @@ def test_numbers_and_odd_text_are_labels(planted, tmp_path, labels):
 
 def test_the_default_min_support_follows_each_tasks_test_set(planted, tmp_path):
     test = extract(tmp_path / "t.conllu", generate(200, seed=2))
-    results = quick_probe(planted, test, tasks=["pos", IsLong()], features=["word"])
+    results = quick_probe(
+        planted, test, tasks=["pos", IsLong()], features=["word"], grid=ONE_SETTING
+    )
     supports = [summary["min_support"] for summary in results.data["tasks"]]
     assert supports == [test.offsets[-1] // 100, 10]
     assert 10 < supports[0] < 100
@@ -293,7 +300,9 @@ def test_the_default_min_support_stops_at_100_and_a_given_one_holds(planted, giv
         rows = np.tile(states.offsets[:-1], 400)
         return Examples(unit="word", rows=rows, labels=states.column("pos")[rows])
 
-    data = quick_probe(planted, tasks=[Given(repeated)], features=["word"], min_support=given).data
+    data = quick_probe(
+        planted, tasks=[Given(repeated)], features=["word"], min_support=given, grid=ONE_SETTING
+    ).data
     assert data["tasks"][0]["test"]["examples"] == 12_000
     assert data["tasks"][0]["min_support"] == data["settings"]["min_support"] == used
 
@@ -319,16 +328,18 @@ def test_files_that_agree_only_by_name_get_a_warning(tmp_path, caplog, weights_h
         extract(tmp_path / f"{seed}.conllu", generate(10, seed=seed), weights_hash=weights_hash)
         for seed in (1, 2)
     )
-    results = quick_probe(train, test, tasks=["pos"], features=["word"])
+    results = quick_probe(train, test, tasks=["pos"], features=["word"], grid=ONE_SETTING)
     warning = "agree only by its name, 'planted'"
     assert (warning in caplog.text, warning in notes(results)) == (warned, warned)
-    assert warning not in notes(quick_probe(train, tasks=["pos"], features=["word"]))
+    assert warning not in notes(
+        quick_probe(train, tasks=["pos"], features=["word"], grid=ONE_SETTING)
+    )
 
 
 def test_a_twins_results_say_that_it_keeps_the_word_vectors(tmp_path, results):
     twin = extract(tmp_path / "t.conllu", generate(10, seed=1), settings={"untrained": True})
     note = "keeps the trained word vectors"
-    assert note in notes(quick_probe(twin, tasks=["pos"], features=["word"]))
+    assert note in notes(quick_probe(twin, tasks=["pos"], features=["word"], grid=ONE_SETTING))
     assert note not in notes(results)
 
 
@@ -379,7 +390,7 @@ def test_plot_layers_draws_on_the_given_axes(tmp_path):
     arrays = [np.array([vector(word, 3) for word in s.words]) for s in sentences]
     layers = dict.fromkeys(["word", 1, 2], arrays)
     states = probekit.store_states(sentences, layers, tmp_path / "s.h5", name="flat")
-    results = quick_probe(states, tasks="pos")
+    results = quick_probe(states, tasks="pos", grid=ONE_SETTING)
     axes = Figure().subplots()
     assert results.plot_layers("pos", ax=axes) is axes
     assert axes.has_data()

@@ -43,6 +43,7 @@ def test_from_a_treebank_to_a_table(run, files, tmp_path):
     assert run("probe", "new/v.h5")[0] == 2
 
 
+@pytest.mark.usefixtures("blank_tag_figures")
 def test_the_sklearn_solver_gives_the_same_accuracies(run, files, tmp_path):
     accuracies = []
     for solver in "batched", "sklearn":

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -29,6 +30,8 @@ XLM_R = "FacebookAI/xlm-roberta-base"
 PYTHIA = "EleutherAI/pythia-70m"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
+tokenizer_of = cache(tf.AutoTokenizer.from_pretrained)
+
 
 def texts(path):
     return re.findall(r"^# text = (.*)$", gzip.decompress(path.read_bytes()).decode(), re.M)
@@ -43,7 +46,7 @@ def treebanks(data):
     "name", [GPT2, "FacebookAI/roberta-base", T5, XLM_R, "google-bert/bert-base-cased"]
 )
 def test_a_model_reads_the_pieces_of_the_written_text(treebanks, name):
-    tokenizer = tf.AutoTokenizer.from_pretrained(name)
+    tokenizer = tokenizer_of(name)
     splitter = Splitter(name, tokenizer, "written")
     opening, closing = splitter.special_tokens()
     for sentences, written in treebanks:
@@ -56,7 +59,7 @@ def test_a_model_reads_the_pieces_of_the_written_text(treebanks, name):
 def test_states_equal_a_plain_forward_pass(treebanks, name, caplog):
     sentences, written = (column[:400:20] for column in treebanks[0])
     assert any(s.written != s.text for s in sentences)
-    tokenizer = tf.AutoTokenizer.from_pretrained(name)
+    tokenizer = tokenizer_of(name)
     model = (tf.T5EncoderModel if name == T5 else tf.AutoModel).from_pretrained(name)
     expected = []
     for sentence, text in zip(sentences, written, strict=True):
@@ -88,6 +91,7 @@ def test_pythias_parts_add_up_and_its_commit_is_recorded(treebanks):
     assert re.fullmatch("[0-9a-f]{40}", encoder.info.settings["commit"])
 
 
+@pytest.mark.usefixtures("unhashed")
 def test_a_start_token_keeps_first_words_from_being_outliers(treebanks):
     sentences = treebanks[0][0][:10]
     first_words = np.cumsum([0, *map(len, sentences[:-1])])
@@ -103,7 +107,7 @@ def test_a_start_token_keeps_first_words_from_being_outliers(treebanks):
 
 
 def test_a_bare_space_marker_is_no_words_first_piece(treebanks):
-    tokenizer = tf.AutoTokenizer.from_pretrained(XLM_R)
+    tokenizer = tokenizer_of(XLM_R)
     marker = tokenizer.convert_tokens_to_ids("▁")
     splitter = Splitter(XLM_R, tokenizer, "written")
     sentences = treebanks[2][0][:300]
@@ -114,7 +118,7 @@ def test_a_bare_space_marker_is_no_words_first_piece(treebanks):
 
 
 def test_an_erased_first_character_moves_no_words_pieces():
-    tokenizer = tf.AutoTokenizer.from_pretrained(T5)
+    tokenizer = tokenizer_of(T5)
     misc = (None, "SpaceAfter=No", None, None)
     words = [(first, "cat", ",", "dog") for first in ("A", "\x07A")]
     clean, marked = Splitter(T5, tokenizer, "written").split(
@@ -123,6 +127,7 @@ def test_an_erased_first_character_moves_no_words_pieces():
     assert marked == clean
 
 
+@pytest.mark.usefixtures("unhashed")
 def test_first_pieces_that_are_all_alike_get_a_warning(treebanks, caplog):
     encoder = encoder_of(f"hf:{GPT2}", pooling="first", sentence_vector="none")
     states_of(encoder, treebanks[0][0][:25], ["word"])
@@ -133,13 +138,14 @@ def test_first_pieces_that_are_all_alike_get_a_warning(treebanks, caplog):
     assert "400 distinct words have only" in caplog.text
 
 
+@pytest.mark.usefixtures("unhashed")
 def test_words_that_often_share_pieces_get_a_warning(treebanks, caplog):
     """GPT-2's piece ` don` is part of both `do` and `n't`."""
     contractions = [Sentence(("I", "do", "n't", "go"), misc=(None, "SpaceAfter=No", None, None))]
     encoder = encoder_of(f"hf:{GPT2}", sentence_vector="none")
-    states_of(encoder, treebanks[0][0][:60], ["word"])
+    states_of(encoder, treebanks[0][0][:60], ["1"])
     assert "share a piece" not in caplog.text
-    states_of(encoder, contractions * 150, ["word"])
+    states_of(encoder, contractions * 150, ["1"])
     assert "about 50% of the words share a piece" in caplog.text
 
 

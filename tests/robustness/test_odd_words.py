@@ -19,7 +19,7 @@ NETWORKS = ["bow", "lstm", "bilstm-max", "spinn", "spinn-pi", "spinn-full", "dep
 
 
 @pytest.fixture
-def encoder(request, tmp_path, toy_nli):
+def encoder(request, tmp_path, toy_nli, blank_pictures):
     name, folder = request.param, tmp_path / "model"
     if name == "vectors":
         return f"vectors:{toy_nli['vectors']}"

@@ -65,8 +65,9 @@ def check(heads):
 
     spans = binarise(lifted)
     assert replay_spans(shift_reduce(spans, len(heads))) == sorted(spans)
+    paths = {word: {word, *ancestors(lifted, word)} for word in words}
     for head in set(lifted) - {0}:  # every subtree is a constituent
-        below = [word for word in words if word == head or head in ancestors(lifted, word)]
+        below = [word for word in words if head in paths[word]]
         assert (below[0] - 1, below[-1]) in spans
 
 

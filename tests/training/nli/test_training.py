@@ -16,6 +16,7 @@ def read(folder, name):
     return json.loads((folder / f"{name}.json").read_text())
 
 
+@pytest.mark.usefixtures("blank_pictures")
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_each_variant_learns_a_small_task(tmp_path, toy_nli, variant):
     name, options = VARIANTS[variant]
@@ -56,6 +57,7 @@ def interrupt(monkeypatch, *, after, by=KeyboardInterrupt):
     monkeypatch.setattr(NLIModel, "loss", failing)
 
 
+@pytest.mark.usefixtures("blank_pictures")
 @pytest.mark.parametrize("optimizer", ["rmsprop", "adam", "sgd"])
 @pytest.mark.parametrize("seconds", [0, 1000], ids=["within an epoch", "from an evaluation"])
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, toy_nli, monkeypatch, optimizer, seconds):
