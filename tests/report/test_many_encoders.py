@@ -48,7 +48,9 @@ def test_a_runs_caveats_are_found_once(study, monkeypatch):
     find = runs.caveats_on
     monkeypatch.setattr(runs, "caveats_on", lambda record: seen.append(record) or find(record))
     gathered = gather([study])
-    sections(gathered, [PairedTests(board) for board in make_boards(gathered.entries, None)], [], [])
+    sections(
+        gathered, [PairedTests(board) for board in make_boards(gathered.entries, None)], [], []
+    )
     assert len(seen) == 4
 
 
