@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from probekit.models.sites import layer_names
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.outputs import check_output
 from probekit.runtime.paths import PathLike, as_path
 from probekit.runtime.progress import progress_bar
 from probekit.states.file import States
 from probekit.states.interchange import write_by_sentence
-from probekit.states.settings import layer_names
 
 
 def export_states(

@@ -6,11 +6,12 @@ from typing import cast
 
 from probekit.models.encoder import Encoder
 from probekit.models.language import LanguageModel
+from probekit.models.sites import layer_names
 from probekit.runtime.progress import progress_bar
 from probekit.states.encoding import BlockEncoder, choose_layers, warn_of_unknown_words
 from probekit.states.file import States, open_written
 from probekit.states.resuming import ResumingEncoder
-from probekit.states.settings import ExtractSettings, layer_names
+from probekit.states.settings import ExtractSettings
 from probekit.states.surprisal import SURPRISAL, SurprisalColumn, discard_surprisal
 from probekit.states.writer import Origin, write_states
 from probekit.text.corpus import Corpus

@@ -1,16 +1,14 @@
 """What the command line, Python and studies may choose about an extraction."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
+from probekit.models.sites import GivenLayers, layer_names
 from probekit.runtime import defaults
 from probekit.runtime.errors import InputError, argument, check_choice
 from probekit.runtime.seeds import check_seed
 
 DTYPES = ("float32", "float16")
-
-GivenLayers = Sequence[str | int] | str | int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,15 +39,3 @@ class ExtractSettings:
 def check_dtype(dtype: str) -> None:
     """Refuse a type that states are not stored in."""
     check_choice("dtype", dtype, DTYPES)
-
-
-def layer_names(given: GivenLayers) -> list[str]:
-    """Read the argument ``layers`` of a public function, which may also be a single layer."""
-    if given is None:
-        return []
-    layers = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not all(isinstance(layer, str | Integral) for layer in layers):
-        raise InputError(
-            f"{argument('layers')} takes names or whole numbers, as in [3, 6], not {given!r}."
-        )
-    return [str(layer) for layer in layers]

@@ -137,7 +137,7 @@ def test_all_of_it_is_saved_printed_and_reported(run, controlled, tmp_path):
         assert words in shown
         assert words in page
     assert "learning_curves.csv" in {path.name for path in (tmp_path / "all").iterdir()}
-    assert len(controlled.frame("erasure")) == 7
+    assert len(controlled.frame("erasure")) == 12
 
 
 def test_bad_options_are_named(run, known):

@@ -82,7 +82,8 @@ def test_lstm():
 def test_bilstm_max():
     output, w, words = encode("bilstm-max")
     f, b = run_lstm(w, "forwards", words), run_lstm(w, "backwards", words[::-1])
-    check(output, [max(f), max(b)], hidden=[f[0], b[2], f[1], b[1], f[2], b[0]])
+    hidden = [f[0], b[2], f[1], b[1], f[2], b[0]]
+    check(output, [max(f), max(b)], hidden=hidden, forwards=f, backwards=b[::-1])
 
 
 def test_spinn():

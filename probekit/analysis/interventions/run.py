@@ -20,6 +20,7 @@ from probekit.analysis.splits import Split
 from probekit.analysis.task import Task
 from probekit.models.encoder import EncoderInfo
 from probekit.models.identity import EncoderRecord
+from probekit.models.sites import layer_names
 from probekit.probes.fitter import Fitter
 from probekit.results.effects import judge
 from probekit.results.interventions import FORMAT, FORMAT_VERSION, InterventionsRecord
@@ -30,7 +31,7 @@ from probekit.states.arrays import write_arrays
 from probekit.states.extraction import encode_corpus
 from probekit.states.file import States, read_provenance
 from probekit.states.provenance import CorpusFile
-from probekit.states.settings import ExtractSettings, layer_names
+from probekit.states.settings import ExtractSettings
 from probekit.text.corpus import Corpus, draw
 from probekit.text.sentence import Sentence
 from probekit.text.settings import InputSettings

@@ -6,8 +6,8 @@ from numbers import Integral
 from typing import Any
 
 from probekit.analysis.settings import check_task
+from probekit.models.sites import GivenLayers, layer_names
 from probekit.runtime.errors import InputError, argument, check_choice
-from probekit.states.settings import GivenLayers, layer_names
 
 EDITS = ("erase", "flip")
 _LEAST_DRAWS = 3
