@@ -43,19 +43,21 @@ def extract(corpus, vocabulary):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("treebank", type=Path)
-    treebank = parser.parse_args().treebank
+    parser.add_argument("--speed-only", action="store_true", help="leave out the longer run")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        short, long = (
-            first_words(treebank, n, Path(scratch, f"{n}.conllu")) for n in (WORDS, MORE_WORDS)
-        )
+        short = first_words(arguments.treebank, WORDS, Path(scratch, "short.conllu"))
         plain = padded_loop(short)
-        (ours, peak), (_, later_peak) = (in_new_process(extract, c, short) for c in (short, long))
-    print(f"{WORDS:,} words: extract {ours:.1f} s, nn.GRU {plain:.1f} s")
-    print(f"ratio {ours / plain:.2f} (target 1)")
-    print(
-        f"peak memory {peak / 1e9:.2f} GB, and {later_peak / 1e9:.2f} GB for {MORE_WORDS:,} words"
-    )
-    sys.exit(int(ours > plain or later_peak > TARGET_GROWTH * peak))
+        ours, peak = in_new_process(extract, short, short)
+        print(f"{WORDS:,} words: extract {ours:.1f} s, nn.GRU {plain:.1f} s")
+        print(f"ratio {ours / plain:.2f} (target 1), peak memory {peak / 1e9:.2f} GB")
+        grows = False
+        if not arguments.speed_only:
+            long = first_words(arguments.treebank, MORE_WORDS, Path(scratch, "long.conllu"))
+            _, later_peak = in_new_process(extract, long, short)
+            print(f"peak memory {later_peak / 1e9:.2f} GB for {MORE_WORDS:,} words")
+            grows = later_peak > TARGET_GROWTH * peak
+    sys.exit(int(ours > plain or grows))
 
 
 if __name__ == "__main__":
