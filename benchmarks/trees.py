@@ -32,7 +32,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import recursive
 
 WORD_DIM, PAIRS, STEPS, ROUNDS, SENTENCES = 300, 64, 6, 5, 512
-TARGET_STEP, TARGET_INFERENCE = 1.25, 15
+TARGET_STEP, TARGET_TRACKED_STEP, TARGET_INFERENCE = 1.25, 3, 15
+TRACKED = ["spinn-pi", "spinn-full", "depspinn-full"]
 CPU = torch.device("cpu")
 TREES = [
     ("spinn", {}),
@@ -112,7 +113,7 @@ def race(contestants):
 
 def compare(pairs, vectors, dim):
     setups = {}
-    for name, options in [("lstm", {}), *TREES, ("spinn-pi", {})]:
+    for name, options in [("lstm", {}), *TREES, *((name, {}) for name in TRACKED)]:
         preprocessor = Preprocessor(
             Architecture.choose(name, "en_core_web_sm", dim=dim, **options), vectors
         )
@@ -132,7 +133,9 @@ def compare(pairs, vectors, dim):
     for name in sorted(setups):
         ratio = seconds[name] / best_lstm
         line = f"{name:<22}{1e3 * seconds[name] / STEPS:5.1f} ms {ratio:9.2f}x"
-        if not name.startswith(("lstm", "spinn-pi")):
+        if name in TRACKED:
+            met &= ratio <= TARGET_TRACKED_STEP
+        elif not name.startswith("lstm"):
             batched, unbatched = inference(*setups[name]).values()
             line += f"{1e3 * batched:12.1f} ms {unbatched / batched:10.1f}x"
             met &= ratio <= TARGET_STEP and unbatched / batched >= TARGET_INFERENCE
@@ -150,7 +153,8 @@ def main():
     pairs = Pairs.read(arguments.snli, trees=False, coding=())
     vectors = random_vectors(pairs)
     met = [compare(pairs, vectors, dim) for dim in (100, 300)]
-    print(f"\ntargets, without a tracker: step {TARGET_STEP}x, recursive {TARGET_INFERENCE}x")
+    print(f"\ntargets: step {TARGET_STEP}x, or {TARGET_TRACKED_STEP}x with a tracker")
+    print(f"         recursive {TARGET_INFERENCE}x")
     sys.exit(int(not all(met)))
 
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 from probekit.encoders.bow import BagOfWords
-from probekit.encoders.depspinn import DepSPINN
+from probekit.encoders.depspinn import DepSPINN, FullDepSPINN
 from probekit.encoders.lstm import LSTM, BiLSTMMax
 from probekit.encoders.network import Network
 from probekit.encoders.spinn import SPINN, FullSPINN, TrackedSPINN
@@ -27,7 +27,10 @@ NETWORKS = {
     "spinn": Trainable(SPINN, {"dim": 100}),
     "spinn-pi": Trainable(TrackedSPINN, {"dim": 100, "tracker_dim": 61}),
     "spinn-full": Trainable(FullSPINN, {"dim": 100, "tracker_dim": 79}),
-    "depspinn": Trainable(DepSPINN, {"dim": 100, "child_matrices": 1, "lexical": False}),
+    "depspinn": Trainable(
+        DepSPINN, {"dim": 100, "child_matrices": 1, "lexical": False, "relations": False}
+    ),
+    "depspinn-full": Trainable(FullDepSPINN, {"dim": 100, "tracker_dim": 79}),
 }
 
 
@@ -41,6 +44,11 @@ class Architecture(ArchitectureRecord):
         network, defaults = NETWORKS[name]
         for option, value in sizes.items():
             spelt = argument(option)
+            if option == "relations" and network is FullDepSPINN:
+                raise InputError(
+                    f"{name} is given no parse, and so no labels of arcs. Leave out {spelt}, or "
+                    "train depspinn."
+                )
             if option not in defaults:
                 raise InputError(f"The encoder {name} has no option {spelt}. Leave it out.")
             if option == "child_matrices" and value not in (1, 2):
@@ -52,11 +60,18 @@ class Architecture(ArchitectureRecord):
             check_choice("source of trees", trees, TREE_SOURCES)
         elif trees:
             raise InputError(f"The encoder {name} reads no tree. Leave out {argument('trees')}.")
-        return cls(name=name, sizes={**defaults, **sizes}, trees=trees, spacy=spacy)
+        sizes = {**defaults, **sizes}
+        if not sizes.get("relations"):  # as in version 0.1, whose unfinished runs then resume
+            sizes.pop("relations", None)
+        return cls(name=name, sizes=sizes, trees=trees, spacy=spacy)
 
     @property
     def network(self) -> type[Network]:
         return NETWORKS[self.name].network
+
+    @property
+    def reads_relations(self) -> bool:
+        return "relations" in self.sizes
 
     @property
     def title(self) -> str:
@@ -64,8 +79,12 @@ class Architecture(ArchitectureRecord):
         if self.network is not DepSPINN:
             return self.name
         lexical = "+lexical" if self.sizes["lexical"] else ""
-        return f"depspinn-{self.sizes['child_matrices']}TMa{lexical}"
+        relations = "+relations" if self.reads_relations else ""
+        return f"depspinn-{self.sizes['child_matrices']}TMa{lexical}{relations}"
 
     def build(self, word_dim: int) -> Network:
         """Return a new network, with torch's initial weights."""
-        return self.network(word_dim, **self.sizes)
+        sizes = dict(self.sizes)
+        if self.reads_relations:
+            sizes["relations"] = len(self.relations)
+        return self.network(word_dim, **sizes)

@@ -44,6 +44,15 @@ class Network(nn.Module):
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         raise NotImplementedError
 
+    def headline_states(self, output: NetworkOutput) -> Tensor:
+        """Return the states that are probed by default, side by side."""
+        layers = output.layers()
+        return torch.cat([layers[name] for name in self.headline.split("+")], dim=1)
+
+    @property
+    def headline_dim(self) -> int:
+        return self.sentence_dim * len(self.headline.split("+"))
+
     def initialise(self) -> None:
         """Draw each layer from U(±1/√n), where n is the size of the state that it makes."""
         for module in self.modules():

@@ -1,15 +1,20 @@
 """From sentences to what a network reads: lowercased words with fixed vectors, and trees."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 
 from probekit.encoders.architecture import Architecture
-from probekit.encoders.engine.batch import UNKNOWN, Item
+from probekit.encoders.engine.batch import UNKNOWN, Indices, Item
 from probekit.models.word_vectors import WordVectors
+from probekit.runtime.errors import InputError, argument
+from probekit.text.labeller import Labeller
 from probekit.text.parser import Parser
 from probekit.text.sentence import Sentence
 from probekit.text.trees.given import InputTree, own_tree, tree_from_heads
+
+_log = logging.getLogger(__name__)
 
 
 class Preprocessor:
@@ -19,6 +24,8 @@ class Preprocessor:
         self.architecture = architecture
         self.vectors = vectors
         self.parser = Parser(architecture.spacy)
+        self._labeller = Labeller(architecture.spacy)
+        self._warned_of: set[str] = set()
 
     def trees(self, sentences: Sequence[Sentence]) -> list[InputTree]:
         """Return each sentence's own tree, or spaCy's, as the architecture says."""
@@ -38,4 +45,42 @@ class Preprocessor:
         find = self.vectors.rows.get
         rows = [np.array([find(word.lower(), UNKNOWN) for word in s.words]) for s in sentences]
         moves = [tree.moves for tree in trees] or [b""] * len(rows)
-        return [Item(*parts) for parts in zip(rows, moves, strict=True)]
+        if not self.architecture.reads_relations:
+            return list(map(Item, rows, moves))
+        return list(map(Item, rows, moves, self._number_relations(sentences)))
+
+    def learn_relations(self, sentences: Sequence[Sentence]) -> None:
+        """Give the architecture the labels of the training sentences' arcs."""
+        labels = {label for labels in self._relations(sentences) for label in labels}
+        self.architecture = self.architecture.replace(relations=sorted(labels))
+
+    def _number_relations(self, sentences: Sequence[Sentence]) -> list[Indices]:
+        numbers = {label: number for number, label in enumerate(self.architecture.relations)}
+        relations = self._relations(sentences)
+        new = {label for labels in relations for label in labels} - numbers.keys() - self._warned_of
+        if new:
+            self._warned_of |= new
+            _log.warning(
+                f"The model was trained on no arc labelled {', '.join(sorted(new))}, so it reads "
+                "those arcs without a label. If they are many, the labels are of another scheme."
+            )
+        return [np.array([numbers.get(label, UNKNOWN) for label in labels]) for labels in relations]
+
+    def _relations(self, sentences: Sequence[Sentence]) -> list[list[str]]:
+        """The labels come from where the trees do."""
+        if self.architecture.trees == "file":
+            return list(map(_own_relations, sentences))
+        found = self._labeller.label((sentence.words for sentence in sentences), len(sentences))
+        return [labels.dep for labels in found]
+
+
+def _own_relations(sentence: Sentence) -> list[str]:
+    labels = [label for label in sentence.dep or () if label is not None]
+    if len(labels) < len(sentence) or "dep" in sentence.tagged:
+        raise InputError(
+            f"Sentence {sentence.id} ({sentence.text[:50]!r}) lacks a dependency label of its own, "
+            f"which a model with {argument('relations', True)} and {argument('trees', 'file')} "
+            f"needs for each word. Give input that has them, or train with "
+            f"{argument('trees', 'spacy')}."
+        )
+    return labels

@@ -2,21 +2,21 @@
 ``spinn-full`` chooses its own transitions.
 """
 
+from functools import partial
+
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch import Tensor
 
 from probekit.encoders.engine.batch import Batch, Indices, take
 from probekit.encoders.engine.forest import Forest
 from probekit.encoders.engine.heights import compose
-from probekit.encoders.engine.memory import State
-from probekit.encoders.engine.stacks import Stacks
+from probekit.encoders.engine.stacks import Moves, Stacks
+from probekit.encoders.engine.tracking import track
 from probekit.encoders.network import Network, NetworkOutput
-from probekit.encoders.treelstm import Gates, cell, leaves
+from probekit.encoders.tracker import Transitions, make_tracker
+from probekit.encoders.treelstm import Gates, leaves
 from probekit.models.edits import NO_WORD
-from probekit.text.trees.transitions import REDUCE, SHIFT
+from probekit.text.trees.transitions import REDUCE
 
 
 class SPINN(Network):
@@ -31,7 +31,7 @@ class SPINN(Network):
 
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
         forest = Forest(batch)
-        words = _leaves(projected, batch)
+        words = leaves(projected, batch, "leaf")
 
         def edit(h: Tensor, nodes: slice) -> Tensor:
             return _edit_parents(h, forest.children[nodes], batch)
@@ -45,7 +45,7 @@ class SPINN(Network):
 
 
 class TrackedSPINN(Network):
-    """Before each transition an LSTM reads the buffer's top and the stack's top two."""
+    """The tracker's state enters the gates of each new node."""
 
     layers = ("leaf", "parent", "tracker")
     headline = "leaf+parent"
@@ -54,79 +54,45 @@ class TrackedSPINN(Network):
 
     def __init__(self, word_dim: int, dim: int, tracker_dim: int) -> None:
         super().__init__(word_dim, 2 * dim, dim)
-        self.tracker = nn.LSTMCell(3 * dim, tracker_dim)
+        self.tracker = make_tracker(dim, tracker_dim)
         self.gates = Gates(2 * dim + tracker_dim, dim)
 
     def encode(self, projected: Tensor, batch: Batch) -> NetworkOutput:
-        words = _leaves(projected, batch)
-        stacks = Stacks(batch, words)
-        nodes = stacks.memory
-        tracked = []
-        h = c = projected.new_zeros(stacks.active, self.tracker.hidden_size)
-        while True:
-            h, c = self.tracker(nodes.read_h(stacks.look()).flatten(1), (h, c))
-            tracked.append(h)
-            if not stacks.retire():
-                break
-            if stacks.active < len(h):
-                h = h[: stacks.active]
-                c = c[: stacks.active]
-            reducing, pairs = stacks.move(self.choose(h, stacks))
-            if len(reducing):
-                children = nodes.read(pairs)
-                inputs = torch.cat([children.h.flatten(1), take(h, reducing)], dim=1)
-                parents = cell(self.gates(inputs), children)
-                if batch.edits:
-                    parents = parents._replace(h=_edit_parents(parents.h, pairs, batch))
-                nodes.append(parents)
+        words = leaves(projected, batch, "leaf")
+        stacks = Stacks(batch)
+        policy = partial(self.choose, stacks=stacks)
+        edit = partial(_edit_parents, batch=batch) if batch.edits else None
+        h, looks = track(stacks, words, self.tracker, self.gates, policy, edit)
         return NetworkOutput(
-            nodes.read_h(stacks.roots()),
+            take(h, stacks.roots()),
             lambda: {
                 "leaf": words.h,
-                "parent": nodes.read_h(stacks.parents),
-                "tracker": take(torch.cat(tracked), stacks.looks_after_shifts()),
+                "parent": take(h, stacks.parents(np.arange(stacks.words))),
+                "tracker": take(looks, stacks.looks_after_shifts()),
             },
-            self.transition_loss(tracked, stacks),
+            self.transition_loss(looks, stacks),
             stacks.moves_made,
         )
 
-    def choose(self, h: Tensor, stacks: Stacks) -> NDArray[np.uint8]:
+    def choose(self, h: Tensor, stacks: Stacks) -> Moves:
         return stacks.given_moves()
 
-    def transition_loss(self, tracked: list[Tensor], stacks: Stacks) -> Tensor | None:
+    def transition_loss(self, looks: Tensor, stacks: Stacks) -> Tensor | None:
         return None
 
 
 class FullSPINN(TrackedSPINN):
-    """It follows the given transitions in training, and its own likeliest legal ones otherwise."""
-
     parses = True
 
     def __init__(self, word_dim: int, dim: int, tracker_dim: int) -> None:
         super().__init__(word_dim, dim, tracker_dim)
-        self.transitions = nn.Linear(tracker_dim, 2)  # SHIFT and REDUCE
+        self.transitions = Transitions(tracker_dim, [REDUCE])
 
-    def choose(self, h: Tensor, stacks: Stacks) -> NDArray[np.uint8]:
-        if self.training:
-            return stacks.given_moves()
-        shift, reduce = self.transitions(h).detach().cpu().numpy().T
-        reducing = stacks.can_reduce() & ((reduce > shift) | ~stacks.can_shift())
-        return np.where(reducing, REDUCE, SHIFT).astype(np.uint8)
+    def choose(self, h: Tensor, stacks: Stacks) -> Moves:
+        return self.transitions.choose(h, stacks)
 
-    def transition_loss(self, tracked: list[Tensor], stacks: Stacks) -> Tensor | None:
-        """The mean cross-entropy. With illegal moves masked, a forced one costs nothing."""
-        if not self.training:
-            return None
-        looks, moves, total = stacks.choices()
-        scores = self.transitions(take(torch.cat(tracked), looks))
-        return (
-            cross_entropy(scores, torch.as_tensor(moves).to(scores.device), reduction="sum") / total
-        )
-
-
-def _leaves(projected: Tensor, batch: Batch) -> State:
-    words = leaves(projected)
-    return words._replace(h=batch.edited("leaf", words.h))
+    def transition_loss(self, looks: Tensor, stacks: Stacks) -> Tensor | None:
+        return self.transitions.loss(looks, stacks)
 
 
 def _edit_parents(h: Tensor, children: Indices, batch: Batch) -> Tensor:

@@ -113,7 +113,7 @@ def load(
 ) -> NetworkEncoder:
     """Return a folder's network as an encoder. Its twin's weights are drawn with ``seed``."""
     network, preprocessor = restore(folder)
-    name = f"{preprocessor.architecture.title} ({folder.path.resolve().name})"
+    name = f"{preprocessor.architecture.title} ({folder.name})"
     if untrained:
         network = _twin(folder, preprocessor, seed)
         name = f"untrained {name}"
@@ -121,6 +121,8 @@ def load(
     settings = {**encoder.info.settings, "untrained": untrained}
     if network.tree:
         settings["trained_on_trees"] = folder.tree_kinds
+    if _config(folder).syntax_weight and not untrained:
+        settings["syntax_weight"] = _config(folder).syntax_weight
     encoder.info = replace(encoder.info, settings=settings)
     if not untrained:
         encoder.info = folder.with_accuracy(encoder.info)

@@ -1,9 +1,9 @@
-"""The binary Tree-LSTM cell (Tai et al. 2015), which SPINN and DepSPINN share."""
+"""What SPINN and DepSPINN put into the binary Tree-LSTM cell, which is in ``engine/cells.py``."""
 
-import torch
 from torch import Tensor, nn
 
-from probekit.encoders.engine.memory import State
+from probekit.encoders.engine.batch import Batch
+from probekit.encoders.engine.cells import State
 
 
 class Gates(nn.Linear):
@@ -14,15 +14,7 @@ class Gates(nn.Linear):
         self.hidden_size = dim
 
 
-def leaves(projected: Tensor) -> State:
-    """A word's projection is its h and its c, side by side."""
-    return State(*projected.chunk(2, dim=1))
-
-
-def cell(gates: Tensor, children: State) -> State:
-    """Make nodes from their gates (nodes, 5 dim) and their children (nodes, 2, dim)."""
-    sigmoids, u = torch.split(gates, 4 * children.c.shape[2], dim=1)
-    i, o, f_first, f_second = sigmoids.sigmoid().chunk(4, dim=1)
-    c_first, c_second = children.c.unbind(1)
-    c = i * u.tanh() + f_first * c_first + f_second * c_second
-    return State(o * c.tanh(), c)
+def leaves(projected: Tensor, batch: Batch, layer: str) -> State:
+    """A word's projection is its h and its c, side by side. Its h takes the edit of ``layer``."""
+    h, c = projected.chunk(2, dim=1)
+    return State(batch.edited(layer, h), c)

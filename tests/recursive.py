@@ -37,7 +37,7 @@ def spinn(network, projected, tree):
     return root, {"leaf": [h for h, _ in leaves], "parent": [parent[i] for i in range(len(leaves))]}
 
 
-def depspinn(network, projected, vectors, heads):
+def depspinn(network, projected, vectors, heads, relations=()):
     """A head takes its left dependents, nearest first, and then its right ones likewise."""
     words, subtree, parent = range(len(heads)), {}, {}
 
@@ -49,6 +49,8 @@ def depspinn(network, projected, vectors, heads):
             gates = network.head(h) + network.child[0 if other < word else -1](h_child)
             if network.lexical:
                 gates = gates + network.lexical(vectors[word])
+            if network.relations and relations[other] >= 0:
+                gates = gates + network.relations.weight[:, relations[other]]
             h, c = cell(gates, c, c_child)
             parent[other] = h
         subtree[word] = parent[word] = h
@@ -88,3 +90,43 @@ def tracked(network, projected, tree=None):
         stack.append((h, c, None))
         for word in {left[2], right[2]} - {None}:
             layers["parent"][word] = h
+
+
+def parsing_depspinn(network, projected, heads=None):
+    """Run one arc-standard stack of words. Without heads, the network chooses."""
+    words = range(len(projected))
+    states = [row.chunk(2) for row in projected]
+    buffer, stack, attached = list(words), [], set()
+    parent, tracker, state, moves, loss = {}, [], None, [], 0
+
+    def oracle():
+        if len(stack) > 1 and heads[stack[-2]] == stack[-1] + 1:
+            return 1
+        complete = stack and all(w in attached for w in words if heads[w] == stack[-1] + 1)
+        return 2 if len(stack) > 1 and heads[stack[-1]] == stack[-2] + 1 and complete else 0
+
+    while True:
+        seen = [(buffer or [None])[0], *[None, None, *stack][:-3:-1]]
+        tops = [0 * states[0][0] if word is None else states[word][0] for word in seen]
+        state = network.tracker(torch.cat(tops), state)
+        if moves and moves[-1] == 0:
+            tracker.append(state[0])
+        if not buffer and len(stack) == 1:
+            break
+        illegal = torch.tensor([not buffer, len(stack) < 2, len(stack) < 2])
+        scores = network.transitions(state[0]).masked_fill(illegal, -torch.inf).log_softmax(0)
+        moves.append(int(scores.argmax()) if heads is None else oracle())
+        loss = loss - scores[moves[-1]]
+        if moves[-1] == 0:
+            stack.append(buffer.pop(0))
+            continue
+        dependent = stack.pop(-2 if moves[-1] == 1 else -1)
+        (h_head, c_head), (h_child, c_child) = states[stack[-1]], states[dependent]
+        gates = network.gates(torch.cat([h_head, h_child, state[0]]))
+        states[stack[-1]] = cell(gates, c_head, c_child)
+        parent[dependent] = states[stack[-1]][0]
+        attached.add(dependent)
+    subtree = [h for h, _ in states]
+    parents = [parent.get(word, subtree[word]) for word in words]
+    layers = {"subtree": subtree, "parent": parents, "tracker": tracker}
+    return subtree[stack[0]], layers, bytes((0, 2, 3)[move] for move in moves), loss

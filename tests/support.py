@@ -172,8 +172,10 @@ VARIANTS = {
     "spinn": ("spinn", {}),
     "spinn-pi": ("spinn-pi", {}),
     "spinn-full": ("spinn-full", {}),
+    "depspinn-full": ("depspinn-full", {}),
     "1TMa": ("depspinn", {}),
     "1TMa+lexical": ("depspinn", {"lexical": True}),
     "2TMa": ("depspinn", {"child_matrices": 2}),
     "2TMa+lexical": ("depspinn", {"child_matrices": 2, "lexical": True}),
+    "1TMa+relations": ("depspinn", {"relations": True}),
 }

@@ -13,6 +13,7 @@ from probekit.models.edits import Edits
 
 Indices = NDArray[np.int64]
 UNKNOWN = -1
+_NONE = np.empty(0, dtype=np.int64)
 
 
 class Item(NamedTuple):
@@ -20,6 +21,7 @@ class Item(NamedTuple):
 
     rows: Indices
     moves: bytes = b""
+    relations: Indices = _NONE  # the number of each word's label, for a network that reads those
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Batch:
     types: Tensor  # (words,): rows of ``vectors``
     lengths: Indices  # (sentences,)
     moves: Sequence[bytes]
+    relations: Indices  # (words,), or empty
     edits: Edits = field(default_factory=dict)  # which take no gradient
 
     @classmethod
@@ -40,6 +43,7 @@ class Batch:
             torch.from_numpy(types).to(device),
             np.array([len(item.rows) for item in items]),
             [item.moves for item in items],
+            np.concatenate([item.relations for item in items]),
         )
 
     @property

@@ -57,6 +57,10 @@ class Forest:
         parents[self.children] = parents[self.words :, None].copy()
         return parents[nodes]
 
+    def dependent_words(self) -> Indices:
+        """Return the word that each arc attaches."""
+        return np.concatenate([np.arange(self.words), self.head_words])[self.children[:, 1]]
+
     def subtrees(self) -> Indices:
         """Return the highest node that each word heads, in trees made of arcs."""
         highest = np.arange(self.words)

@@ -4,34 +4,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probekit.encoders.engine.batch import Batch, Indices
-from probekit.encoders.engine.memory import Memory, State
-from probekit.text.trees.transitions import SHIFT
+from probekit.text.trees.transitions import LEFT_ARC, SHIFT
+
+Moves = NDArray[np.uint8]
 
 
 class Stacks:
     """The parsers stand in order of falling length, so the first ``active`` are still at work.
 
     A step is ``look``, ``retire`` and ``move``, so a parser looks once more after its last move.
-    Looks are numbered through, step after step and parser after parser.
+    Looks are numbered through, step after step and parser after parser. Nodes are numbered
+    through too: first the words, and then the inner nodes as they are made.
+
+    Attributes
+    ----------
+    empty : int
+        The number after the last node's, which stands for an empty place.
+    head_words : (nodes,)
+        The word that heads each node, in trees made of arcs.
     """
 
-    def __init__(self, batch: Batch, leaves: State) -> None:
+    def __init__(self, batch: Batch) -> None:
         self._order = np.argsort(-batch.lengths, kind="stable")
         lengths = batch.lengths[self._order]
-        words = len(leaves.h)
-        self.memory = Memory(leaves, words - len(lengths))
+        self.words = len(batch.types)
+        self.empty = 2 * self.words - len(lengths)
         self.active = len(lengths)
+        self.head_words = np.arange(self.empty)
+        self._made = self.words
+        self._parents = np.arange(self.empty)
         self._next = batch.starts[self._order]
         self._stop = self._next + lengths
-        self._stack = np.full((len(lengths), lengths[0] + 2), self.memory.empty)
+        self._stack = np.full((len(lengths), lengths[0] + 2), self.empty)
         self._top = np.ones(len(lengths), dtype=np.int64)  # the upper of two empty places
-        self._parents = np.arange(self.memory.empty)
-        self.parents = self._parents[:words]  # the node that took each word in
 
         self._step = 0
         self._steps = 2 * lengths - 1
         self._looking = np.arange(2 * lengths[0])[:, None] <= self._steps  # (steps, parsers)
-        self._free = np.zeros_like(self._looking)  # where both moves were legal
+        self._could_shift = np.zeros_like(self._looking)
+        self._could_reduce = np.zeros_like(self._looking)
         self._moves = np.zeros(self._looking.shape, dtype=np.uint8)
         for parser, sentence in enumerate(self._order):
             given = np.frombuffer(batch.moves[sentence], dtype=np.uint8)
@@ -41,7 +52,7 @@ class Stacks:
         """Return the buffer's top, the stack's top and the node under it: (active, 3)."""
         parsers = np.arange(self.active)
         top = self._top[: self.active]
-        buffer = np.where(self.can_shift(), self._next[: self.active], self.memory.empty)
+        buffer = np.where(self.can_shift(), self._next[: self.active], self.empty)
         return np.column_stack([buffer, self._stack[parsers, top], self._stack[parsers, top - 1]])
 
     def retire(self) -> int:
@@ -55,13 +66,14 @@ class Stacks:
     def can_reduce(self) -> NDArray[np.bool_]:
         return self._top[: self.active] > 2
 
-    def given_moves(self) -> NDArray[np.uint8]:
+    def given_moves(self) -> Moves:
         return self._moves[self._step, : self.active]
 
-    def move(self, moves: NDArray[np.uint8]) -> tuple[Indices, Indices]:
-        """Return the parsers that reduce, and the children (n, 2) of the nodes to append."""
+    def move(self, moves: Moves) -> tuple[Indices, Indices]:
+        """Return the parsers that make a node, and its children (n, 2). An arc's head is first."""
         self._moves[self._step, : self.active] = moves
-        self._free[self._step, : self.active] = self.can_shift() & self.can_reduce()
+        self._could_shift[self._step, : self.active] = self.can_shift()
+        self._could_reduce[self._step, : self.active] = self.can_reduce()
         self._step += 1
         shifting = np.flatnonzero(moves == SHIFT)
         reducing = np.flatnonzero(moves != SHIFT)
@@ -70,14 +82,28 @@ class Stacks:
         self._next[shifting] += 1
 
         self._top[reducing] -= 1
-        children = self._stack[reducing[:, None], self._top[reducing, None] + np.arange(2)]
-        nodes = self.memory.written + np.arange(len(reducing))
-        self._stack[reducing, self._top[reducing]] = nodes
+        lower = self._top[reducing]
+        places = lower[:, None] + np.where(moves[reducing, None] == LEFT_ARC, [1, 0], [0, 1])
+        children = self._stack[reducing[:, None], places]
+        nodes = self._made + np.arange(len(reducing))
+        self._made += len(reducing)
+        self._stack[reducing, lower] = nodes
         self._parents[children] = nodes[:, None]
+        self.head_words[nodes] = self.head_words[children[:, 0]]
         return reducing, children
 
     def roots(self) -> Indices:
         return np.take(self._stack[:, 2], np.argsort(self._order))
+
+    def parents(self, nodes: Indices) -> Indices:
+        """Return the node that took each one in. A root stands for itself."""
+        return self._parents[nodes]
+
+    def subtrees(self) -> Indices:
+        """Return the highest node that each word heads, in trees made of arcs."""
+        highest = np.arange(self.words)
+        np.maximum.at(highest, self.head_words, np.arange(self.empty))
+        return highest
 
     def moves_made(self) -> list[bytes]:
         return [self._moves[: self._steps[i], i].tobytes() for i in np.argsort(self._order)]
@@ -89,7 +115,7 @@ class Stacks:
         sentences = np.argsort(self._order)
         return np.extract(shifts.T[sentences], looks.T[sentences])
 
-    def choices(self) -> tuple[Indices, Indices, int]:
-        """Return the looks before unforced moves, those moves, and the number of all moves."""
-        moves = self._moves[self._free].astype(np.int64)
-        return np.flatnonzero(self._free[self._looking]), moves, int(self._steps.sum())
+    def choices(self) -> tuple[Indices, Moves, NDArray[np.bool_]]:
+        """Return the looks at which a parser could reduce, its moves, and if it could shift."""
+        chose = self._could_reduce
+        return np.flatnonzero(chose[self._looking]), self._moves[chose], self._could_shift[chose]

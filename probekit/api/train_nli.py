@@ -32,14 +32,15 @@ def train_nli(
     test: GivenPairs | None = None,
     output: PathLike,
     freeze: bool = False,
-    epochs: int = NLISettings.epochs,
-    batch_size: int = NLISettings.batch_size,
-    optimizer: str = NLISettings.optimizer,
-    lr: float = NLISettings.lr,
-    lr_decay: float = NLISettings.lr_decay,
-    weight_decay: float = NLISettings.weight_decay,
+    preset: str = NLISettings.preset,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    optimizer: str | None = None,
+    lr: float | None = None,
+    lr_decay: float | None = None,
+    weight_decay: float | None = None,
     hidden: int = NLISettings.hidden,
-    dropout: float = NLISettings.dropout,
+    dropout: float | None = None,
     init: str = NLISettings.init,
     eval_every: int = NLISettings.eval_every,
     keep: str = NLISettings.keep,
@@ -55,12 +56,14 @@ def train_nli(
     """Train on labelled pairs, write a model folder, and return the content of its metrics.json.
 
     ``encoder`` names a network, such as "lstm", whose ``options`` are ``vectors``, ``dim``,
-    ``trees`` and so on. With ``freeze``, it and its options are anything that ``extract`` takes.
-    The pairs are files or data frames, and must be three-way.
-    The other arguments are those of ``probekit train nli``. An interrupted run resumes.
+    ``syntax_weight``, ``snapshots`` and so on. With ``freeze``, it and its options are anything
+    that ``extract`` takes. The pairs are files or data frames, and must be three-way. The other
+    arguments are those of ``probekit train nli``, and None takes the preset's value. An
+    interrupted run resumes.
     """
     check_seed(seed)
     settings = NLISettings(
+        preset=preset,
         epochs=epochs,
         batch_size=batch_size,
         optimizer=optimizer,
@@ -89,6 +92,11 @@ def train_nli(
 
     subject: Subject
     if freeze:
+        for name in sorted(options.keys() & {"syntax_weight", "snapshots"}):
+            raise InputError(
+                f"A frozen encoder does not change in training. Leave out {argument(name)} or "
+                f"{argument('freeze', True)}."
+            )
         if isinstance(encoder, str) and encoder.startswith(DATA_PREFIX):
             encoder = input_path(encoder)
         frozen = parse_encoder(encoder, options)

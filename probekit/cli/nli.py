@@ -19,7 +19,9 @@ from probekit.cli.options import (
     Precision,
     Seed,
     SentenceVector,
+    Snapshots,
     Spacing,
+    SyntaxWeight,
     Untrained,
     Variant,
     given,
@@ -42,7 +44,7 @@ PairColumns = Annotated[
     str | None,
     Option(help="The columns of a file with no header, as in premise,hypothesis,label."),
 ]
-_ENCODERS = "bow, lstm, bilstm-max, spinn, spinn-pi, spinn-full or depspinn"
+_ENCODERS = "bow, lstm, bilstm-max, spinn, spinn-pi, spinn-full, depspinn or depspinn-full"
 
 
 @train.command()
@@ -65,19 +67,24 @@ def nli(
     lexical: Annotated[
         bool, Option("--lexical", help="For depspinn, feed the head's word vector to each arc.")
     ] = False,
+    relations: Annotated[
+        bool, Option("--relations", help="For depspinn, feed each arc its dependency label.")
+    ] = False,
     tracker_dim: Annotated[
-        int | None, Option(help="By default, 61 for spinn-pi and 79 for spinn-full.")
+        int | None, Option(help="By default, 61 for spinn-pi and 79 for the two that parse.")
     ] = None,
     transition_weight: Annotated[
         float | None,
         Option(
-            help="For spinn-full, the weight of the parsing loss. "
+            help="For spinn-full and depspinn-full, the weight of the parsing loss. "
             f"By default, {ParsingSettings.transition_weight}."
         ),
     ] = None,
     input_dropout: Annotated[
         float | None, Option(help="Dropout on the projected words. By default, none.")
     ] = None,
+    syntax_weight: SyntaxWeight = None,
+    snapshots: Snapshots = None,
     freeze: Annotated[bool, Option("--freeze", help="Train only the classifier.")] = False,
     untrained: Untrained = False,
     pooling: Pooling = None,
@@ -88,22 +95,24 @@ def nli(
     variant: Variant = None,
     eos: Eos = False,
     norm: Norm = None,
-    epochs: Annotated[int, Option(help="Passes over the training pairs.")] = NLISettings.epochs,
-    batch_size: Annotated[int, Option(help="Pairs in a step.")] = NLISettings.batch_size,
-    optimizer: Annotated[str, Option(help="rmsprop, adam, adamw or sgd.")] = NLISettings.optimizer,
-    lr: Annotated[float, Option(help="The learning rate at the start.")] = NLISettings.lr,
+    preset: Annotated[
+        str,
+        Option(help="segeblad2017, or short for a run of minutes. It sets the next seven."),
+    ] = NLISettings.preset,
+    epochs: Annotated[int | None, Option(help="Passes over the training pairs.")] = None,
+    batch_size: Annotated[int | None, Option(help="Pairs in a step.")] = None,
+    optimizer: Annotated[str | None, Option(help="rmsprop, adam, adamw or sgd.")] = None,
+    lr: Annotated[float | None, Option(help="The learning rate at the start.")] = None,
     lr_decay: Annotated[
-        float, Option(help="The share of that rate left at the end.")
-    ] = NLISettings.lr_decay,
-    weight_decay: Annotated[
-        float, Option(help="The strength of the L2 penalty.")
-    ] = NLISettings.weight_decay,
+        float | None, Option(help="The share of that rate left at the end.")
+    ] = None,
+    weight_decay: Annotated[float | None, Option(help="The strength of the L2 penalty.")] = None,
+    dropout: Annotated[
+        float | None, Option(help="Dropout before and after the classifier's hidden layer.")
+    ] = None,
     hidden: Annotated[
         int, Option(help="The size of the classifier's hidden layer.")
     ] = NLISettings.hidden,
-    dropout: Annotated[
-        float, Option(help="Dropout before and after that layer.")
-    ] = NLISettings.dropout,
     init: Annotated[
         str, Option(help="The first weights: thesis, or torch for its own.")
     ] = NLISettings.init,
@@ -133,6 +142,9 @@ def nli(
         trees=trees,
         child_matrices=child_matrices,
         lexical=lexical,
+        relations=relations,
+        syntax_weight=syntax_weight,
+        snapshots=snapshots,
         tracker_dim=tracker_dim,
         transition_weight=transition_weight,
         input_dropout=input_dropout,
@@ -148,6 +160,7 @@ def nli(
         test=test,
         output=output,
         freeze=freeze,
+        preset=preset,
         epochs=epochs,
         batch_size=batch_size,
         optimizer=optimizer,

@@ -91,6 +91,15 @@ def hf_options(
     return {**options, "bos": False} if no_bos else options
 
 
+SyntaxWeight = Annotated[
+    float | None,
+    Option(help="Also teach each word's POS and dependency label, by a loss of this weight."),
+]
+Snapshots = Annotated[
+    int | None, Option(help="Also keep the model at so many steps, spaced on a log scale.")
+]
+
+
 def given(**options: Any) -> dict[str, Any]:
     """Keep the options that were given, as an encoder refuses those that it does not have."""
     return {name: v for name, v in options.items() if v is not None and v is not False}

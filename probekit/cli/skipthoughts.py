@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import probekit
-from probekit.cli.options import Device, Force, ModelOutput, Seed
+from probekit.cli.options import Device, Force, ModelOutput, Seed, Snapshots, SyntaxWeight
 from probekit.runtime import defaults
 from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
@@ -37,6 +37,8 @@ def skipthoughts(
     eval_every: Annotated[
         int, Option(help="Steps between dev scores, besides each epoch.")
     ] = SkipThoughtsSettings.eval_every,
+    syntax_weight: SyntaxWeight = None,
+    snapshots: Snapshots = None,
     keep_case: Annotated[
         bool, Option("--keep-case", help="Do not lowercase the words.")
     ] = SkipThoughtsSettings.keep_case,
@@ -69,6 +71,8 @@ def skipthoughts(
         lr=lr,
         dropout=dropout,
         eval_every=eval_every,
+        syntax_weight=syntax_weight or 0,
+        snapshots=snapshots or 0,
         keep_case=keep_case,
         vectors=vectors,
         words=words,

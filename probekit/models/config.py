@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from pydantic import Field
+
 from probekit.models.identity import EncoderRecord
 from probekit.models.spec import SKIPTHOUGHTS, EncoderSpec
 from probekit.runtime.records import Number, Record
@@ -15,6 +17,7 @@ class ArchitectureRecord(Record):
     sizes: dict[str, Any]  # the network's arguments, but for the word vectors' dimension
     trees: str | None  # "spacy" or "file", for a tree encoder
     spacy: str  # tokenises raw text and, with the trees "spacy", parses
+    relations: list[str] = Field(default_factory=list)  # the labels of arcs that it has learnt
 
 
 class FrozenEncoderRecord(Record):
@@ -62,6 +65,7 @@ class SkipPartRecord(Record):
     word_dim: int
     table_hash: str
     sample_hash: str | None = None
+    expansion_dim: int | None = None  # of the shared vectors, from which a snapshot's table grows
 
 
 class SkipThoughtsRecord(Record):
@@ -76,6 +80,8 @@ class _Contents(Record):
     stores_vectors: bool = False
     files: list[str] | None = None
     checksums: dict[str, str] | None = None
+    snapshots: list[int] = Field(default_factory=list)  # their steps
+    snapshot_step: int | None = None  # in a snapshot, whose word vectors are those of its model
 
 
 class NetworkConfig(_Contents):
@@ -87,6 +93,7 @@ class NetworkConfig(_Contents):
     vectors_hash: str | None = None
     input_dropout: Number
     transition_weight: Number
+    syntax_weight: Number = 0
     training: NLITrainingRecord
     data: dict[str, str]  # each split's hash
     sentence_dim: int

@@ -6,8 +6,9 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ _METRICS = "metrics.json"
 _VOCABULARY = "vocabulary.json"
 _WEIGHTS = "weights.safetensors"
 _VECTORS = "vectors.safetensors"
+_SNAPSHOTS = "snapshots"
 _FIGURES = ("learning_curve.png", "confusion.png")
 _TABLES = ("uni.npy", "bi.npy")
 _FILES = (CONFIG, _METRICS, _VOCABULARY, _WEIGHTS, _VECTORS, *_FIGURES, *_TABLES)
@@ -63,6 +65,14 @@ class ModelFolder:
         self.metrics = self._read_metrics()
         if (path / CHECKPOINT).exists():
             _log.warning(f"{path} also holds an unfinished run. This is the model from before it.")
+
+    @property
+    def name(self) -> str:
+        """The folder's name. A snapshot has that of its model, and its step."""
+        step = self.configuration.snapshot_step
+        if step is None:
+            return self.path.resolve().name
+        return f"{self._owner.name}, step {step}"
 
     @property
     def trees(self) -> TreesRecord | None:
@@ -97,7 +107,7 @@ class ModelFolder:
 
     def vectors(self) -> WordVectors:
         """Return the fixed word vectors that an NLI model was trained with."""
-        vectors = WordVectors(self.vocabulary(), self._array("table"))
+        vectors = WordVectors(self.vocabulary(), self.stored_vectors())
         config = self.configuration
         if isinstance(config, NetworkConfig) and config.vectors_hash is not None:
             with self.reading(_VOCABULARY):
@@ -105,9 +115,13 @@ class ModelFolder:
                     raise ValueError(f"with {_VECTORS}, it is not what the model was trained on")
         return vectors
 
+    def stored_vectors(self) -> NDArray[np.float32]:
+        """Return the table of word vectors that a model and its snapshots share."""
+        return self._owner._array("table")
+
     def vocabulary(self) -> dict[str, int]:
         """Return each word's row in the tables."""
-        return self._json(_VOCABULARY)
+        return self._owner._json(_VOCABULARY)
 
     def table(self, name: str, shape: tuple[int, int]) -> NDArray[np.float32]:
         """Map a table into memory. Only the rows that are used are ever read."""
@@ -119,7 +133,20 @@ class ModelFolder:
 
     def word_counts(self) -> WordCounts:
         """Return how often a network met each of its words in training."""
-        return self._array("training_rows"), self._array("training_counts")
+        return self._owner._array("training_rows"), self._owner._array("training_counts")
+
+    @cached_property
+    def _owner(self) -> "ModelFolder":
+        """The folder that holds the word vectors."""
+        if self.configuration.snapshot_step is None:
+            return self
+        model = self.path.resolve().parents[1]
+        if not (model / CONFIG).is_file():
+            raise InputError(
+                f"{self.path} is a snapshot, whose word vectors are in its model's folder. "
+                f"Keep it in the folder `{_SNAPSHOTS}` of that model."
+            )
+        return ModelFolder(model)
 
     def _read_config(self) -> ModelConfig:
         path = self.path
@@ -184,10 +211,16 @@ def is_model_folder(path: Path) -> bool:
     return (path / CONFIG).is_file() or (path / CHECKPOINT).is_file()
 
 
+def snapshot_folder(model: Path, step: int) -> Path:
+    """Return where a model's snapshot lies. It is a model folder too."""
+    return model / _SNAPSHOTS / f"step-{step}"
+
+
 def is_whole(folder: Path) -> bool:
     """Tell whether a finished model is here, with all that loading needs. Figures do not count."""
     needed = {CONFIG, _METRICS, _WEIGHTS, *_written_files(folder)} - set(_FIGURES)
-    return all((folder / name).is_file() for name in needed)
+    present = all((folder / name).is_file() for name in needed)
+    return present and all(map(is_whole, _written_snapshots(folder)))
 
 
 def check_model_folder(folder: Path, *, force: bool, inputs: Sequence[Path] = ()) -> None:
@@ -212,7 +245,7 @@ def write_model_folder(
     word_counts: WordCounts | None = None,
     tables: Mapping[str, NDArray[np.float32]] | None = None,
 ) -> None:
-    """Replace an earlier model's files, and leave any others alone."""
+    """Replace an earlier model's files and snapshots, and leave any others alone."""
     with staging(folder) as scratch:
         _write_json(scratch / _METRICS, metrics)
         tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
@@ -233,8 +266,18 @@ def write_model_folder(
         contents = {"stores_vectors": vectors is not None, "files": files, "checksums": checksums}
         marks = {"format": FORMAT, "format_version": FORMAT_VERSION}
         _write_json(scratch / CONFIG, {**marks, **config.to_json(), **contents})
+        for snapshot in _written_snapshots(folder):
+            _remove_snapshot(snapshot)
         publish(scratch, folder, index=CONFIG, replacing=_written_files(folder))
     warn_of_strays(folder, [name for name in _FILES if name not in (CONFIG, *files)])
+
+
+def _remove_snapshot(snapshot: Path) -> None:
+    for name in (*_written_files(snapshot), CONFIG):
+        (snapshot / name).unlink(missing_ok=True)
+    with suppress(OSError):  # where they are not empty
+        snapshot.rmdir()
+        snapshot.parent.rmdir()
 
 
 def _write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -264,6 +307,15 @@ def _written_files(folder: Path) -> list[str]:
             return []
         listed = config["files"] if "files" in config else _implied_files(config)
         return [name for name in _FILES if name in listed]
+    except _DAMAGE:
+        return []
+
+
+def _written_snapshots(folder: Path) -> list[Path]:
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+        steps = config["snapshots"] if config["format"] == FORMAT else []
+        return [snapshot_folder(folder, int(step)) for step in steps]
     except _DAMAGE:
         return []
 

@@ -1,7 +1,7 @@
 """The sections ``[nli]`` and ``[encoders.NAME]`` of a study file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from probekit.encoders.architecture import NETWORKS, TREE_SOURCES
@@ -34,7 +34,13 @@ from probekit.training.nli.settings import NetworkSettings, NLISettings, Parsing
 from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
 # What shapes a network. ``NETWORKS`` says which of these each one takes.
-_SIZES: Schema = {"dim": int, "tracker_dim": int, "child_matrices": int, "lexical": bool}
+_SIZES: Schema = {
+    "dim": int,
+    "tracker_dim": int,
+    "child_matrices": int,
+    "lexical": bool,
+    "relations": bool,
+}
 # The keys of [nli] that reach every network, and no frozen encoder.
 _FOR_NETWORKS: Schema = {**schema_of(NetworkSettings), "dim": _SIZES["dim"]}
 _NO_OPTIONS = AcceptedOptions(types={}, has_twin=True, seeded=False)
@@ -212,7 +218,7 @@ def _network_training(
     name: str, own: TableValues, nli: TableValues, finder: InputFinder
 ) -> TableValues:
     shared = nli if NETWORKS[name].network.tree else omit(nli, ["trees"])
-    values = _find_models({**shared, **own}, finder)
+    values = _find_models(_spell_out_preset({**shared, **own}), finder)
     if values.get("vectors") is None:
         raise InputError("the key vectors is missing. Add it here or under [nli].")
     arguments = values_of(values)
@@ -229,7 +235,15 @@ def _frozen_training(
     own = {} if given is True else check_section(given, schema_of(NLISettings))
     values = {**omit(_needed(nli), _FOR_NETWORKS), **own}
     build(NLISettings, values_of(values))
-    return _find_models(values, finder)
+    return _find_models(_spell_out_preset(values), finder)
+
+
+def _spell_out_preset(values: TableValues) -> TableValues:
+    """A model is then not trained again when a study names the recipe that it had written out."""
+    if "preset" not in values:
+        return values
+    chosen = build(NLISettings, values_of(values)).hyperparameters
+    return {**asdict(chosen), **omit(values, ["preset"])}
 
 
 def _needed(nli: TableValues | None) -> TableValues:

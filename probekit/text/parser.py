@@ -20,6 +20,13 @@ from probekit.text.trees.dependencies import Heads
 _UNUSED = ["tagger", "morphologizer", "attribute_ruler", "lemmatizer", "senter", "ner"]
 
 
+def cache_of(nlp: Language) -> Cache:
+    """Home-made pipelines often share a name and a version, so the weights count as well."""
+    weights = nlp.to_bytes(exclude=["vocab", "meta.json"])
+    digest = hashlib.sha256(f"{model_name(nlp)} {about.__version__}".encode() + weights)
+    return Cache(digest.hexdigest()[:32])
+
+
 class Parser:
     """The model is loaded on first use, as input that brings its words and trees needs none."""
 
@@ -37,10 +44,7 @@ class Parser:
 
     @cached_property
     def _cache(self) -> Cache:
-        # Home-made pipelines often share a name and a version, so the weights count as well.
-        weights = self._nlp.to_bytes(exclude=["vocab", "meta.json"])
-        digest = hashlib.sha256(f"{self.name} {about.__version__}".encode() + weights)
-        return Cache(digest.hexdigest()[:32])
+        return cache_of(self._nlp)
 
     def tokenise(self, texts: Sequence[RawText]) -> list[Sentence]:
         if not texts:

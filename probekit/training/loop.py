@@ -18,8 +18,11 @@ from probekit.runtime.seeds import seeded
 from probekit.training.checkpoint import Checkpoint, History
 from probekit.training.curve import DevMetric
 from probekit.training.recipe import OPTIMIZERS, Recipe
+from probekit.training.snapshots import PendingSnapshots, snapshot_steps
 
 _SAVE_SECONDS = 30
+_UNSETTLED_STEPS = 200  # until then, batch norm's running averages still show their first values
+_SETTLING_BATCHES = 20
 
 
 class Objective(Protocol):
@@ -44,7 +47,9 @@ class Objective(Protocol):
 class Trainer:
     """Call ``run``, store the model with the ``summary``, and then call ``finish``."""
 
-    def __init__(self, objective: Objective, recipe: Recipe, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self, objective: Objective, recipe: Recipe, checkpoint: Checkpoint, snapshots: int = 0
+    ) -> None:
         self._objective = objective
         self._model = objective.model
         self._recipe = recipe
@@ -56,6 +61,8 @@ class Trainer:
         self._cuts = range(recipe.batch_size, objective.size - 1, recipe.batch_size)
         self._per_epoch = len(self._cuts) + 1
         self._steps = recipe.epochs * self._per_epoch
+        self._snapshot_steps = snapshot_steps(snapshots, self._steps)
+        self._pending = PendingSnapshots(checkpoint.path.parent)
 
     def run(self) -> History:
         """Train to the end, or until the loss is not finite. The model is left as it is kept."""
@@ -65,7 +72,7 @@ class Trainer:
             report(f"Resuming at step {history.step:,} of {self._steps:,}")
         bar = progress_bar("Training", unit="steps", total=self._steps, done=history.step)
         with bar, _without_denormals():
-            for examples in self._batches():
+            for examples in self._batches(history.step):
                 start = time.monotonic()
                 evaluated = self._is_evaluated(history.step + 1)
                 finite = self._step(examples)
@@ -74,16 +81,39 @@ class Trainer:
                 if not finite:
                     history.diverged_at_step = history.step
                     break
+                if history.step in self._snapshot_steps:
+                    self._pending.save(history.step, self._model)
                 history.seconds += time.monotonic() - start
                 if evaluated or time.monotonic() > next_save:
                     next_save = self._save()
                 bar.set_postfix_str(self._status(), refresh=False)
                 bar.update()
         if not self._kept_weights:
-            self._checkpoint.path.unlink(missing_ok=True)
+            self._discard()
             raise self._diverged("That was before the first evaluation, so there is no model.")
         self._model.load_state_dict(self._kept_weights)
         return history
+
+    @property
+    def snapshots(self) -> list[int]:
+        """The steps whose weights the finished run has."""
+        end = self._history.diverged_at_step or math.inf
+        return [step for step in self._snapshot_steps if step < end]
+
+    @contextmanager
+    def at_step(self, step: int) -> Iterator[dict[str, Any]]:
+        """Give the model a snapshot's weights for a while, and say what ``metrics.json`` does."""
+        self._pending.load(step, self._model)
+        if step < _UNSETTLED_STEPS:
+            self._settle_batch_norm()
+        try:
+            yield {
+                "epochs": self._recipe.epochs,
+                "kept_epoch": step / self._per_epoch,
+                "diverged_at_step": None,
+            }
+        finally:
+            self._model.load_state_dict(self._kept_weights)
 
     def summary(self) -> dict[str, Any]:
         """Return what ``metrics.json`` says of the run."""
@@ -98,7 +128,7 @@ class Trainer:
 
     def finish(self) -> None:
         """Once the model is stored, remove the checkpoint, and say if the run diverged."""
-        self._checkpoint.path.unlink(missing_ok=True)
+        self._discard()
         point = self._history.kept
         if self._history.diverged_at_step and point:
             kept = f"epoch {point['epoch']:.3g}, {self._objective.metric.show(point)}"
@@ -106,6 +136,25 @@ class Trainer:
             raise self._diverged(
                 f"The {self._recipe.keep} checkpoint ({kept}) is kept in {folder}."
             )
+
+    def _discard(self) -> None:
+        self._checkpoint.path.unlink(missing_ok=True)
+        self._pending.discard()
+
+    @torch.no_grad()
+    def _settle_batch_norm(self) -> None:
+        """Measure the statistics afresh, on the first batches of the run."""
+        norms = [module for module in self._model.modules() if isinstance(module, nn.BatchNorm1d)]
+        momenta = [norm.momentum for norm in norms]
+        for norm in norms:
+            norm.reset_running_stats()
+            norm.momentum = None  # which is a plain mean
+        self._model.train()
+        with seeded(self._recipe.seed, self._device):
+            for examples in islice(self._batches(0), _SETTLING_BATCHES):
+                self._objective.loss(examples)
+        for norm, momentum in zip(norms, momenta, strict=True):
+            norm.momentum = momentum
 
     def _diverged(self, outcome: str) -> InputError:
         return InputError(
@@ -120,9 +169,9 @@ class Trainer:
         now = time.monotonic()
         return now + max(_SAVE_SECONDS, 20 * (now - start))
 
-    def _batches(self) -> Iterator[NDArray[np.int64]]:
-        """Yield the examples of each step that is still to be taken."""
-        first_epoch, done = divmod(self._history.step, self._per_epoch)
+    def _batches(self, taken: int) -> Iterator[NDArray[np.int64]]:
+        """Yield the examples of each step after those that were ``taken``."""
+        first_epoch, done = divmod(taken, self._per_epoch)
         for epoch in range(first_epoch, self._recipe.epochs):
             random = np.random.default_rng([self._recipe.seed, epoch])
             order = random.permutation(self._objective.size)

@@ -1,17 +1,19 @@
 """The optimiser and its schedule. This imports no torch, so that ``--help`` can show settings."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from os import PathLike
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from probekit.runtime.errors import InputError, argument, check_choice
 
 # Each with the name of its class in torch.optim.
 OPTIMIZERS = {"rmsprop": "RMSprop", "adam": "Adam", "adamw": "AdamW", "sgd": "SGD"}
 EVAL_EVERY = 5000  # steps, by default
+
+Preset = TypeVar("Preset")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +39,17 @@ class Recipe:
         require("eval_every", self.eval_every, self.eval_every >= 1, "at least 1")
         require("lr", self.lr, 0 < self.lr < 1e38, "above 0 and finite")
         require("lr_decay", self.lr_decay, 0 < self.lr_decay <= 1, "above 0 and at most 1")
-        require("weight_decay", self.weight_decay, 0 <= self.weight_decay < math.inf, "at least 0")
+        check_weight("weight_decay", self.weight_decay)
 
     def rate(self, progress: float) -> float:
         """Return the learning rate after that share of the run."""
         return float(self.lr * self.lr_decay**progress)
+
+
+def overridden(preset: Preset, settings: object) -> Preset:
+    """Return a preset's dataclass with each value that the settings give in place of its own."""
+    given = {field.name: getattr(settings, field.name, None) for field in fields(preset)}  # type: ignore[arg-type]
+    return replace(preset, **{name: value for name, value in given.items() if value is not None})  # type: ignore[type-var]
 
 
 def require(name: str, value: object, holds: bool, constraint: str) -> None:
@@ -72,6 +80,14 @@ def check_whole(name: str, value: object) -> None:
 
 def check_sample_size(words: int | None) -> None:
     require("words", words, words is None or words >= 1, "at least 1")
+
+
+def check_weight(name: str, weight: float) -> None:
+    require(name, weight, 0 <= weight < math.inf, "at least 0")
+
+
+def check_snapshots(count: int) -> None:
+    require("snapshots", count, count >= 0, "at least 0")
 
 
 def check_dropout(name: str, share: float) -> None:

@@ -23,11 +23,16 @@ every_variant = pytest.mark.parametrize("variant", VARIANTS)
 def build(variant, dim=4):
     torch.manual_seed(0)
     name, options = VARIANTS[variant]
-    network = Architecture.choose(name, "", dim=dim, **options).build(5).double()
+    architecture = Architecture.choose(name, "", dim=dim, **options)
+    network = architecture.replace(relations=["a", "b", "c"]).build(5).double()
     with torch.no_grad():
         for parameter in network.parameters():
             parameter.uniform_(-0.8, 0.8)
     return network
+
+
+def labels(words):
+    return np.arange(words) % 4 - 1  # of which -1 is one that the network does not know
 
 
 def make(network, lengths):
@@ -41,7 +46,7 @@ def make(network, lengths):
             spans = random_spans(random, 0, words)
             trees.append(recursive.nest(spans, 0, words))
             moves = shift_reduce(spans, words)
-        items.append(Item(np.array(random.choices(range(-1, 30), k=words)), moves))
+        items.append(Item(np.array(random.choices(range(-1, 30), k=words)), moves, labels(words)))
     return items, trees
 
 
@@ -50,10 +55,12 @@ def batch_of(items):
 
 
 def define(network, projected, vectors, tree):
+    chooses = network.parses and not network.training
+    if network.tree == "arcs" and network.parses:
+        return recursive.parsing_depspinn(network, projected, None if chooses else tree)
     if network.tree == "arcs":
-        return recursive.depspinn(network, projected, vectors, tree)
+        return recursive.depspinn(network, projected, vectors, tree, labels(len(tree)))
     if hasattr(network, "tracker"):
-        chooses = network.parses and not network.training
         return recursive.tracked(network, projected, None if chooses else tree)
     if network.tree:
         return recursive.spinn(network, projected, tree)
@@ -123,7 +130,7 @@ def test_a_chain_of_any_length_encodes_and_has_gradients(variant, words):
     network = build(variant).eval()
     arcs = network.tree == "arcs"
     moves = arc_standard(tuple(range(words))) if arcs else shift_reduce([], words)
-    output = network(batch_of([Item(np.arange(words) % 30, moves)]))
+    output = network(batch_of([Item(np.arange(words) % 30, moves, labels(words))]))
     output.sentences.sum().backward()
     assert all(len(states) == words for states in output.layers().values())
     assert network.projection.weight.grad.isfinite().all()
@@ -137,9 +144,8 @@ def test_the_thesiss_initialisation(variant):
         if name.endswith(("weight", "ih", "hh", "l0")) and parameter.dim() == 2:
             part = name.split(".")[0]
             tracker = getattr(getattr(network, "tracker", None), "hidden_size", None)
-            size = {"projection": len(parameter), "transitions": 2, "tracker": tracker}.get(
-                part, 100
-            )
+            rows = len(parameter)
+            size = {"projection": rows, "transitions": rows, "tracker": tracker}.get(part, 100)
             assert 0.95 < parameter.abs().max() * size**0.5 <= 1
 
 
@@ -190,7 +196,9 @@ def test_an_edited_state_is_carried_to_the_next_step_or_node(variant, monkeypatc
         )
 
 
-@pytest.mark.parametrize("variant", ["lstm", "bilstm-max", "spinn", "spinn-pi", "2TMa"])
+@pytest.mark.parametrize(
+    "variant", ["lstm", "bilstm-max", "spinn", "spinn-pi", "2TMa", "depspinn-full"]
+)
 @torch.no_grad()
 def test_an_edit_is_told_the_word_of_each_state(variant):
     network = build(variant).eval()

@@ -53,6 +53,20 @@ def arc_standard(heads: Heads) -> bytes:
     return bytes(moves)
 
 
+def attachments(moves: bytes) -> Heads:
+    """Return the heads that arc-standard transitions give the words."""
+    heads: list[int] = []
+    stack = []
+    for move in moves:
+        if move == SHIFT:
+            heads.append(0)
+            stack.append(len(heads))
+        else:
+            dependent = stack.pop(-2 if move == LEFT_ARC else -1)
+            heads[dependent - 1] = stack[-1]
+    return tuple(heads)
+
+
 def binarise(heads: Heads) -> list[Span]:
     """Bracket a projective tree head-outwards: right dependents first, nearest first, then left.
 

@@ -1,8 +1,7 @@
 """A network that is trained together with its classifier."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,8 +24,10 @@ from probekit.runtime.versions import versions
 from probekit.text.trees.given import has_own_tree
 from probekit.training.nli.data import Pairs
 from probekit.training.nli.model import Classifier, NLIModel, Prepared
+from probekit.training.nli.parsing import ParsingScore
 from probekit.training.nli.settings import NetworkSettings, NLISettings, ParsingSettings
 from probekit.training.recipe import check_whole
+from probekit.training.syntax import SyntaxLoss, SyntaxTargets
 
 _BATCH_WORDS = 4096
 
@@ -39,6 +40,8 @@ def prepare(pairs: Pairs, preprocessor: Preprocessor, *, training: bool) -> Prep
     needed = training or not architecture.network.parses
     at_hand = architecture.trees == "spacy" or all(has_own_tree(s, arcs=False) for s in sentences)
     trees = preprocessor.trees(sentences) if architecture.trees and (needed or at_hand) else []
+    if training and architecture.reads_relations:
+        preprocessor.learn_relations(sentences)
     items = preprocessor.items(sentences, trees)
     rows, counts = _count_words(pairs, items)
     rate = float(counts[rows == UNKNOWN].sum() / counts.sum())
@@ -58,21 +61,26 @@ class EndToEnd(NLIModel):
         preprocessor: Preprocessor,
         classifier: Classifier,
         transition_weight: float = 0,
+        syntax: SyntaxLoss | None = None,
     ) -> None:
         super().__init__()
         self.encoder = encoder
         self.classifier = classifier
+        self.syntax = syntax
         self._table = preprocessor.vectors.table
         self._transition_weight = transition_weight
 
     def _embed_to_train(self, data: Prepared, sentences: Indices) -> tuple[Tensor, Tensor | float]:
         output = self._encode([data.items[sentence] for sentence in sentences])
-        if output.transition_loss is None:
-            return output.sentences, 0
-        return output.sentences, self._transition_weight * output.transition_loss
+        loss: Tensor | float = 0
+        if output.transition_loss is not None:
+            loss = self._transition_weight * output.transition_loss
+        if self.syntax is not None:
+            loss = loss + self.syntax(self.encoder.headline_states(output), sentences)
+        return output.sentences, loss
 
     def _embed_to_score(
-        self, data: Prepared, sentences: Indices, uses: Indices, moves: Counter[bool]
+        self, data: Prepared, sentences: Indices, uses: Indices, parsing: ParsingScore
     ) -> Tensor:
         items = [data.items[sentence] for sentence in sentences]
         vectors = torch.empty(len(items), self.encoder.sentence_dim, device=self.device)
@@ -81,9 +89,7 @@ class EndToEnd(NLIModel):
             vectors[batch] = output.sentences
             if self.encoder.parses and output.moves and data.trees:
                 for index, made in zip(batch, output.moves(), strict=True):
-                    right = sum(a == b for a, b in zip(made, items[index].moves, strict=True))
-                    moves[True] += right * int(uses[index])
-                    moves[False] += (len(made) - right) * int(uses[index])
+                    parsing.add(made, data.trees[sentences[index]], int(uses[index]))
         return vectors
 
     def _encode(self, items: Sequence[Item]) -> NetworkOutput:
@@ -99,6 +105,8 @@ class NetworkSubject:
     vectors_source: str
     input_dropout: float
     transition_weight: float
+    syntax_weight: float
+    snapshots: int
 
     mode = "end-to-end"
 
@@ -124,6 +132,8 @@ class NetworkSubject:
             vectors_source=str(settings.vectors),
             input_dropout=settings.input_dropout,
             transition_weight=weight,
+            syntax_weight=settings.syntax_weight,
+            snapshots=int(settings.snapshots),
         )
 
     @property
@@ -146,15 +156,17 @@ class NetworkSubject:
             "vectors_hash": self._vectors_hash,
             "input_dropout": self.input_dropout,
             "transition_weight": self.transition_weight,
+            "syntax_weight": self.syntax_weight or None,  # None is what older runs have
+            "snapshots": self.snapshots or None,
             **{f"encoder {key}": value for key, value in {**encoder, **sizes}.items()},
         }
 
     def config(
         self, training: NLITrainingRecord, hashes: dict[str, str], sentence_dim: int
     ) -> NetworkConfig:
-        return NetworkConfig(
+        config = NetworkConfig(
             frozen=False,
-            encoder=self.architecture,
+            encoder=self._preprocessor.architecture,
             vectors=self.vectors_source,
             vectors_hash=self._vectors_hash,
             input_dropout=self.input_dropout,
@@ -164,18 +176,30 @@ class NetworkSubject:
             sentence_dim=sentence_dim,
             versions=versions(),
         )
+        return config.replace(syntax_weight=self.syntax_weight) if self.syntax_weight else config
 
     def prepare(self, pairs: Pairs, *, training: bool) -> Prepared:
-        return prepare(pairs, self._preprocessor, training=training)
+        data = prepare(pairs, self._preprocessor, training=training)
+        if not (training and self.syntax_weight):
+            return data
+        words = [sentence.words for sentence in pairs.sentences(self._preprocessor.parser)]
+        return replace(data, syntax=SyntaxTargets(words, len(words), self.architecture.spacy))
 
     def build(self, data: Prepared, settings: NLISettings) -> EndToEnd:
-        network = self.architecture.build(self.vectors.table.shape[1])
+        network = self._preprocessor.architecture.build(self.vectors.table.shape[1])
         network.dropout.p = self.input_dropout
         if settings.init == "thesis":
             network.initialise()
         dim = network.sentence_dim
-        classifier = Classifier(dim, settings.hidden, settings.dropout, settings.init)
-        return EndToEnd(network, self._preprocessor, classifier, self.transition_weight)
+        classifier = Classifier(
+            dim, settings.hidden, settings.hyperparameters.dropout, settings.init
+        )
+        syntax = (
+            None  # It is drawn last, so that the other weights start alike with and without it.
+        )
+        if data.syntax is not None:
+            syntax = SyntaxLoss(network.headline_dim, data.syntax, self.syntax_weight)
+        return EndToEnd(network, self._preprocessor, classifier, self.transition_weight, syntax)
 
     def word_counts(self, data: Prepared) -> WordCounts:
         return _count_words(data.pairs, data.items)

@@ -1,6 +1,5 @@
 """A classifier over the sentence vectors of a frozen encoder, which are computed once."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from probekit.text.parser import Parser
 from probekit.text.trees.given import InputTree
 from probekit.training.nli.data import Pairs
 from probekit.training.nli.model import Classifier, NLIModel, Prepared
+from probekit.training.nli.parsing import ParsingScore
 from probekit.training.nli.settings import NLISettings
 
 
@@ -70,13 +70,15 @@ class Frozen(NLIModel):
         return data.vectors[sentences].to(self.device), 0
 
     def _embed_to_score(
-        self, data: Prepared, sentences: Indices, uses: Indices, moves: Counter[bool]
+        self, data: Prepared, sentences: Indices, uses: Indices, parsing: ParsingScore
     ) -> Tensor:
         return data.vectors[sentences].to(self.device)
 
 
 class FrozenSubject:
     """The ``Subject`` of a run that trains only a classifier."""
+
+    snapshots = 0
 
     def __init__(self, given: ParsedEncoder, spacy: str, device: torch.device, seed: int) -> None:
         encoder = load_encoder(given, device=device, seed=seed)
@@ -117,7 +119,9 @@ class FrozenSubject:
 
     def build(self, data: Prepared, settings: NLISettings) -> Frozen:
         dim = data.vectors.shape[1]
-        return Frozen(Classifier(dim, settings.hidden, settings.dropout, settings.init))
+        return Frozen(
+            Classifier(dim, settings.hidden, settings.hyperparameters.dropout, settings.init)
+        )
 
     def word_counts(self, data: Prepared) -> None:
         return None

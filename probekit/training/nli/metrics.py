@@ -20,6 +20,7 @@ _OVERLAPS = {
     "test_pairs_also_in_training": ("test", "train"),
     "test_pairs_also_in_dev": ("test", "dev"),
 }
+_PARSING = {"transition_accuracy": "transitions", "attachment_score": "attachment"}
 _SCORE_KEYS = (
     "file",
     "pairs",
@@ -27,16 +28,19 @@ _SCORE_KEYS = (
     "unknown_word_rate",
     "accuracy",
     "transition_accuracy",
+    "attachment_score",
     "confusion",
 )
 
 
-def measure_splits(model: NLIModel, data: Mapping[str, Prepared]) -> dict[str, Any]:
-    """Return what metrics.json says of the files. Without a test file, its keys hold None."""
+def measure_splits(
+    model: NLIModel, data: Mapping[str, Prepared], splits: Sequence[str] = _SPLITS
+) -> dict[str, Any]:
+    """Return what metrics.json says of the files. One that is not scored has None in its keys."""
     metrics: dict[str, Any] = {}
     for split in _SPLITS:
         scores = dict.fromkeys(_SCORE_KEYS)
-        if split in data:
+        if split in data and split in splits:
             scores = measure_file(data[split], score_file(model, data[split]))
         metrics |= {f"{split}_{key}": value for key, value in scores.items()}
     for key, (split, other) in _OVERLAPS.items():
@@ -67,7 +71,8 @@ def measure_file(data: Prepared, score: Score) -> dict[str, Any]:
         "unlabelled_pairs": data.pairs.unlabelled,
         "unknown_word_rate": data.unknown_word_rate,
         "accuracy": score.accuracy,
-        "transition_accuracy": score.transition_accuracy,
+        "transition_accuracy": score.parsing.transition_accuracy,
+        "attachment_score": score.parsing.attachment_score,
         "confusion": score.confusion.tolist(),
     }
 
@@ -97,9 +102,9 @@ def describe_evaluation(scores: Mapping[str, Any]) -> str:
 def _describe_scores(scores: Mapping[str, Mapping[str, Any]], labels: Sequence[str]) -> str:
     """Lay out each file's scores, and the confusion matrix of the last."""
     last = [*scores.values()][-1]
-    header = ["", "file", "pairs", "no label", "unknown words", "accuracy", "transitions"]
-    if all(s["transition_accuracy"] is None for s in scores.values()):
-        header.remove("transitions")
+    parsing = [key for key in _PARSING if any(s[key] is not None for s in scores.values())]
+    header = ["", "file", "pairs", "no label", "unknown words", "accuracy"]
+    header += [_PARSING[key] for key in parsing]
     rows = [
         [
             split,
@@ -108,8 +113,8 @@ def _describe_scores(scores: Mapping[str, Mapping[str, Any]], labels: Sequence[s
             f"{s['unlabelled_pairs']:,}",
             f"{s['unknown_word_rate']:.2%}",
             f"{s['accuracy']:.2%}",
-            "" if s["transition_accuracy"] is None else f"{s['transition_accuracy']:.2%}",
-        ][: len(header)]
+            *("" if s[key] is None else f"{s[key]:.2%}" for key in parsing),
+        ]
         for split, s in scores.items()
     ]
     matrix = [
@@ -124,7 +129,7 @@ def _describe_scores(scores: Mapping[str, Mapping[str, Any]], labels: Sequence[s
 def describe_metrics(metrics: Mapping[str, Any]) -> str:
     """Lay out a model folder's metrics.json for the terminal."""
     scores = {
-        s: {key: metrics[f"{s}_{key}"] for key in _SCORE_KEYS}
+        s: {key: metrics.get(f"{s}_{key}") for key in _SCORE_KEYS}
         for s in _SPLITS
         if metrics[f"{s}_file"]
     }

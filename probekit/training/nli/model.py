@@ -1,6 +1,5 @@
 """A classifier over sentence vectors, wherever those come from, and its score."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -19,6 +18,8 @@ from probekit.runtime.seeds import seeded
 from probekit.text.readers.nli_labels import LABELS
 from probekit.text.trees.given import InputTree
 from probekit.training.nli.data import Pairs
+from probekit.training.nli.parsing import ParsingScore
+from probekit.training.syntax import SyntaxTargets
 
 _SCORED_TOGETHER = 8192  # pairs
 
@@ -77,6 +78,7 @@ class Prepared:
     trees: Sequence[InputTree]
     items: Sequence[Item] = ()
     vectors: Tensor = field(default_factory=lambda: torch.empty(0))
+    syntax: SyntaxTargets | None = None  # if a network is to be taught those
 
     @property
     def tree_kinds(self) -> list[str]:
@@ -87,7 +89,7 @@ class Prepared:
 class Score:
     confusion: NDArray[np.int64]  # gold by predicted, in the classes of the pairs
     right: NDArray[np.bool_]  # for each pair
-    transition_accuracy: float | None
+    parsing: ParsingScore
 
     @property
     def accuracy(self) -> float:
@@ -114,14 +116,14 @@ class NLIModel(nn.Module):
         """Score every pair, or return None if an output is not finite."""
         self.eval()
         guesses = np.empty_like(data.pairs.labels)
-        moves = Counter[bool]()
+        parsing = ParsingScore()
         order = np.argsort(data.pairs.sides[:, 0], kind="stable")  # a premise's pairs together
         with progress_bar("Scoring", unit="pairs", total=len(order)) as bar:
             for block in np.split(order, range(_SCORED_TOGETHER, len(order), _SCORED_TOGETHER)):
                 sentences, sides, uses = np.unique(
                     data.pairs.sides[block], return_inverse=True, return_counts=True
                 )
-                vectors = self._embed_to_score(data, sentences, uses, moves)
+                vectors = self._embed_to_score(data, sentences, uses, parsing)
                 premises, hypotheses = sides.reshape(-1, 2).T
                 scores = self.classifier(vectors[premises], vectors[hypotheses]).cpu().numpy()
                 if not np.isfinite(scores).all():
@@ -131,15 +133,14 @@ class NLIModel(nn.Module):
         classes = len(data.pairs.classes)
         confusion = np.zeros((classes, classes), dtype=np.int64)
         np.add.at(confusion, (data.pairs.labels, guesses), 1)
-        transition_accuracy = moves[True] / moves.total() if moves else None
-        return Score(confusion, guesses == data.pairs.labels, transition_accuracy)
+        return Score(confusion, guesses == data.pairs.labels, parsing)
 
     def _embed_to_train(self, data: Prepared, sentences: Indices) -> tuple[Tensor, Tensor | float]:
         """Return the sentences' vectors, and any loss of the encoder's own."""
         raise NotImplementedError
 
     def _embed_to_score(
-        self, data: Prepared, sentences: Indices, uses: Indices, moves: Counter[bool]
+        self, data: Prepared, sentences: Indices, uses: Indices, parsing: ParsingScore
     ) -> Tensor:
-        """Return the vectors. Count any predicted transitions, as right or wrong, in ``moves``."""
+        """Return the vectors. If the network parses the sentences, add its trees to ``parsing``."""
         raise NotImplementedError

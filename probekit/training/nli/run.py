@@ -13,7 +13,7 @@ from torch import Tensor
 
 from probekit.encoders.engine.batch import Indices
 from probekit.models.config import NLIConfig, NLITrainingRecord
-from probekit.models.folder import CHECKPOINT, WordCounts, write_model_folder
+from probekit.models.folder import CHECKPOINT, WordCounts, snapshot_folder, write_model_folder
 from probekit.models.word_vectors import WordVectors
 from probekit.report.confusion_figure import confusion_figure
 from probekit.runtime.errors import InputError, argument
@@ -41,6 +41,9 @@ class Subject(Protocol):
     @property
     def reads_trees(self) -> bool:
         """Whether it takes the trees in the files, and with them their words."""
+
+    @property
+    def snapshots(self) -> int: ...
 
     @property
     def vectors(self) -> WordVectors | None:
@@ -96,8 +99,9 @@ def run(
     if len(pairs["train"]) < 2:
         raise InputError(f"{pairs['train'].place} gives one labelled pair. Train on more.")
     recipe = settings.recipe(seed)
+    dropout = settings.hyperparameters.dropout
     training = NLITrainingRecord(
-        **asdict(recipe), hidden=settings.hidden, dropout=settings.dropout, init=settings.init
+        **asdict(recipe), hidden=settings.hidden, dropout=dropout, init=settings.init
     )
     hashes = {split: found.hash() for split, found in pairs.items()}
     identity = {
@@ -111,7 +115,8 @@ def run(
     data = _prepare(subject, pairs)
     with seeded(seed):
         model = subject.build(data["train"], settings).to(device)
-    trainer = Trainer(_PairObjective(model, data["train"], data["dev"]), recipe, checkpoint)
+    objective = _PairObjective(model, data["train"], data["dev"])
+    trainer = Trainer(objective, recipe, checkpoint, subject.snapshots)
     history = trainer.run()
 
     metrics = {
@@ -120,9 +125,11 @@ def run(
         **measure_splits(model, data),
         **trainer.summary(),
     }
+    config = subject.config(training, hashes, model.classifier.dim)
+    snapshots = [_snapshot(trainer, step, model, data, metrics) for step in trainer.snapshots]
     write_model_folder(
         folder,
-        config=subject.config(training, hashes, model.classifier.dim),
+        config=config.replace(snapshots=trainer.snapshots) if snapshots else config,
         metrics=metrics,
         weights=model.state_dict(),
         vocabulary=subject.vectors.rows if subject.vectors else None,
@@ -130,8 +137,32 @@ def run(
         word_counts=subject.word_counts(data["train"]),
         figures=_figures(history, metrics),
     )
+    for step, (own_metrics, weights) in zip(trainer.snapshots, snapshots, strict=True):
+        write_model_folder(
+            snapshot_folder(folder, step),
+            config=config.replace(snapshot_step=step),
+            metrics=own_metrics,
+            weights=weights,
+            vocabulary=None,
+            figures={},
+        )
     trainer.finish()
     return metrics
+
+
+def _snapshot(
+    trainer: Trainer,
+    step: int,
+    model: NLIModel,
+    data: Mapping[str, Prepared],
+    final: Mapping[str, Any],
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Return a snapshot's metrics and weights. It is not scored on the many training pairs."""
+    with trainer.at_step(step) as summary:
+        scores = measure_splits(model, data, ["dev", "test"])
+        weights = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+    names = {key: final[key] for key in ("encoder", "mode")}
+    return {**names, **scores, "train_pairs": final["train_pairs"], **summary}, weights
 
 
 def _read(

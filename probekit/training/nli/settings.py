@@ -4,7 +4,6 @@ The command line, ``train_nli`` and a study's tables all take them from here. No
 import torch, as ``--help`` reads the defaults.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,22 +16,64 @@ from probekit.training.recipe import (
     check_dropout,
     check_kinds,
     check_sample_size,
+    check_snapshots,
+    check_weight,
+    overridden,
     require,
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class NLISettings:
-    """How pairs are read and a classifier is trained, over a network or a frozen encoder."""
+class Hyperparameters:
+    """The rates and lengths that a preset fixes."""
 
-    epochs: int = 15
-    batch_size: int = 64
-    optimizer: str = "rmsprop"
-    lr: float = 0.002
-    lr_decay: float = 0.03
-    weight_decay: float = 3e-5
+    epochs: int
+    batch_size: int
+    optimizer: str
+    lr: float
+    lr_decay: float
+    weight_decay: float
+    dropout: float
+
+
+PRESETS = {
+    "segeblad2017": Hyperparameters(
+        epochs=15,
+        batch_size=64,
+        optimizer="rmsprop",
+        lr=0.002,
+        lr_decay=0.03,
+        weight_decay=3e-5,
+        dropout=0.2,
+    ),
+    "short": Hyperparameters(
+        epochs=6,
+        batch_size=128,
+        optimizer="adamw",
+        lr=0.003,
+        lr_decay=0.1,
+        weight_decay=0.05,
+        dropout=0.1,
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NLISettings:
+    """How pairs are read and a classifier is trained, over a network or a frozen encoder.
+
+    A hyperparameter that is None takes the preset's value.
+    """
+
+    preset: str = "segeblad2017"
+    epochs: int | None = None
+    batch_size: int | None = None
+    optimizer: str | None = None
+    lr: float | None = None
+    lr_decay: float | None = None
+    weight_decay: float | None = None
+    dropout: float | None = None
     hidden: int = 1024
-    dropout: float = 0.2
     init: str = "thesis"
     eval_every: int = EVAL_EVERY
     keep: str = "best"
@@ -43,21 +84,27 @@ class NLISettings:
 
     def __post_init__(self) -> None:
         check_kinds(self)
+        check_choice("preset", self.preset, PRESETS)
         check_choice("initialisation", self.init, ["thesis", "torch"])
         require("hidden", self.hidden, self.hidden >= 1, "at least 1")
-        check_dropout("dropout", self.dropout)
+        check_dropout("dropout", self.hyperparameters.dropout)
         parse_coding(self.labels)
         check_sample_size(self.words)
         self.recipe(seed=0)  # which checks the rest
 
+    @property
+    def hyperparameters(self) -> Hyperparameters:
+        return overridden(PRESETS[self.preset], self)
+
     def recipe(self, seed: int) -> Recipe:
+        chosen = self.hyperparameters
         return Recipe(
-            epochs=self.epochs,
-            batch_size=self.batch_size,
-            optimizer=self.optimizer,
-            lr=self.lr,
-            lr_decay=self.lr_decay,
-            weight_decay=self.weight_decay,
+            epochs=chosen.epochs,
+            batch_size=chosen.batch_size,
+            optimizer=chosen.optimizer,
+            lr=chosen.lr,
+            lr_decay=chosen.lr_decay,
+            weight_decay=chosen.weight_decay,
             eval_every=self.eval_every,
             keep=self.keep,
             seed=seed,
@@ -71,10 +118,14 @@ class NetworkSettings:
     vectors: str | None = None
     input_dropout: float = 0.0
     trees: str | None = None
+    syntax_weight: float = 0.0
+    snapshots: int = 0
 
     def __post_init__(self) -> None:
         check_kinds(self)
         check_dropout("input_dropout", self.input_dropout)
+        check_weight("syntax_weight", self.syntax_weight)
+        check_snapshots(self.snapshots)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,5 +136,4 @@ class ParsingSettings:
 
     def __post_init__(self) -> None:
         check_kinds(self)
-        weight = self.transition_weight
-        require("transition_weight", weight, 0 <= weight < math.inf, "at least 0")
+        check_weight("transition_weight", self.transition_weight)

@@ -4,7 +4,7 @@ The command line, ``train_skipthoughts`` and a study's tables all take them from
 this must not import torch, as ``--help`` reads the defaults.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 
 from probekit.runtime.errors import check_choice
 from probekit.text.documents import check_text_format
@@ -15,6 +15,9 @@ from probekit.training.recipe import (
     check_dropout,
     check_kinds,
     check_sample_size,
+    check_snapshots,
+    check_weight,
+    overridden,
     require,
 )
 
@@ -85,6 +88,8 @@ class SkipThoughtsSettings:
     lr: float | None = None
     dropout: float | None = None
     eval_every: int = EVAL_EVERY
+    syntax_weight: float = 0.0
+    snapshots: int = 0
     keep_case: bool = False
     vectors: str | None = None  # to whose words the vocabulary is expanded
     words: int | None = None  # the size of a random sample of the text
@@ -96,6 +101,8 @@ class SkipThoughtsSettings:
 
         check_kinds(self)
         check_sample_size(self.words)
+        check_weight("syntax_weight", self.syntax_weight)
+        check_snapshots(self.snapshots)
         check_choice("variant", self.variant, VARIANTS)
         check_choice("preset", self.preset, PRESETS)
         check_text_format(self.format)
@@ -103,9 +110,7 @@ class SkipThoughtsSettings:
 
     @property
     def hyperparameters(self) -> Hyperparameters:
-        preset = PRESETS[self.preset]
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        return replace(preset, **{name: given[name] for name in asdict(preset) if name in given})
+        return overridden(PRESETS[self.preset], self)
 
     def recipe(self, seed: int) -> Recipe:
         chosen = self.hyperparameters
