@@ -18,10 +18,13 @@ def load(source: str, *, device: torch.device, seed: int, **given: Any) -> SkipT
     options = SkipThoughtsOptions(**given)
     path = as_path(source)
     if is_model_folder(path):
-        model = read_model(ModelFolder(path), options.variant)
+        folder = ModelFolder(path)
+        model = read_model(folder, options.variant)
+        place = folder.name
     else:
         model = read_released(path, options.variant)
-    name = f"{model.variant}-skip ({path.resolve().name})"
+        place = path.resolve().name
+    name = f"{model.variant}-skip ({place})"
     if options.untrained:
         name = f"untrained {name}"
     return SkipThoughts(name, model, device, seed, options)

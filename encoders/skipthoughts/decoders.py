@@ -37,11 +37,11 @@ class Learner(nn.Module):
         cutoffs = [c for n, c in enumerate(_CUTOFFS) if c < words and dim >> (n + 1)] or [words - 1]
         self.output = nn.AdaptiveLogSoftmaxWithLoss(dim, words, cutoffs, 2.0, head_bias=True)
 
-    def encode(self, sentences: SentenceBatch) -> Tensor:
+    def encode(self, sentences: SentenceBatch) -> tuple[list[Tensor], Tensor]:
+        """Return each direction's states, and the sentence vectors as the decoders get them."""
         distinct, types = torch.unique(sentences.rows, return_inverse=True)
-        _, vectors = self.encoder(self.table.index_select(0, distinct), types, sentences.steps)
-        standardised: Tensor = self.standardise(vectors)
-        return standardised
+        states, vectors = self.encoder(self.table.index_select(0, distinct), types, sentences.steps)
+        return states, self.standardise(vectors)
 
     def surprise(self, vectors: Tensor, before: SentenceBatch, after: SentenceBatch) -> Tensor:
         """Return the negative log probability of each word of the neighbours."""

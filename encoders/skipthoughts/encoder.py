@@ -68,6 +68,7 @@ class SkipThoughts:
         self._model = model
         self._device = device
         self._options = options
+        taught = {"syntax_weight": model.syntax_weight} if model.syntax_weight else {}
         self.info = EncoderInfo(
             name=name,
             layers=["word", *model.parts],
@@ -79,6 +80,7 @@ class SkipThoughts:
                 "eos": bool(options.eos),
                 "norm": options.norm,
                 "backward": options.backward,
+                **taught,
             },
             weights_hash=model.hash,
         )

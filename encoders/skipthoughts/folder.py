@@ -1,20 +1,24 @@
 """A skip-thoughts model in a model folder, whose tables are mapped into memory and not read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from matplotlib.figure import Figure
 from torch import nn
 
+from probekit.encoders.skipthoughts.expansion import LinearMap, expand
 from probekit.encoders.skipthoughts.model import VARIANTS, Skip, SkipThoughtsModel, WordTable
 from probekit.models.config import SkipPartRecord, SkipThoughtsConfig, SkipThoughtsRecord
 from probekit.models.encoder import hash_weights
-from probekit.models.folder import CONFIG, ModelFolder, write_model_folder
+from probekit.models.folder import CONFIG, ModelFolder, snapshot_folder, write_model_folder
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.versions import versions
 
 _HASHED_WHOLE = 2**28  # bytes; a larger table is checked by a sample of its rows
+_MAPS = "expansion"  # among a snapshot's weights
 
 
 def read_model(folder: ModelFolder, variant: str | None = None) -> SkipThoughtsModel:
@@ -34,11 +38,14 @@ def read_model(folder: ModelFolder, variant: str | None = None) -> SkipThoughtsM
         tables=tables,
         parts=parts,
         lowercase=saved.lowercase,
+        syntax_weight=(folder.configuration.training or {}).get("syntax_weight", 0),
         table_hashes={name: part.table_hash for name, part in saved.parts.items()},
     )
     with folder.reading(CONFIG):
         if model.hash != saved.weights_hash:
             raise ValueError("the weights or the vocabulary are not those that it describes")
+    if folder.configuration.snapshot_step is not None and folder.metrics["expansion"]:
+        model = _expanded(model, folder)
     if variant is None:
         return model
     check_choice("variant", variant, VARIANTS if len(parts) == 2 else parts, place=str(folder.path))
@@ -52,8 +59,62 @@ def write_model(
     training: Mapping[str, Any] | None,
     metrics: Mapping[str, Any],
     figures: Mapping[str, Figure],
+    snapshots: Sequence[int] = (),
+    added: WordTable | None = None,
 ) -> None:
-    """Write a model folder. ``training`` is the run's settings, and None for released files."""
+    """Write a model folder. ``training`` is the run's settings, and None for released files.
+
+    ``added`` are the outside vectors by which its ``snapshots`` are expanded.
+    """
+    config = _config(model, training)
+    write_model_folder(
+        path,
+        config=config.replace(snapshots=list(snapshots)) if snapshots else config,
+        metrics=metrics,
+        weights=nn.ModuleDict(model.parts).state_dict(),
+        vocabulary=model.vocabulary,
+        vectors=added,
+        tables=model.tables,
+        figures=figures,
+    )
+
+
+def write_snapshot(
+    owner: Path,
+    step: int,
+    model: SkipThoughtsModel,
+    maps: Mapping[str, LinearMap],
+    *,
+    training: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+) -> None:
+    """Store only the trained rows of its tables, and the maps that give the others."""
+    tensors = {f"{_MAPS}.{name}": torch.from_numpy(matrix) for name, matrix in maps.items()}
+    write_model_folder(
+        snapshot_folder(owner, step),
+        config=_config(model, training).replace(snapshot_step=step),
+        metrics=metrics,
+        weights={**nn.ModuleDict(model.parts).state_dict(), **tensors},
+        vocabulary=None,
+        tables=model.tables,
+        figures={},
+    )
+
+
+def _expanded(snapshot: SkipThoughtsModel, folder: ModelFolder) -> SkipThoughtsModel:
+    """The hashes are of what is stored, since another machine may round the new rows otherwise."""
+    added = folder.stored_vectors()
+    maps = folder.weights(_MAPS)
+    tables = {}
+    hashes = {}
+    for name, table in snapshot.tables.items():
+        matrix = maps[name].numpy()
+        tables[name] = expand(table, added, matrix)
+        hashes[name] = hash_weights([matrix], {"table": snapshot.table_hashes[name]})
+    return replace(snapshot, tables=tables, table_hashes=hashes)
+
+
+def _config(model: SkipThoughtsModel, training: Mapping[str, Any] | None) -> SkipThoughtsConfig:
     parts = {
         name: SkipPartRecord(
             dim=model.parts[name].dim,
@@ -64,21 +125,12 @@ def write_model(
         )
         for name, table in model.tables.items()
     }
-    config = SkipThoughtsConfig(
+    return SkipThoughtsConfig(
         kind="skipthoughts",
         frozen=False,
         encoder=SkipThoughtsRecord(parts=parts, lowercase=model.lowercase, weights_hash=model.hash),
         training=None if training is None else dict(training),
         versions=versions(),
-    )
-    write_model_folder(
-        path,
-        config=config,
-        metrics=metrics,
-        weights=nn.ModuleDict(model.parts).state_dict(),
-        vocabulary=model.vocabulary,
-        tables=model.tables,
-        figures=figures,
     )
 
 

@@ -75,6 +75,7 @@ class SkipThoughtsModel:
     tables: Mapping[str, WordTable]
     parts: Mapping[str, Skip]
     lowercase: bool = False
+    syntax_weight: float = 0  # of the loss that taught it tags, and so its tables too
     table_hashes: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -65,7 +65,6 @@ class SkipPartRecord(Record):
     word_dim: int
     table_hash: str
     sample_hash: str | None = None
-    expansion_dim: int | None = None  # of the shared vectors, from which a snapshot's table grows
 
 
 class SkipThoughtsRecord(Record):

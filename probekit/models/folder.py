@@ -93,17 +93,21 @@ class ModelFolder:
         return replace(info, nli_accuracy=self.metrics["test_accuracy"], nli=details)
 
     def load_weights(self, part: str, module: nn.Module) -> None:
-        """Load the tensors whose names start with ``part``, and refuse a damaged file."""
+        """Give a module the ``weights`` of one part."""
+        weights = self.weights(part)
+        with self.reading(_WEIGHTS):
+            module.load_state_dict(weights)
+
+    def weights(self, part: str) -> dict[str, Tensor]:
+        """Return the tensors whose names start with ``part``, and refuse a damaged file."""
         with self.reading(_WEIGHTS):
             self._verify(_WEIGHTS)
             weights = safetensors.torch.load_file(self.path / _WEIGHTS)
             config = self.configuration
             if config.checksums is None and not isinstance(config, SkipThoughtsConfig):
                 _refuse_zeroed(weights)
-            prefix = f"{part}."
-            module.load_state_dict(
-                {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
-            )
+        prefix = f"{part}."
+        return {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
 
     def vectors(self) -> WordVectors:
         """Return the fixed word vectors that an NLI model was trained with."""

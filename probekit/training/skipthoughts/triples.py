@@ -58,6 +58,9 @@ class Triples:
             torch.as_tensor(rows, device=device), Steps((lengths + 1).tolist(), device)
         )
 
+    def lengths(self, numbers: SentenceNumbers) -> NDArray[np.int64]:
+        return np.asarray(self._text.offsets[numbers + 1] - self._text.offsets[numbers])
+
     def _choose_vocabulary(self, size: int) -> None:
         text = self._text
         counts = text.counts()
