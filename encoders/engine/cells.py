@@ -38,7 +38,7 @@ class Cells:
 
     def run(self, rows: slice, out: State) -> None:
         gates = self.gates[rows]
-        i, o, *forget = gates[:, : -self.dim].sigmoid_().split(self.dim, dim=1)
+        i, o, *forget = torch.split(gates[:, : -self.dim].sigmoid_(), self.dim, dim=1)
         u = gates[:, -self.dim :].tanh_()
         c = torch.mul(i, u, out=out.c)
         for f, child_c in zip(forget, self.child_c[rows].unbind(1), strict=True):
@@ -57,7 +57,7 @@ class CellGradients:
 
     def __init__(self, cells: Cells) -> None:
         tanh_c = cells.tanh_c
-        gates = cells.gates.unflatten(1, (-1, cells.dim))
+        gates = torch.unflatten(cells.gates, 1, (-1, cells.dim))
         i = gates[:, 0]
         o = gates[:, 1]
         u = gates[:, -1]

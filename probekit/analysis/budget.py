@@ -50,6 +50,7 @@ def _stages(
     recorded = sum(map(_to_record, experiments))
     for experiment in experiments:
         yield from map(experiment.task.memory, experiment.feature_sets)
+        yield from map(experiment.task.memory, experiment.possible_with_word)
         for analysis in analyses.applying_to(experiment):
             yield from analysis.memory(experiment)
         yield Need(_to_compare(experiment), f"the bootstrap of {experiment.task.name}")
@@ -100,4 +101,5 @@ def _to_draw(experiment: Experiment) -> int:
 
 
 def _probes(experiment: Experiment) -> int:
-    return len(experiment.feature_sets) + 1  # with the shared baseline
+    further = 2 if experiment.possible_with_word else 1  # one is the shared baseline
+    return len(experiment.feature_sets) + further

@@ -9,7 +9,7 @@ from probekit.analysis.features import check_feature_sets
 from probekit.analysis.probing_task import ProbeOutcome, Setup
 from probekit.analysis.settings import ProbeRequest
 from probekit.analysis.task import Task
-from probekit.results.records import ReductionRecord, TaskRecord
+from probekit.results.records import ReductionRecord, TaskRecord, with_word
 from probekit.results.statistics import Labels
 
 # By default a table shows the tags with a hundredth of the test examples, within these bounds.
@@ -34,6 +34,8 @@ class Experiment:
             check_feature_sets(split.states, unit, self.feature_sets)
         self.min_support = _min_support(request.min_support, len(self.task.test.labels))
         self.outcomes: dict[str, ProbeOutcome] = {}  # by feature set
+        self.with_word: str | None = None  # see ``add_with_word``
+        self._wants_word = request.with_word and self.is_linear
 
     @property
     def is_linear(self) -> bool:
@@ -56,9 +58,21 @@ class Experiment:
         names = task.shared_baseline, *self.feature_sets
         self.outcomes = {name: found[name] for name in names if name in found}
 
+    @property
+    def possible_with_word(self) -> list[str]:
+        """The feature sets of which one may be fitted once the headline is known."""
+        joined = map(with_word, self.candidates) if self._wants_word else []
+        return [name for name in joined if name not in self.feature_sets]
+
+    def add_with_word(self, feature_set: str) -> None:
+        """Make room for the headline with the word's vector. It is no candidate for the best."""
+        self.with_word = feature_set
+        self.feature_sets.append(feature_set)
+
     def record(self) -> TaskRecord:
         record = self.task.record(self.baselines, self.headline)
-        return record.replace(min_support=self.min_support)
+        record = record.replace(min_support=self.min_support)
+        return record.replace(with_word=self.with_word) if self.with_word else record
 
     def comparisons(self) -> list[ReductionRecord]:
         """Return each candidate's error reduction over each baseline, on all tags and on each."""
@@ -66,7 +80,7 @@ class Experiment:
         bootstrap = task.bootstrap(self._predicted)
         return [
             ReductionRecord(task=task.name, features=name, baseline=baseline, **asdict(reduction))
-            for name in self.candidates
+            for name in (*self.candidates, *filter(None, [self.with_word]))
             for baseline in (*self.baselines, task.shared_baseline)
             if baseline != name
             for reduction in bootstrap.compare(name, baseline)

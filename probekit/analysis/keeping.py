@@ -22,6 +22,8 @@ def score_again(fitted: Experiment, further: Experiment) -> None:
     """Fill in the outcomes of the same experiment on a further test set, and fit no probe."""
     task = further.task
     further.outcomes[task.shared_baseline] = task.fit_shared_baseline()
+    if fitted.with_word:
+        further.add_with_word(fitted.with_word)
     for feature_set in further.feature_sets:
         first = fitted.outcomes[feature_set]
         assert first.kept is not None
@@ -40,6 +42,7 @@ def memory_to_keep(experiment: Experiment) -> int:
     else:
         outputs = HIDDEN  # at four bytes a weight, this also covers the probes on trees
     dims = sum(task.features(feature_set)[0].dim for feature_set in experiment.feature_sets)
+    dims += max((task.features(name)[0].dim for name in experiment.possible_with_word), default=0)
     return _WEIGHT_BYTES * outputs * dims
 
 

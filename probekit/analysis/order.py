@@ -19,6 +19,7 @@ from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import ProbeOutcome
 from probekit.probes import footprint
 from probekit.probes.fitter import Fitter
+from probekit.results.records import with_word
 from probekit.runtime.progress import progress_bar
 
 # A smaller matrix keeps Python's one interpreter busy, and a larger one keeps all cores busy.
@@ -35,6 +36,7 @@ def run_experiments(
     """Fit every experiment's probes, and return what the analyses then found."""
     evidence: dict[Experiment, list[Evidence]] = {experiment: [] for experiment in experiments}
     steps = sum(len(e.feature_sets) + len(analyses.applying_to(e)) for e in experiments)
+    steps += sum(bool(experiment.possible_with_word) for experiment in experiments)
     with progress_bar("Probing", unit="probes", total=steps) as bar:
 
         def done(experiment: Experiment, step: str) -> None:
@@ -48,6 +50,11 @@ def run_experiments(
 
         _fit_all(experiments, record)
         for experiment in experiments:
+            joined = with_word(experiment.headline)
+            if joined in experiment.possible_with_word:
+                experiment.add_with_word(joined)
+        _fit_all(experiments, record)
+        for experiment in experiments:
             for analysis in analyses.applying_to(experiment):
                 evidence[experiment].append(analysis.run(experiment))
                 done(experiment, type(analysis).__name__)
@@ -55,11 +62,12 @@ def run_experiments(
 
 
 def _fit_all(experiments: Sequence[Experiment], record: Callable[[Fit], None]) -> None:
+    """Fit the feature sets that have no outcome yet."""
     in_pairs: dict[str, list[Experiment]] = defaultdict(list)
     alone: dict[str, list[Experiment]] = defaultdict(list)
     for feature_set in dict.fromkeys(name for e in experiments for name in e.feature_sets):
         for experiment in experiments:
-            if feature_set in experiment.feature_sets:
+            if feature_set in experiment.feature_sets and feature_set not in experiment.outcomes:
                 jobs = in_pairs if _shares_cores(experiment, feature_set) else alone
                 jobs[feature_set].append(experiment)
 

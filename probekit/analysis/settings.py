@@ -32,6 +32,7 @@ class ProbeSettings(BaseModel):
     min_support: int | None = None
     span_pooling: str | None = None  # by default, each task's own
     words: int | None = None
+    with_word: bool = False
 
     @classmethod
     def of(cls, **arguments: Any) -> Self:
@@ -57,6 +58,7 @@ class ProbeSettings(BaseModel):
         if self.span_pooling is not None:
             check_choice("span pooling", str(self.span_pooling), SPAN_POOLINGS)
         check_switch("erase", self.erase)
+        check_switch("with_word", self.with_word)
         words = self.words
         if words is not None and not (_is_whole_number(words) and words > 0):
             raise InputError(

@@ -39,6 +39,7 @@ def probe(
     output: PathLike | None = None,
     tasks: Sequence[str | Task] = DEFAULTS.tasks,
     features: Sequence[str | int] | None = DEFAULTS.features,
+    with_word: bool = DEFAULTS.with_word,
     words: int | None = DEFAULTS.words,
     transfer: bool = DEFAULTS.transfer,
     parallel: bool = DEFAULTS.parallel,
@@ -64,6 +65,7 @@ def probe(
     fitted once: the results are those of the first file, and ``other_tests`` has the rest.
     ``transfer`` allows test files from another encoder, and ``parallel`` says that the files are
     translations of each other. ``words`` is the size of a random sample of the training sentences.
+    ``with_word`` also probes the best feature set together with the word's vector.
 
     The results are also saved if ``output`` names a folder, and a run that was stopped resumes
     there. ``controls`` is True for all of them, or their names. Tables hide the tags with under
@@ -73,6 +75,7 @@ def probe(
     request = ProbeRequest.of(
         tasks=tasks,
         features=features,
+        with_word=with_word,
         words=words,
         transfer=transfer,
         parallel=parallel,

@@ -1,7 +1,7 @@
 """``Report``: encoders side by side. ``run_study`` returns one."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,25 +15,21 @@ from probekit.api.interventions import Interventions, record_of
 from probekit.api.results import Results, findings_of, results_of
 from probekit.api.scores import Scores, behaviour_of, files_of
 from probekit.report import figures
-from probekit.report.checkpoints import along_training, checkpoint_rows
+from probekit.report.checkpoints import along_training, tags_along_training
 from probekit.report.export import plan_files, write_files
+from probekit.report.frames import Frames
 from probekit.report.layer_figure import by_layer
 from probekit.report.markup import to_html, to_page
-from probekit.report.overview_tables import nli_table, overview_row
 from probekit.report.page import Section, flatten, sections, summary
-from probekit.report.pair_board_tables import pair_rows
-from probekit.report.paired_tables import layer_row
 from probekit.report.picture import Picture
-from probekit.report.sweep_tables import sweep_rows
-from probekit.report.tag_tables import tag_rows
 from probekit.report.terminal import to_text
 from probekit.report.transfer_figure import transfer_map
-from probekit.report.transfer_tables import transfer_row
 from probekit.report.use_figure import readable_against_used
 from probekit.results.boards import Board, check_baseline, make_boards
 from probekit.results.entries import Source, gather
 from probekit.results.pair_boards import make_pair_boards
 from probekit.results.paired import PairedTests
+from probekit.results.runs import ResultsSource
 from probekit.results.transfer import transfer_grids
 from probekit.runtime.errors import InputError, check_choice
 from probekit.runtime.outputs import atomic_file, check_output
@@ -42,9 +38,8 @@ from probekit.runtime.paths import PathLike, as_path
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_TABLES = ("overview", "tags", "layers", "nli", "transfer", "checkpoints", "pairs", "interventions")
-
 Given = Results | Scores | Interventions | PathLike
+Seeds = Mapping[str, Sequence[Results | PathLike]]
 
 
 class Report:
@@ -52,6 +47,7 @@ class Report:
 
     It is made from ``Results``, ``Scores`` and ``Interventions``, from their folders, and from
     those of studies and models, one by one or in a list. A baseline is ``ENCODER:FEATURES``.
+    ``seeds`` declares results to be one encoder under several seeds, as in ``{"LSTM": [a, b]}``.
 
     Attributes
     ----------
@@ -63,11 +59,12 @@ class Report:
         self,
         *sources: Given | Sequence[Given],
         baseline: str | None = None,
+        seeds: Seeds | None = None,
     ) -> None:
         given = list(_flattened(sources))
-        if not given:
+        if not given and not seeds:
             raise InputError("A report needs at least one folder. Name a study's, or results.")
-        gathered = gather(list(map(_source, given)))
+        gathered = gather(list(map(_source, given)), _seeds(seeds or {}))
         for each in given:
             if isinstance(each, Scores):
                 gathered.files += files_of(each)
@@ -88,9 +85,10 @@ class Report:
         cls,
         *folders: Given | Sequence[Given],
         baseline: str | None = None,
+        seeds: Seeds | None = None,
     ) -> "Report":
         """Open the folders of studies, results and models. ``Results`` may stand among them."""
-        return cls(*folders, baseline=baseline)
+        return cls(*folders, baseline=baseline, seeds=seeds)
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write one HTML page that needs no other file, and return its path."""
@@ -113,9 +111,11 @@ class Report:
     def frame(self, table: str = "overview") -> "DataFrame":
         """Return "overview" (a row for each task and encoder), or another table.
 
-        The others are "tags", "layers", "nli", "transfer" (a row for each training corpus and test
-        set), "checkpoints", "pairs" (accuracies on minimal pairs) and "interventions" (a row for
-        each edit and layer). ``score`` is a task's headline score, which ``metric`` names.
+        The others are "tags", "layers", "nli", "nli_tests" (further sets of pairs, by group),
+        "correlations" (of error reduction with NLI accuracy), "transfer" (a row for each training
+        corpus and test set), "checkpoints", "checkpoint_tags", "pairs" (accuracies on minimal
+        pairs) and "interventions" (a row for each edit and layer). ``score`` is a task's headline
+        score, which ``metric`` names.
 
         In "tags", ``rer`` is Broere's reduction of a tag's misses, and ``detection_rer`` that of
         its misses and false alarms together. "layers" has a row for each layer of each encoder,
@@ -123,31 +123,9 @@ class Report:
         """
         from pandas import DataFrame
 
-        _check_name("table", table, _TABLES)
-        if table == "pairs":
-            return DataFrame(row for board in self._pair_boards for row in pair_rows(board))
-        if table == "interventions":
-            sweeps = [(entry, sweep) for entry in self._gathered.entries for sweep in entry.sweeps]
-            return DataFrame(row for entry, sweep in sweeps for row in sweep_rows(entry, sweep))
-        if table == "transfer":
-            transfers = dict.fromkeys(cell for grid in self._grids for cell in grid.transfers)
-            return DataFrame(map(transfer_row, transfers))
-        if table == "checkpoints":
-            models = [(board, name) for board in self._boards for name in board.series]
-            return DataFrame(row for board, name in models for row in checkpoint_rows(board, name))
-        if table == "layers":
-            return DataFrame(
-                layer_row(tests.board, score) for tests in self._tests for score in tests.by_layer
-            )
-        if table == "nli":
-            return DataFrame(nli_table(self._gathered.entries).sheet)
-        if table == "tags":
-            return DataFrame(row for board in self._boards for row in tag_rows(board))
-        return DataFrame(
-            overview_row(board, line, self._pair_boards)
-            for board in self._boards
-            for line in board.lines
-        )
+        frames = Frames(self._gathered.entries, self._tests, self._grids, self._pair_boards).by_name
+        _check_name("table", table, frames)
+        return DataFrame(frames[table]())
 
     def results(
         self, encoder: str, task: str, *, corpus: str | None = None, untrained: bool = False
@@ -201,10 +179,12 @@ class Report:
         return picture.plot(ax)
 
     def plot_checkpoints(
-        self, task: str, *, corpus: str | None = None, ax: Axes | None = None
+        self, task: str, *, corpus: str | None = None, tags: bool = False, ax: Axes | None = None
     ) -> Axes:
-        """Draw the headline score along training, with its intervals."""
-        return self._plot(along_training, task, corpus, ax, "several checkpoints")
+        """Draw the headline score along training or, with ``tags``, a panel for each tag."""
+        return self._plot(
+            tags_along_training if tags else along_training, task, corpus, ax, "several checkpoints"
+        )
 
     def plot_transfer(
         self, task: str, *, encoder: str | None = None, ax: Axes | None = None
@@ -321,6 +301,18 @@ def _source(given: object) -> Source:
         "returns, what `score` or `intervene` returns, or the folders that these, `run_study` or "
         "`train_nli` wrote."
     )
+
+
+def _seeds(given: Seeds) -> dict[str, list[ResultsSource]]:
+    check_kind("seeds", given, Mapping, "each encoder's results by its name, as in {'A': [a, b]}")
+    seeds = {}
+    for label, own in given.items():
+        sources = list(map(_source, _flattened([own])))
+        results = [source for source in sources if isinstance(source, ResultsSource)]
+        if not sources or len(results) < len(sources):
+            raise InputError(f"The seeds of {label} must be what `probe` returns, or its folders.")
+        seeds[str(label)] = results
+    return seeds
 
 
 def _check_name(argument: str, name: str, choices: Iterable[str], kind: str = "") -> None:

@@ -51,6 +51,10 @@ def probe(
         list[str] | None,
         Option(help="Feature sets, as in 3,6 or uni+bi. The baselines always run."),
     ] = None,
+    with_word: Annotated[
+        bool,
+        Option("--with-word", help="Also probe the best features together with the word's vector."),
+    ] = False,
     words: Annotated[
         int | None, Option(help="Fit on a random sample of sentences, with about so many words.")
     ] = None,
@@ -115,6 +119,7 @@ def probe(
         output=output,
         tasks=split(task) or DEFAULTS.tasks,
         features=split(features),
+        with_word=with_word,
         words=words,
         transfer=transfer,
         parallel=parallel,

@@ -8,8 +8,9 @@ from rich.console import Console
 from typer import Argument, Exit, Option
 
 import probekit
-from probekit.cli.options import Device, Force, Seed
+from probekit.cli.options import Device, Force, Seed, split
 from probekit.runtime import defaults
+from probekit.runtime.errors import InputError
 from probekit.runtime.outputs import check_output
 
 
@@ -39,16 +40,23 @@ def run(
 
 def report(
     folders: Annotated[
-        list[Path],
+        list[Path] | None,
         Argument(
             metavar="DIR...",
             help="The folders of studies, models, or of probe, score or intervene.",
         ),
-    ],
+    ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("report.html"),
     baseline: Annotated[
         str | None,
         Option(help="The shared baseline, as ENCODER:FEATURES. By default, most-frequent-tag."),
+    ] = None,
+    seeds: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=DIR,DIR",
+            help="Results that are one encoder under several seeds; may be repeated.",
+        ),
     ] = None,
     export: Annotated[
         Path | None, Option(help="A folder for the tables and the figures, as separate files.")
@@ -58,7 +66,7 @@ def report(
     """Put encoders side by side, in one HTML page."""
     from probekit.api.report import inputs_of
 
-    loaded = probekit.Report.load(*folders, baseline=baseline)
+    loaded = probekit.Report.load(folders or [], baseline=baseline, seeds=_by_name(seeds or []))
     check_output(output, force=force, inputs=inputs_of(loaded))  # before any export is written
     if export:
         print(f"Wrote {len(loaded.export(export, force=force))} files in {export}", file=sys.stderr)
@@ -77,6 +85,18 @@ def demo(
     done = run_demo(output, device=device, seed=seed, force=force)
     print(INTRODUCTION, end="\n\n")
     _finish(done, output)
+
+
+def _by_name(declarations: list[str]) -> dict[str, list[str]]:
+    seeds: dict[str, list[str]] = {}
+    for declaration in declarations:
+        name, _, folders = declaration.partition("=")
+        if not (name and folders):
+            raise InputError(
+                f"--seeds {declaration} lacks a name or its folders. Write it as in LSTM=a,b,c."
+            )
+        seeds.setdefault(name, []).extend(split([folders]))
+    return seeds
 
 
 def _finish(done: "probekit.Report", folder: Path) -> None:

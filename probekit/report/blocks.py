@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from string import ascii_letters
 
+from probekit.results.entries import Entry
 from probekit.results.sheets import SheetRow
 from probekit.results.statistics import FEW_ERRORS, Average, Reduction
 
@@ -83,6 +84,17 @@ class Footnotes:
 
 def as_cell(cell: Cell | str) -> Cell:
     return cell if isinstance(cell, Cell) else Cell(cell)
+
+
+def entry_labels(entries: Sequence[Entry]) -> list[Cell]:
+    """Name each row's encoder. A twin that follows its encoder is set in below it."""
+    labels = []
+    above = None
+    for entry in entries:
+        follows = entry.untrained and entry.label == above
+        labels.append(Cell("untrained", indent=True) if follows else Cell(entry.name))
+        above = entry.label
+    return labels
 
 
 def reduction_cell(reduction: Reduction | None) -> Cell:

@@ -22,6 +22,8 @@ def flagged(line: Line, *flags: str) -> str:
     kinds = {caveat.kind for caveat in line.runs[0].caveats}
     if "parse" in kinds:
         found.append("circular" if "circular" in kinds else "given a parse")
+    if "taught" in kinds:
+        found.append("taught")
     if not all(probe.converged for probe in line.probes()):
         found.append("not converged")
     return line.entry.name + (f" ({', '.join(found)})" if found else "")

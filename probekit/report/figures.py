@@ -10,15 +10,15 @@ from probekit.report.colours import DIVERGING, GAIN, LIMIT, series, shade
 from probekit.report.confusion_figure import confusion_panel_size, draw_confusion
 from probekit.report.figure_parts import BARS, PLOT_SIZE, caption_on, finish_plot, flagged
 from probekit.report.layout import legend_label
-from probekit.report.overview_tables import nli_name
+from probekit.report.nli_tables import nli_name
 from probekit.report.picture import Picture, one_panel
-from probekit.report.score_columns import score_label, with_auroc_warning
+from probekit.report.score_columns import score_label, with_auroc_warning, written_interval
 from probekit.report.tag_figure import draw_reductions, draw_rows
 from probekit.report.tag_tables import explain_measure, heat_cell, tag_measure, tag_reduction
 from probekit.report.terminal import printable
 from probekit.results.boards import Board, Line
 from probekit.results.error_analysis import Confusion
-from probekit.results.paired import FOR_A_CORRELATION, Correlation, nli_correlations, nli_points
+from probekit.results.inference import FOR_A_CORRELATION, Correlation, nli_correlations, nli_points
 from probekit.results.view import display_name
 
 _MOST_CONFUSED = 30  # tags
@@ -113,6 +113,8 @@ def against_nli(board: Board) -> Picture | None:
             if mode != "end-to-end":
                 style["markerfacecolor"] = "white"
                 flags.append(mode)
+            if line.entry.saw_nli:
+                flags.append("saw NLI")
             label = legend_label(flagged(line, *flags))
             axes.plot(x, y, linestyle="", markersize=7, label=label, **style)
         axes.axhline(0, color="#333333", linewidth=0.8, zorder=1)
@@ -168,9 +170,11 @@ def _describe_correlation(correlation: Correlation) -> str:
         verdict = "no spread, and so no correlation"
     else:
         verdict = f"Spearman's rank correlation is {correlation.spearman:.2f}"
+        verdict = f"{verdict} {written_interval(correlation.interval, digits=2)}".rstrip()
         if correlation.encoders < 15:
             verdict += ", but so few encoders leave it very uncertain"
-    return f"{correlation.mode.capitalize()} ({correlation.encoders}): {verdict}."
+    among = "" if correlation.among == "all" else f", {correlation.among}"
+    return f"{correlation.mode.capitalize()}{among} ({correlation.encoders}): {verdict}."
 
 
 def _reduction_label(board: Board) -> str:

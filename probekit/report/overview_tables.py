@@ -1,8 +1,9 @@
-"""A report's encoders side by side: their scores, their word baselines and their NLI accuracies."""
+"""A report's encoders side by side: their scores, and those of their word baselines."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
+from probekit.report.added_tables import added_columns, added_table
 from probekit.report.blocks import (
     FEW,
     PLUS_MINUS,
@@ -11,11 +12,13 @@ from probekit.report.blocks import (
     Footnotes,
     Table,
     TableRow,
+    entry_labels,
     mean_of,
     percent,
     reduction_cell,
     sd_of,
 )
+from probekit.report.nli_tables import nli_name
 from probekit.report.pair_board_tables import PAIR_LEGEND, overview_cell, pair_columns
 from probekit.report.score_columns import (
     SQUARED_ERRORS,
@@ -33,7 +36,6 @@ from probekit.results.runs import mean_score
 from probekit.results.sheets import SheetRow
 
 _TASKS_PER_TABLE = 2
-_NLI_SPLITS = ("train", "dev", "test")
 
 
 def overviews(
@@ -41,15 +43,17 @@ def overviews(
 ) -> Iterator[Table]:
     """Yield each corpus's tables, with a row for each encoder and a few tasks in each.
 
-    A task whose headline is not accuracy has more columns, and so a table of its own.
+    A task whose headline is not accuracy has more columns, and so a table of its own. Beneath
+    each table stands that of what the states and training add.
     """
     for corpus in dict.fromkeys(board.corpus for board in boards):
         own = [board for board in boards if board.corpus == corpus]
         by_accuracy = [board for board in own if board.metric == "accuracy"]
-        for start in range(0, len(by_accuracy), _TASKS_PER_TABLE):
-            yield _overview(entries, by_accuracy[start : start + _TASKS_PER_TABLE], pair_boards)
-        others = [board for board in own if board not in by_accuracy]
-        yield from (_overview(entries, [board], pair_boards) for board in others)
+        starts = range(0, len(by_accuracy), _TASKS_PER_TABLE)
+        together = [by_accuracy[start : start + _TASKS_PER_TABLE] for start in starts]
+        for shown in (*together, *([board] for board in own if board not in by_accuracy)):
+            yield _overview(entries, shown, pair_boards)
+            yield from added_table(entries, shown)
 
 
 def _overview(
@@ -75,7 +79,7 @@ def _overview(
         baseline_row += _baseline_scores(board)
 
     rows = [baseline_row]
-    for entry, label in zip(entries, _labels(entries), strict=True):
+    for entry, label in zip(entries, entry_labels(entries), strict=True):
         row: TableRow = [label]
         if nli_files:
             row.append(_nli_cell(entry, footnotes, name_file=len(nli_files) > 1))
@@ -170,7 +174,7 @@ def _legend(boards: Sequence[Board]) -> str:
     lines = [line for board in boards for line in board.lines]
     if any(len(line.view.candidates) > 1 for line in lines):
         legend += " Each encoder is shown at the layer that is best in validation."
-    if any(len(board.lines) < len(board.all_lines) for board in boards):
+    if any(line.entry.checkpoint for line in lines):
         legend += " Of a model's checkpoints, only the last is shown."
     if not by_auroc and any(line.reduction.weak for line in lines):
         legend += f" {FEW}"
@@ -208,6 +212,7 @@ def overview_row(board: Board, line: Line, pair_boards: Sequence[PairBoard] = ()
         "unseen_share": line.view.record.test.unseen_share,
         "metric": board.metric,
         "score": mean_of(line.score()),
+        **added_columns(board, line),
         **pair_columns(pair_boards, entry),
     }
 
@@ -217,7 +222,7 @@ def own_baselines(board: Board) -> Table:
     names = list(dict.fromkeys(name for line in board.lines for name in line.view.baselines))
     footnotes = Footnotes()
     corner = Cell("encoder", marks=footnotes.mark(board.caveats))
-    labels = _labels([line.entry for line in board.lines])
+    labels = entry_labels([line.entry for line in board.lines])
     rows: list[TableRow] = []
     sheet = []
     for line, label in zip(board.lines, labels, strict=True):
@@ -242,54 +247,3 @@ def own_baselines(board: Board) -> Table:
         name=f"baselines {board.corpus} {board.task}",
         sheet=sheet,
     )
-
-
-def nli_table(entries: Sequence[Entry]) -> Table:
-    """List the NLI accuracies of the encoders that have any."""
-    scored = [entry for entry in entries if entry.nli]
-    footnotes = Footnotes()
-    rows: list[TableRow] = [
-        [
-            Cell(entry.name, marks=footnotes.mark(on_nli(entry.nli))),
-            entry.nli[0].mode,
-            "" if entry.nli[0].train_pairs is None else f"{entry.nli[0].train_pairs:,}",
-            *(percent(entry.nli_accuracy(split)) for split in _NLI_SPLITS),
-            entry.nli[0].test_file or "",
-        ]
-        for entry in scored
-    ]
-    notes = [SEEDS] if any(len(entry.nli) > 1 for entry in scored) else []
-    return Table(
-        ["encoder", "mode", "training pairs", *_NLI_SPLITS, "test file"],
-        rows,
-        {3: "accuracy (%)", 6: ""},
-        title=f"{nli_name(entries)} accuracy",
-        notes=[*notes, *footnotes.notes],
-        name="nli",
-        sheet=list(map(_nli_row, scored)),
-    )
-
-
-def _nli_row(entry: Entry) -> SheetRow:
-    row = {**entry.nli[0].to_json(), "encoder": entry.name, "seeds": len(entry.nli)}
-    for split in _NLI_SPLITS:
-        accuracy = entry.nli_accuracy(split)
-        row[f"{split}_accuracy"] = mean_of(accuracy)
-        row[f"{split}_sd"] = sd_of(accuracy)
-    return row
-
-
-def nli_name(entries: Sequence[Entry]) -> str:
-    files = [scores.test_file or "" for entry in entries for scores in entry.nli]
-    return "SNLI" if all("snli" in file.lower() for file in files) else "NLI"
-
-
-def _labels(entries: Sequence[Entry]) -> list[Cell]:
-    """A twin that follows its encoder is set in below it."""
-    labels = []
-    above = None
-    for entry in entries:
-        follows = entry.untrained and entry.label == above
-        labels.append(Cell("untrained", indent=True) if follows else Cell(entry.name))
-        above = entry.label
-    return labels

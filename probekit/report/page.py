@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from probekit.report import figures
 from probekit.report.analysis_tables import ANALYSIS_TABLES
 from probekit.report.blocks import Block, Paragraph, Table
-from probekit.report.checkpoints import along_training, checkpoint_tables
+from probekit.report.checkpoints import along_training, checkpoint_tables, tags_along_training
 from probekit.report.error_text import Excerpt, evenly_spaced, excerpt
 from probekit.report.layer_figure import across_corpora, by_layer
-from probekit.report.overview_tables import nli_table, overviews, own_baselines
+from probekit.report.nli_tables import correlation_table, further_test_tables, nli_table
+from probekit.report.overview_tables import overviews, own_baselines
 from probekit.report.pair_board_tables import pair_table, pair_test_table, subset_tables
 from probekit.report.paired_tables import best_layer_table, layer_tables
 from probekit.report.picture import Picture
@@ -58,6 +59,7 @@ def summary(
     """Return what is printed of a report, given the tests of each of its boards."""
     boards = [own.board for own in tests]
     blocks = _side_by_side(gathered, boards, pair_boards)
+    blocks += filter(None, [correlation_table(boards)])
     blocks += [table for own in tests for table in layer_tables(own)]
     blocks += [table for board in boards for table in checkpoint_tables(board)]
     blocks += [table for grid in _shown(grids, boards) for table in transfer_tables(grid)]
@@ -98,8 +100,8 @@ def sections(
         ),
         _section(
             "Along training",
-            "Each checkpoint has probes of its own. The other sections show only the last.",
-            (item for b in boards for item in (along_training(b), *checkpoint_tables(b))),
+            "Each checkpoint has probes of its own. The other sections show only the model's end.",
+            (item for board in boards for item in _along_training(board)),
         ),
         _section(
             "Tag by tag",
@@ -110,7 +112,11 @@ def sections(
             "Syntax and inference",
             "Does knowing the tags go with being good at inference? Bars are 95% intervals: over "
             "the test sentences for the reduction, and binomial for the accuracy.",
-            [*map(figures.against_nli, boards), *_nli_table(gathered.entries)],
+            [
+                *map(figures.against_nli, boards),
+                correlation_table(boards),
+                *_nli_table(gathered.entries),
+            ],
         ),
         _section(
             "Layers",
@@ -159,6 +165,7 @@ def _side_by_side(
     blocks += overviews(gathered.entries, boards, pair_boards)
     if any(entry.nli and not entry.runs for entry in gathered.entries):
         blocks.append(nli_table(gathered.entries))
+    blocks += further_test_tables(gathered.entries)
     return blocks
 
 
@@ -203,6 +210,12 @@ def _layers(tests: Sequence[PairedTests]) -> Iterator[PageItem | None]:
     for own in tests:
         yield from layer_tables(own)
         yield by_layer([own.board])
+
+
+def _along_training(board: Board) -> Iterator[PageItem | None]:
+    yield along_training(board)
+    yield from checkpoint_tables(board)
+    yield tags_along_training(board)
 
 
 def _by_tag(board: Board) -> Iterator[PageItem]:

@@ -1,6 +1,6 @@
 """Error reductions tag by tag: of a report's encoders, and of one contender over another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 
 from probekit.report.blocks import (
@@ -73,9 +73,9 @@ def heat_table(board: Board, *, broere: bool = False) -> Table:
     )
 
 
-def tag_rows(board: Board) -> Iterator[SheetRow]:
-    """Yield each encoder's figures on each tag, unrounded."""
-    for line in board.lines:
+def tag_rows(board: Board, lines: Iterable[Line] | None = None) -> Iterator[SheetRow]:
+    """Yield the figures on each tag, unrounded: of these lines, or else of the board's."""
+    for line in board.lines if lines is None else lines:
         caveats = " ".join([*board.caveats, *board.caveats_on(line)])
         for tag, support in board.supports.items():
             yield {

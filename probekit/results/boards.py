@@ -9,7 +9,7 @@ from probekit.results.caveats import on_skew
 from probekit.results.entries import Entry
 from probekit.results.mistakes import TagReductions, reductions_by_tag
 from probekit.results.records import LOOKUP, MEAN_LOOKUP
-from probekit.results.runs import Run, Seeds
+from probekit.results.runs import WITH_WORD, Run, Seeds
 from probekit.results.scores import ScoreBootstrap, tested_metric
 from probekit.results.statistics import Interval, Reduction
 from probekit.results.view import display_name
@@ -62,7 +62,8 @@ class Board:
     series : dict
         The checkpoints of each model, by their steps, which rise.
     lines : list of Line
-        The encoders that stand side by side: of a model's checkpoints, only the last.
+        The encoders that stand side by side: of a model's checkpoints, only the last, and of
+        its snapshots none.
     """
 
     def __init__(self, corpus: str, runs: dict[Entry, list[Run]], baseline: str | None) -> None:
@@ -85,7 +86,8 @@ class Board:
         self.all_lines = list(map(Line, runs.values(), runs, reductions))
         self.series = _series(self.all_lines)
         earlier = {line for steps in self.series.values() for line in list(steps.values())[:-1]}
-        self.lines = [line for line in self.all_lines if line not in earlier]
+        self.lines = [x for x in self.all_lines if x not in earlier and not x.entry.is_snapshot]
+        self.lines = self.lines or self.all_lines  # if only snapshots were probed without failing
         self._by_entry = {line.entry: line for line in self.lines}
 
         self.caveats = self._shared_caveats()  # those that hold for every encoder
@@ -109,10 +111,21 @@ class Board:
     def line(self, entry: Entry) -> Line | None:
         return self._by_entry.get(entry)
 
+    def twin(self, line: Line) -> Line | None:
+        """Return a trained encoder's untrained twin. All checkpoints of a model have the same."""
+        entry = line.entry
+        labels = {entry.label}
+        if entry.checkpoint:
+            series = entry.checkpoint.series
+            labels |= {series, *(other.entry.label for other in self.series[series].values())}
+        twins = (x for x in self.lines if x.entry.untrained and x.entry.label in labels)
+        return None if entry.untrained else next(twins, None)
+
     @cached_property
     def bootstrap(self) -> ScoreBootstrap[Place]:
         """Of the metric that paired tests compare, for every feature set of every encoder."""
         places = [(line, name) for line in self.all_lines for name in (None, *line.view.probes)]
+        places += [(line, WITH_WORD) for line in self.all_lines if line.has_word_too]
         tallies = {(line, features): line.tallies(features) for line, features in places}
         return ScoreBootstrap(tested_metric(self.view.summary), tallies, self.seed)
 

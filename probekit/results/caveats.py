@@ -34,6 +34,7 @@ _GRAVE = (
     "twin",
     "parse",
     "circular",
+    "taught",
     "convergence",
     "variance",
     "transfer",
@@ -130,7 +131,9 @@ def on_nli(seeds: Sequence[NLIScores]) -> Iterator[str]:
         yield "Frozen: only a classifier was trained on the pairs, and not the encoder."
     elif first.mode != "end-to-end":
         yield f"This accuracy is: {first.mode}."
-    if "sentence-transformers/" in first.encoder:
+    if first.saw_nli:
+        yield "The encoder saw SNLI or pairs like it in pretraining."
+    elif "sentence-transformers/" in first.encoder and not first.encoder.startswith("untrained "):
         yield "Many sentence-transformers models were themselves trained on SNLI."
     if any(scores.diverged_at_step for scores in seeds):
         yield "Training diverged, and ended early."
@@ -160,6 +163,13 @@ def _on_encoder(record: ResultsRecord) -> Iterator[Caveat]:
             "This is an untrained twin: it keeps the trained word vectors, and only its other "
             "weights are random. So it still knows what those vectors say about each word.",
             brief=TWIN,
+        )
+    if weight := encoder.settings.get("syntax_weight"):
+        yield Caveat(
+            "taught",
+            "TAUGHT: the encoder was trained to predict each word's part of speech and dependency "
+            f"label (syntax weight {weight:g}), so a probe for syntax reads back its lessons.",
+            brief="TAUGHT: the encoder was trained to predict POS and dependency labels.",
         )
     if test.matched_by_name:
         yield Caveat("identity", on_identity(record.train.file, test.file, encoder.name))
@@ -321,6 +331,10 @@ def _on_labels(view: TaskView) -> Iterator[Caveat]:
 def _on_given_labels(view: TaskView) -> Iterator[Caveat]:
     trees = view.record.test.trees
     if trees is None or trees.head_agreement is None or view.summary.column not in ("head", "dep"):
+        return
+    encoder = view.record.transfer.applied_to if view.record.transfer else view.record.encoder
+    if view.summary.column == "dep" and encoder.settings.get("relations"):
+        yield Caveat("circular", "CIRCULAR: the encoder was given each word's dependency label.")
         return
     share = f"{trees.head_agreement:.1%} of the heads are the same"
     same_source = set(view.summary.test.label_sources) & set(trees.sources)

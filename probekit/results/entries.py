@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +14,14 @@ from probekit.results.behaviour import Behaviour
 from probekit.results.folder import INDEX, Findings, other_test_folders
 from probekit.results.interventions import InterventionsRecord
 from probekit.results.runs import ResultsSource, Run, open_results, runs_of
+from probekit.results.seeds import check_seeds
 from probekit.results.statistics import Average
 from probekit.results.study_index import (
     STUDY_INDEX,
     CheckpointRecord,
     Failure,
     NLIScores,
+    NLITest,
     StudyIndex,
     encoder_name,
     nli_scores,
@@ -57,10 +59,19 @@ class Entry:
     checkpoint: CheckpointRecord | None = None
     scores: list[Scored] = field(default_factory=list)  # on minimal pairs
     sweeps: list[Sweep] = field(default_factory=list)
+    nli_tests: list[NLITest] = field(default_factory=list)  # for each further set and seed
 
     @property
     def name(self) -> str:
         return encoder_name(self.label, untrained=self.untrained)
+
+    @property
+    def is_snapshot(self) -> bool:
+        return self.checkpoint is not None and self.checkpoint.snapshot
+
+    @property
+    def saw_nli(self) -> bool:
+        return any(scores.saw_nli for scores in self.nli)
 
     @property
     def grounds(self) -> set[tuple[object, ...]]:
@@ -98,12 +109,21 @@ class Gathered:
         return [failure for study in self.studies for failure in study.failures]
 
 
-def gather(sources: Sequence[Source]) -> Gathered:
-    """Read folders and results, and list their encoders in order, each twin after its own."""
+def gather(
+    sources: Sequence[Source], seeds: Mapping[str, Sequence[ResultsSource]] | None = None
+) -> Gathered:
+    """Read folders and results, and list their encoders in order, each twin after its own.
+
+    ``seeds`` has the results that are one encoder's, by its label.
+    """
     found = Gathered()
     loose: list[Entry] = []
     behaviour: list[tuple[Behaviour | InterventionsRecord, Path | None]] = []
-    distinct = {s.resolve() if isinstance(s, Path) else id(s): s for s in sources}
+    distinct = {_identity(source): source for source in sources}
+    for label, own in (seeds or {}).items():
+        found.entries += _read_seeds(label, own, found)
+        for declared in own:
+            distinct.pop(_identity(declared), None)
     for source in distinct.values():
         if isinstance(source, Findings):
             _merge(_read_results(source, found), loose)
@@ -134,11 +154,38 @@ def gather(sources: Sequence[Source]) -> Gathered:
     return found
 
 
+def _identity(source: Source) -> object:
+    return source.resolve() if isinstance(source, Path) else id(source)
+
+
+def _read_seeds(label: str, sources: Sequence[ResultsSource], found: Gathered) -> list[Entry]:
+    """Return the encoder's row, and its twin's if some of the results are of twins."""
+    rows: dict[bool, Entry] = {}
+    weights: set[str] = set()
+    for source in sources:
+        if isinstance(source, Path) and not (source / INDEX).is_file():
+            raise InputError(
+                f"{source}, a seed of {label}, is not a folder with a {INDEX}. "
+                "Name one that `probe` has finished."
+            )
+        seed = _read_results(source, found)
+        row = rows.setdefault(seed.untrained, Entry(label, seed.untrained, [], [], seed.origin))
+        row.runs += seed.runs
+        row.transfers += seed.transfers
+        encoder = seed.runs[0].record.encoder
+        if (own := encoder.weights_hash or encoder.name) not in weights:
+            row.nli += seed.nli
+            weights.add(own)
+    for row in rows.values():
+        check_seeds(label, row.runs)
+    return list(rows.values())
+
+
 def _add_study(folder: Path, found: Gathered) -> None:
     study = read_study_index(folder)
     found.studies.append(study)
     found.files.append((folder / STUDY_INDEX).absolute())
-    for model in folder.glob("models/*"):
+    for model in (*folder.glob("models/*"), *folder.glob("models/*/snapshots/*")):
         found.files += _model_files(model)
     for encoder in study.encoders:
         runs = []
@@ -151,6 +198,7 @@ def _add_study(folder: Path, found: Gathered) -> None:
         entry = Entry(
             encoder.label, encoder.untrained, nli, runs, folder, transfers, encoder.checkpoint
         )
+        entry.nli_tests += encoder.nli_tests
         for each in encoder.scores:
             entry.scores.append(Scored(each.name, _read_scores(folder / each.folder, found)))
         for each in encoder.interventions:

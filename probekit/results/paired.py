@@ -1,4 +1,4 @@
-"""The tests between a board's encoders, and how their scores go with their NLI accuracies."""
+"""The tests between a board's encoders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,7 @@ from itertools import combinations
 
 from probekit.results.boards import Board, Line, Place
 from probekit.results.layers import in_layer_order
-from probekit.results.statistics import Interval, binomial_margin, rank_correlation
-
-FOR_A_CORRELATION = 5  # encoders
+from probekit.results.statistics import Interval
 
 
 @dataclass(frozen=True)
@@ -113,48 +111,3 @@ def _references(lines: Sequence[Line]) -> dict[Line, Line]:
         line: by_label.get(line.entry.label, first) if line.entry.untrained else first
         for line in lines
     }
-
-
-@dataclass(frozen=True)
-class NLIPoint:
-    """An encoder's NLI test accuracy and its error reduction, both in %."""
-
-    line: Line
-    accuracy: float
-    margin: float | None  # of the accuracy's 95% interval
-    reduction: float
-
-
-@dataclass(frozen=True)
-class Correlation:
-    mode: str
-    encoders: int
-    spearman: float | None  # None for too few encoders, or if all score the same
-
-
-def nli_points(board: Board) -> list[NLIPoint]:
-    """Return a point for each encoder that has both scores."""
-    points = []
-    for line in board.lines:
-        accuracy = line.entry.nli_accuracy()
-        if accuracy is not None and line.reduction.rer is not None:
-            percent = 100 * accuracy.mean
-            pairs = line.entry.nli[0].test_pairs
-            margin = binomial_margin(percent, pairs) if pairs else None
-            points.append(NLIPoint(line, percent, margin, line.reduction.rer))
-    return points
-
-
-def nli_correlations(points: Sequence[NLIPoint]) -> list[Correlation]:
-    """Correlate the two scores within each mode and test file, as others measure other things."""
-    kinds: dict[tuple[str, str | None], list[NLIPoint]] = {}
-    for point in points:
-        scores = point.line.entry.nli[0]
-        kinds.setdefault((scores.mode, scores.test_file), []).append(point)
-    correlations = []
-    for (mode, _), alike in kinds.items():
-        spearman = None
-        if len(alike) >= FOR_A_CORRELATION:
-            spearman = rank_correlation([p.accuracy for p in alike], [p.reduction for p in alike])
-        correlations.append(Correlation(mode, len(alike), spearman))
-    return correlations

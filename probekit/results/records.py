@@ -16,6 +16,11 @@ MEAN_LOOKUP = "mean-value"  # likewise, for labels that are numbers
 HEAD_BASELINE = "word+head"  # the word's vector, and that of its head in a given tree
 
 
+def with_word(feature_set: str) -> str:
+    """Name the feature set that has the word's vector besides these features."""
+    return "+".join(dict.fromkeys(["word", *feature_set.split("+")]))
+
+
 class SettingsRecord(Record):
     preset: str
     probe: str
@@ -120,6 +125,9 @@ class TaskRecord(Record):
     baselines: list[str]
     shared_baseline: str = LOOKUP
     headline: str
+    with_word: str | None = (
+        None  # the headline with `word`, if that was fitted only to show its gain
+    )
     train: ExamplesRecord
     test: ExamplesRecord
     unseen_tags: dict[str, int]

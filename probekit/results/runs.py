@@ -7,12 +7,13 @@ from pathlib import Path
 from probekit.results.caveats import Caveat, caveats_on
 from probekit.results.folder import Findings, read_folder
 from probekit.results.mistakes import Mistakes
-from probekit.results.records import ProbeRecord, ResultsRecord, SplitRecord
+from probekit.results.records import ProbeRecord, ResultsRecord, SplitRecord, with_word
 from probekit.results.scores import Tallies, tested_metric
 from probekit.results.statistics import Average, Interval
 from probekit.results.view import TaskView, display_name, task_views
 
 ResultsSource = Findings | Path  # results that are in memory, or their folder
+WITH_WORD = "word+"  # stands for each seed's best feature set together with `word`
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Seeds:
 
     def probes(self, features: str | None = None) -> list[ProbeRecord]:
         """Return the probe of each seed that has one."""
-        found = (run.view.probes.get(features or run.view.features) for run in self.runs)
+        found = (run.view.probes.get(_named(run, features)) for run in self.runs)
         return [probe for probe in found if probe]
 
     def score(self, features: str | None = None, metric: str | None = None) -> Average | None:
@@ -83,8 +84,13 @@ class Seeds:
         return mean_score(self.probes(features), metric or self.view.summary.metric)
 
     def tallies(self, features: str | None = None) -> list[Tallies]:
-        chosen = ((run.mistakes.tallies, features or run.view.features) for run in self.runs)
+        chosen = ((run.mistakes.tallies, _named(run, features)) for run in self.runs)
         return [tallies[name] for tallies, name in chosen if name in tallies]
+
+    @property
+    def has_word_too(self) -> bool:
+        """Whether every seed's states were also probed together with the word's vector."""
+        return all(run.view.with_word for run in self.runs)
 
     @property
     def resampled(self) -> bool:
@@ -96,6 +102,12 @@ class Seeds:
         first, *others = self.probes(features)
         interval = None if others else first.interval(self.view.summary.metric)
         return interval or (None, None)
+
+
+def _named(run: Run, features: str | None) -> str:
+    if features == WITH_WORD:
+        return with_word(run.view.features)
+    return features or run.view.features
 
 
 def measured(probe: ProbeRecord, metric: str) -> float | None:

@@ -104,18 +104,18 @@ class ScoreBootstrap(Generic[Key]):
         """Return the 95% percentile interval of a score."""
         return self._percentiles(self._drawn[key])
 
+    def difference(self, first: Key, second: Key) -> tuple[float, Interval]:
+        """Return by how much the first score exceeds the second, with the 95% interval."""
+        size = self._observed[first] - self._observed[second]
+        return size, self._percentiles(self._drawn[first] - self._drawn[second])
+
     def gains(self, pairs: Sequence[tuple[Key, Key]]) -> list[Gain]:
         """Test the first of each pair against the second, and correct the tests together."""
         if not pairs:
             return []
         p = self._test(pairs)
         return [
-            Gain(
-                self._observed[first] - self._observed[second],
-                self._percentiles(self._drawn[first] - self._drawn[second]),
-                float(own_p),
-                float(corrected),
-            )
+            Gain(*self.difference(first, second), float(own_p), float(corrected))
             for (first, second), own_p, corrected in zip(pairs, p, holm(p), strict=True)
         ]
 

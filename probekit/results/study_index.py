@@ -27,6 +27,8 @@ class NLIScores(Record):
     diverged_at_step: int | None = None
     test_pairs_also_in_training: int | None = None
     test_pairs_also_in_dev: int | None = None
+    test_attachment_score: float | None = None  # of a network that finds its own arcs
+    saw_nli: bool = False  # whether the encoder met such pairs in pretraining
 
     def accuracy(self, split: str) -> float | None:
         by_split = {
@@ -35,6 +37,30 @@ class NLIScores(Record):
             "test": self.test_accuracy,
         }
         return by_split[split]
+
+
+class NLIGroup(Record):
+    """The pairs that have the same values in some columns."""
+
+    values: dict[str, str]
+    pairs: int
+    accuracy: float
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(self.values.values())
+
+
+class NLITest(Record):
+    """One classifier's score on a further set of pairs. It keeps all that ``evaluate`` says."""
+
+    name: str
+    file: str
+    pairs: int
+    accuracy: float
+    labels: list[str]
+    by: list[str]
+    groups: list[NLIGroup]
 
 
 class ListedResults(Record):
@@ -63,6 +89,7 @@ class CheckpointRecord(Record):
 
     series: str  # the name that the study gives to all the checkpoints of that model
     step: int  # of training
+    snapshot: bool = False  # of a model that the study trained, which has a row of its own
 
 
 class StudyEncoder(Record):
@@ -71,6 +98,7 @@ class StudyEncoder(Record):
     label: str
     untrained: bool
     nli: list[NLIScores]  # for each seed
+    nli_tests: list[NLITest] = Field(default_factory=list)  # for each further set and seed
     results: list[ListedResults]  # for each corpus, task and seed
     transfers: list[ListedTransfer] = Field(default_factory=list)  # and for each further test set
     checkpoint: CheckpointRecord | None = None
@@ -155,4 +183,5 @@ def nli_scores(model: Path) -> list[NLIScores]:
     if not isinstance(folder.configuration, NLIConfig):
         return []
     with folder.reading("metrics.json"):
-        return [NLIScores.from_json({key: folder.metrics[key] for key in NLIScores.model_fields})]
+        known = [key for key in NLIScores.model_fields if key in folder.metrics]
+        return [NLIScores.from_json({key: folder.metrics[key] for key in known})]

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from probekit.results.records import ResultsRecord, TagScores
+from probekit.results.records import ResultsRecord, TagScores, with_word
 from probekit.results.statistics import Reduction
 from probekit.runtime.errors import check_choice
 
@@ -35,12 +35,20 @@ class TaskView:
         self._comparisons = {
             (c.features, c.baseline, c.tag): c for c in record.comparisons if c.task == task
         }
-        self.candidates = list(dict.fromkeys(name for name, _, _ in self._comparisons))
+        compared = list(dict.fromkeys(name for name, _, _ in self._comparisons))
+        self.candidates = [name for name in compared if name != self.summary.with_word]
         self.features = self.summary.headline if features is None else features
-        check_choice("feature set", self.features, self.candidates)
+        check_choice("feature set", self.features, compared)
         self.probe = self.probes[self.features]
         others = [name for name in self.summary.baselines if name != self.features]
         self.baselines = others or [self.shared_baseline]
+
+    @property
+    def with_word(self) -> str | None:
+        """The feature set in view together with `word`, if it is of states and was so probed."""
+        joined = with_word(self.features)
+        of_states = joined not in self.summary.baselines
+        return joined if of_states and {"word", joined} <= self.probes.keys() else None
 
     def scores(self, features: str, tag: str) -> TagScores:
         return self.probes[features].per_tag[tag]

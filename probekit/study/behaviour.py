@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 from probekit.analysis.behaviour.settings import ScoreSettings
@@ -14,7 +13,6 @@ from probekit.models.edits import AcceptsEdits, ScoresText
 from probekit.models.encoder import unwrapped
 from probekit.models.spec import SKIPTHOUGHTS, VECTORS, EncoderSpec, LoadedModel, parse_encoder
 from probekit.results.behaviour import PROBE
-from probekit.results.study_index import nli_scores
 from probekit.runtime.devices import choose_device
 from probekit.runtime.errors import InputError, check_choice
 from probekit.study.corpora import CorpusSetup, read_tasks
@@ -206,7 +204,7 @@ class BehaviourReader:
 
     def _check_classifiers(self, labels: Sequence[str]) -> None:
         for label in labels:
-            if not _has_classifier(self.encoders[label]):
+            if not self.encoders[label].has_classifier:
                 raise InputError(
                     f"`nli` needs a classifier, and {label} has none. Give it frozen = true. "
                     f"{_LEAVE_OUT}"
@@ -267,12 +265,3 @@ def _object_lacks(source: Input | EncoderObject | str, protocol: type) -> bool:
     if isinstance(parse_encoder(source.given, {}), LoadedModel):
         return False
     return not isinstance(unwrapped(source.given), protocol)
-
-
-def _has_classifier(setup: EncoderSetup) -> bool:
-    source = setup.source
-    if setup.frozen is not None:
-        return True
-    if isinstance(source, Input):
-        return _kind(source) is None and bool(nli_scores(Path(source.value)))
-    return isinstance(source, str) and source != SKIPTHOUGHTS

@@ -16,8 +16,9 @@ from probekit.runtime.seeds import check_seed
 from probekit.runtime.textfiles import read_lines
 from probekit.study.behaviour import BehaviourReader, InterventionSetup, ScoresSetup
 from probekit.study.corpora import CorpusMatrix, CorpusSetup, read_corpus, read_matrix, read_tasks
-from probekit.study.encoders import EncoderSetup, read_encoders, read_nli
+from probekit.study.encoders import EncoderSetup, read_encoders
 from probekit.study.inputs import InputFinder
+from probekit.study.pairs import read_nli
 from probekit.study.sections import (
     TableValues,
     TopSection,
@@ -43,6 +44,7 @@ class Study:
     corpora: dict[str, CorpusSetup]
     matrix: CorpusMatrix
     encoders: dict[str, EncoderSetup]  # by label; each checkpoint is one
+    nli_tests: dict[str, TableValues]  # the further sets of pairs, by name
     scores: dict[str, ScoresSetup]
     interventions: dict[str, InterventionSetup]
 
@@ -81,7 +83,7 @@ def _parse(content: Mapping[str, Any], *, file: Path | None) -> Study:
         probe = check_section(top.probe, schema_of(ProbeSettings))
         ProbeSettings.of(**probe)  # which checks the values
     with within(f"{place}, [nli]"):
-        nli = None if top.nli is None else read_nli(top.nli, finder)
+        nli, nli_tests = (None, {}) if top.nli is None else read_nli(top.nli, finder)
     corpora = {}
     for name, section in top.corpora.items():
         with within(f"{place}, [corpora.{name}]"):
@@ -116,6 +118,7 @@ def _parse(content: Mapping[str, Any], *, file: Path | None) -> Study:
         corpora=corpora,
         matrix=matrix,
         encoders=encoders,
+        nli_tests=nli_tests,
         scores=scores,
         interventions=interventions,
     )

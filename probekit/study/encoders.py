@@ -1,22 +1,23 @@
-"""The sections ``[nli]`` and ``[encoders.NAME]`` of a study file."""
+"""The sections ``[encoders.NAME]`` of a study file."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from probekit.encoders.architecture import NETWORKS, TREE_SOURCES
+from probekit.encoders.architecture import NETWORKS
 from probekit.models.encoder import HasTwin, check_encoder
 from probekit.models.spec import HF, SKIPTHOUGHTS, EncoderSpec, LoadedModel, parse_encoder
 from probekit.plugins import AcceptedOptions, accepted_options
-from probekit.results.study_index import CheckpointRecord
+from probekit.results.study_index import CheckpointRecord, nli_scores
 from probekit.runtime.errors import InputError, check_choice
 from probekit.states.settings import ExtractSettings
 from probekit.study.checkpoints import checkpoint_label, checkpoint_sections, lists_checkpoints
 from probekit.study.inputs import Input, InputFinder
 from probekit.study.objects import EncoderObject
+from probekit.study.pairs import FOR_NETWORKS, find_models
 from probekit.study.sections import (
     EncoderSection,
-    PairsSection,
     Schema,
     TableValues,
     build,
@@ -28,9 +29,8 @@ from probekit.study.sections import (
     schema_of,
     values_of,
 )
-from probekit.text.spacy_models import DEFAULT_MODEL
 from probekit.training.nli.end_to_end import NetworkSubject
-from probekit.training.nli.settings import NetworkSettings, NLISettings, ParsingSettings
+from probekit.training.nli.settings import NLISettings, ParsingSettings
 from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
 # What shapes a network. ``NETWORKS`` says which of these each one takes.
@@ -41,8 +41,6 @@ _SIZES: Schema = {
     "lexical": bool,
     "relations": bool,
 }
-# The keys of [nli] that reach every network, and no frozen encoder.
-_FOR_NETWORKS: Schema = {**schema_of(NetworkSettings), "dim": _SIZES["dim"]}
 _NO_OPTIONS = AcceptedOptions(types={}, has_twin=True, seeded=False)
 
 
@@ -58,23 +56,21 @@ class EncoderSetup:
     features: list[str]
     frozen: TableValues | None  # the arguments of training a classifier over it
     twin: bool
+    frozen_twin: TableValues | None  # those of training one over its twin
+    saw_nli: bool
     seeded: bool  # whether its states depend on the seed, even when it is only loaded
     transfer_from: str | None  # the label of the encoder whose probes are also to read this one
     checkpoint: CheckpointRecord | None = None
 
-
-def read_nli(section: object, finder: InputFinder) -> TableValues:
-    """Return the arguments of ``train_nli`` that all encoders share, and ``pairs``."""
-    schema = {**schema_of(PairsSection), **_FOR_NETWORKS, **schema_of(NLISettings)}
-    values = check_section(section, schema)
-    pairs = build(PairsSection, values)
-    build(NLISettings, values)
-    network = build(NetworkSettings, values)
-    if network.trees is not None:
-        check_choice("source of trees", network.trees, TREE_SOURCES)
-    names = {"train": pairs.train, "dev": pairs.dev, "test": pairs.test}
-    files = {split: finder.file(name) for split, name in names.items() if name is not None}
-    return {**_find_models(values, finder), **files}
+    @property
+    def has_classifier(self) -> bool:
+        """Whether it is frozen or trained on pairs, or is a model folder that was."""
+        if self.frozen is not None:
+            return True
+        if isinstance(self.source, Input):
+            path = Path(self.source.value)
+            return EncoderSpec.parse(self.source.value).kind is None and bool(nli_scores(path))
+        return isinstance(self.source, str) and self.source != SKIPTHOUGHTS
 
 
 def read_encoders(
@@ -123,7 +119,12 @@ def _read_encoder(
     common = build(EncoderSection, values)
     if common.twin and not accepted.has_twin:
         raise InputError("this encoder has no untrained twin. Leave out `twin`.")
-    if common.frozen is not False and values.get("sentence_vector") == "none":
+    twin = accepted.has_twin if common.twin is None else common.twin
+    if common.frozen_twin and not twin:
+        raise InputError("`frozen_twin` needs an untrained twin, and there is none. Leave it out.")
+    if (common.frozen is not False or common.frozen_twin) and values.get(
+        "sentence_vector"
+    ) == "none":
         raise InputError("`frozen` needs sentence vectors. Leave out it or `sentence_vector`.")
 
     options = pick(values, accepted.types)
@@ -143,7 +144,9 @@ def _read_encoder(
         batching=batching,
         features=[str(feature_set) for feature_set in common.features],
         frozen=_frozen_training(common.frozen, nli, finder),
-        twin=accepted.has_twin if common.twin is None else common.twin,
+        twin=twin,
+        frozen_twin=_frozen_training(common.frozen_twin and (common.frozen or True), nli, finder),
+        saw_nli=common.saw_nli,
         seeded=accepted.seeded,
         transfer_from=common.transfer_from,
     )
@@ -196,7 +199,7 @@ def _training_schema(name: str) -> Schema:
 
 def _network_schema(name: str) -> Schema:
     network, default_sizes = NETWORKS[name]
-    schema = _FOR_NETWORKS | {size: _SIZES[size] for size in default_sizes}
+    schema = FOR_NETWORKS | {size: _SIZES[size] for size in default_sizes}
     if network.parses:
         schema |= schema_of(ParsingSettings)
     return schema
@@ -211,14 +214,14 @@ def _skipthoughts_training(
     if settings.variant == "uni" and options.get("backward", "aligned") != "aligned":
         raise InputError("uni-skip has no backward states. Leave out `backward`.")
     text = [finder.file(name) for name in listed(own["text"])]
-    return {**_find_models(omit(own, ["text"]), finder), "inputs": text}
+    return {**find_models(omit(own, ["text"]), finder), "inputs": text}
 
 
 def _network_training(
     name: str, own: TableValues, nli: TableValues, finder: InputFinder
 ) -> TableValues:
     shared = nli if NETWORKS[name].network.tree else omit(nli, ["trees"])
-    values = _find_models(_spell_out_preset({**shared, **own}), finder)
+    values = find_models(_spell_out_preset({**shared, **own}), finder)
     if values.get("vectors") is None:
         raise InputError("the key vectors is missing. Add it here or under [nli].")
     arguments = values_of(values)
@@ -233,9 +236,9 @@ def _frozen_training(
     if given is False:
         return None
     own = {} if given is True else check_section(given, schema_of(NLISettings))
-    values = {**omit(_needed(nli), _FOR_NETWORKS), **own}
+    values = {**omit(_needed(nli), FOR_NETWORKS), **own}
     build(NLISettings, values_of(values))
-    return _find_models(_spell_out_preset(values), finder)
+    return find_models(_spell_out_preset(values), finder)
 
 
 def _spell_out_preset(values: TableValues) -> TableValues:
@@ -250,13 +253,3 @@ def _needed(nli: TableValues | None) -> TableValues:
     if nli is None:
         raise InputError("this encoder needs pairs to train on. Add a table [nli] that names them.")
     return nli
-
-
-def _find_models(values: TableValues, finder: InputFinder) -> TableValues:
-    """Turn the names of the spaCy model and of the word vectors into inputs."""
-    values = {"spacy": DEFAULT_MODEL, **values}  # even the default's version belongs in a cache key
-    if isinstance(values["spacy"], str):
-        values["spacy"] = finder.spacy(values["spacy"])
-    if isinstance(values.get("vectors"), str):
-        values["vectors"] = finder.vectors(values["vectors"])
-    return values

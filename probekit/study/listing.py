@@ -1,26 +1,31 @@
 """What a study has made, as ``study.json`` lists it. Whatever failed is left out."""
 
+import json
 from pathlib import Path
 
 import probekit
-from probekit.models.folder import CONFIG
+from probekit.models.folder import ModelFolder
 from probekit.results.folder import other_test_folders, read_folder
 from probekit.results.study_index import (
     STUDY_FORMAT,
     STUDY_VERSION,
+    CheckpointRecord,
     Failure,
     ListedBehaviour,
     ListedResults,
     ListedTransfer,
     NLIScores,
+    NLITest,
     StudyEncoder,
     StudyIndex,
     nli_scores,
 )
+from probekit.runtime.errors import InputError
+from probekit.study.checkpoints import checkpoint_label
 from probekit.study.config import Study
 from probekit.study.corpora import CorpusSetup
-from probekit.study.plan import Plan, PlannedBehaviour, PlannedEncoder, PlannedProbe
-from probekit.study.steps import Step
+from probekit.study.plan import Plan
+from probekit.study.planned import PlannedBehaviour, PlannedEncoder, PlannedProbe
 
 
 def index_of(study: Study, plan: Plan, failures: list[Failure]) -> StudyIndex:
@@ -36,7 +41,7 @@ def index_of(study: Study, plan: Plan, failures: list[Failure]) -> StudyIndex:
         matrix=matrix,
         parallel=matrix if study.matrix.parallel else [],
         commits=plan.commits.by_name,
-        encoders=[_list_encoder(encoder) for encoder in plan.encoders],
+        encoders=[listed for encoder in plan.encoders if (listed := _list_encoder(encoder))],
         failures=failures,
     )
 
@@ -48,29 +53,46 @@ def _file_names(corpus: CorpusSetup) -> dict[str, list[str]]:
     }
 
 
-def _list_encoder(encoder: PlannedEncoder) -> StudyEncoder:
+def _list_encoder(encoder: PlannedEncoder) -> StudyEncoder | None:
+    """A snapshot that no seed has reached has no step, and so no row."""
+    label = encoder.label
+    checkpoint = encoder.checkpoint
+    if encoder.snapshots:
+        folder = next(filter(None, (model.folder() for model in encoder.snapshots)), None)
+        step = ModelFolder(folder).configuration.snapshot_step if folder else None
+        if step is None:
+            return None
+        checkpoint = CheckpointRecord(series=label, step=step, snapshot=True)
+        label = checkpoint_label(label, step)
     finished = [probe for probe in encoder.probes if probe.step.done()]
     return StudyEncoder(
-        label=encoder.label,
+        label=label,
         untrained=encoder.untrained,
         nli=_nli_scores(encoder),
+        nli_tests=[_read_nli_test(each) for each in encoder.nli_tests if each.step.done()],
         results=[_list_results(probe) for probe in finished],
         transfers=[transfer for probe in finished for transfer in _list_transfers(probe)],
-        checkpoint=encoder.checkpoint,
+        checkpoint=checkpoint,
         scores=[_list_behaviour(each) for each in encoder.scores if each.step.done()],
         interventions=[_list_behaviour(each) for each in encoder.interventions if each.step.done()],
     )
 
 
 def _nli_scores(encoder: PlannedEncoder) -> list[NLIScores]:
-    scores = []
-    for source in encoder.classifiers:
-        if isinstance(source, Step) and not source.done():
-            continue
-        model = source.folder if isinstance(source, Step) else Path(source.value)
-        if (model / CONFIG).is_file():
-            scores += nli_scores(model)
-    return scores
+    folders = filter(None, (model.folder() for model in encoder.classifiers))
+    scores = [own for folder in folders for own in nli_scores(folder)]
+    return [own.replace(saw_nli=True) for own in scores] if encoder.saw_nli else scores
+
+
+def _read_nli_test(planned: PlannedBehaviour) -> NLITest:
+    path = planned.step.product()
+    assert path is not None
+    try:
+        return NLITest.from_json({**json.loads(path.read_bytes()), "name": planned.name})
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Delete it, and run the study again."
+        ) from error
 
 
 def _list_results(probe: PlannedProbe) -> ListedResults:

@@ -5,12 +5,11 @@ them. So a new argument is given to a step only if the study file names it.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import probekit
 from probekit.models.spec import SKIPTHOUGHTS
-from probekit.results.study_index import CheckpointRecord
 from probekit.runtime.paths import file_name
 from probekit.study import actions
 from probekit.study.actions import Action
@@ -22,46 +21,14 @@ from probekit.study.corpora import other_test_split
 from probekit.study.encoders import EncoderSetup
 from probekit.study.inputs import Input, ObjectInput
 from probekit.study.objects import EncoderObject
+from probekit.study.pairs import SAMPLE_SIZES
+from probekit.study.planned import PlannedBehaviour, PlannedEncoder, PlannedModel, PlannedProbe
 from probekit.study.sections import TableValues, omit, pick
 from probekit.study.steps import Step
 
 _OUTLIVE_VERSIONS = ("models", "pairs")  # a newer probekit takes every other kind of step again
 # Every other kind is made only for a step that needs it.
-_END_PRODUCTS = ("models", "results", "scores", "interventions")
-
-
-@dataclass(frozen=True)
-class PlannedProbe:
-    """The fit of one task on one corpus."""
-
-    step: Step
-    corpus: str
-    other_tests: tuple[str, ...]  # the further test sets and corpora that it is scored on
-
-
-@dataclass(frozen=True)
-class PlannedBehaviour:
-    """Scores on minimal pairs, or one edit's sweep."""
-
-    step: Step
-    name: str  # of its section
-    corpus: str | None = None  # that the edit is fitted on
-
-
-@dataclass(kw_only=True)
-class PlannedEncoder:
-    """A row of the report: the steps, over all seeds, whose products go into it."""
-
-    label: str
-    untrained: bool = False
-    checkpoint: CheckpointRecord | None = None
-    classifiers: list[Step | Input] = field(default_factory=list)  # which have an NLI accuracy
-    probes: list[PlannedProbe] = field(default_factory=list)
-    scores: list[PlannedBehaviour] = field(default_factory=list)
-    interventions: list[PlannedBehaviour] = field(default_factory=list)
-
-    def add_probes(self, probes: list[PlannedProbe]) -> None:
-        self.probes += [probe for probe in probes if probe not in self.probes]
+_END_PRODUCTS = ("models", "evaluations", "results", "scores", "interventions")
 
 
 @dataclass(frozen=True)
@@ -110,8 +77,9 @@ class Plan:
         return [step for step in self.steps if step in due]
 
     def _plan_encoder(self, label: str, setup: EncoderSetup) -> list[PlannedEncoder]:
-        own = PlannedEncoder(label=label, checkpoint=setup.checkpoint)
+        own = PlannedEncoder(label=label, checkpoint=setup.checkpoint, saw_nli=setup.saw_nli)
         twin = PlannedEncoder(label=label, untrained=True)
+        snapshots = [PlannedEncoder(label=label) for _ in range(setup.training.get("snapshots", 0))]
         loaded = self._loaded(setup)
         self._runs[label] = []
         for seed in self._study.seeds:
@@ -121,19 +89,57 @@ class Plan:
             run = _Run(title, setup, {**encoder, "seed": seed} if setup.seeded else encoder)
             self._runs[label].append(run)
             own.add_probes(self._probe(run, run))
-            classifier = source if setup.frozen is None else self._freeze(run, seed)
-            if not isinstance(classifier, ObjectInput) and classifier not in own.classifiers:
-                own.classifiers.append(classifier)
+            classifier = source if setup.frozen is None else self._freeze(run, setup.frozen, seed)
+            if setup.has_classifier and not isinstance(classifier, ObjectInput):
+                self._add_classifier(own, run, PlannedModel(classifier))
+            if isinstance(source, Step):
+                for number, snapshot in enumerate(snapshots):
+                    self._plan_snapshot(snapshot, run, PlannedModel(source, number), seed)
             scored = sections_for(self._study.scores, label, seed)
             own.scores += [self._score(run, *section) for section in scored.items()]
             with_twin = {name: section for name, section in scored.items() if section.twin}
-            if setup.twin and (self._study.corpora or with_twin):
+            if setup.twin and (self._study.corpora or with_twin or setup.frozen_twin):
                 untrained = self._twin(run, seed)
                 twin.add_probes(self._probe(untrained, untrained))
                 twin.scores += [self._score(untrained, *section) for section in with_twin.items()]
+                if setup.frozen_twin is not None:
+                    frozen = self._freeze(untrained, setup.frozen_twin, seed)
+                    self._add_classifier(twin, untrained, PlannedModel(frozen))
             for name, section in sections_for(self._study.interventions, label, seed).items():
                 own.interventions += self._intervene(run, classifier, name, section)
-        return [own, twin] if twin.probes or twin.scores else [own]
+        twins = [twin] if twin.probes or twin.scores or twin.classifiers else []
+        return [own, *twins, *snapshots]
+
+    def _plan_snapshot(
+        self, planned: PlannedEncoder, whole: _Run, model: PlannedModel, seed: int
+    ) -> None:
+        """Probe and score one seed's snapshot as its model is. Its behaviour is not measured."""
+        setup = whole.setup
+        title = f"{whole.title}, snapshot {(model.snapshot or 0) + 1}"
+        run = _Run(title, setup, {**whole.arguments, **model.arguments})
+        planned.snapshots.append(model)
+        planned.add_probes(self._probe(run, run))
+        if setup.frozen is not None:
+            self._add_classifier(planned, run, PlannedModel(self._freeze(run, setup.frozen, seed)))
+        elif setup.has_classifier:
+            self._add_classifier(planned, run, model)
+
+    def _add_classifier(self, planned: PlannedEncoder, run: _Run, model: PlannedModel) -> None:
+        """Take its accuracy into the row, and score it on the further sets of pairs."""
+        if model in planned.classifiers:
+            return
+        planned.classifiers.append(model)
+        arguments: TableValues = {"model": model.source, **model.arguments}
+        if isinstance(run.arguments["encoder"], ObjectInput):  # which its folder cannot name
+            arguments["encoder"] = run.arguments["encoder"]
+        for name, test in self._study.nli_tests.items():
+            pairs = omit(test, ["pairs"])
+            if "pairs" in test:
+                pairs["file"] = self._sample(test["file"], "test", test["pairs"], test)
+                pairs.pop("columns", None)  # as a sample has them by name
+            title = f"{run.title} on {name}"
+            step = self._add(actions.EVALUATE, title, {**arguments, **pairs}, device=self._device)
+            planned.nli_tests.append(PlannedBehaviour(step, name))
 
     def _score(self, run: _Run, name: str, section: ScoresSetup) -> PlannedBehaviour:
         arguments = {**run.arguments, **section.arguments, "seed": section.seed}
@@ -197,10 +203,10 @@ class Plan:
         arguments = self._with_pairs({**arguments, "encoder": setup.source})
         return self._add(actions.TRAIN_NLI, title, arguments, device=self._device)
 
-    def _freeze(self, run: _Run, seed: int) -> Step:
+    def _freeze(self, run: _Run, training: TableValues, seed: int) -> Step:
         """Train a classifier over the encoder. One that was keyed by a bare name is offered too."""
         title = f"a classifier over {run.title}"
-        values = {**(run.setup.frozen or {}), **run.arguments, "seed": seed, "freeze": True}
+        values = {**training, **run.arguments, "seed": seed, "freeze": True}
         arguments = self._with_pairs(values)
         extras: TableValues = {"device": self._device}
         if isinstance(run.setup.source, Input) and run.setup.source != arguments["encoder"]:
@@ -211,12 +217,20 @@ class Plan:
         return self._add(actions.TRAIN_NLI, title, arguments, **extras)
 
     def _with_pairs(self, values: TableValues) -> TableValues:
-        """Return the arguments of ``train_nli``, with a sample to train on if one is asked for."""
-        arguments = omit(values, ["pairs"])
-        if count := values.get("pairs"):
-            sample = {"file": values["train"], "pairs": count, **pick(values, ["columns"])}
-            arguments["train"] = self._add(actions.DRAW_PAIRS, f"{count} pairs", sample)
+        """Return the arguments of ``train_nli``, with any samples in place of their files."""
+        arguments = omit(values, SAMPLE_SIZES.values())
+        for split, size in SAMPLE_SIZES.items():
+            if size in values:
+                arguments[split] = self._sample(values[split], split, values[size], values)
         return arguments
+
+    def _sample(self, file: Input, split: str, count: int, reading: TableValues) -> Step:
+        arguments = {"file": file, "pairs": count, **pick(reading, ["columns"])}
+        if split == "train":
+            return self._add(actions.DRAW_PAIRS, f"{count} pairs", arguments)
+        return self._add(
+            actions.DRAW_PAIRS, f"{count} {split} pairs", {**arguments, "split": split}
+        )
 
     def _tag(self, corpus: str, split: str) -> Step:
         title = f"{corpus} {split}"

@@ -82,6 +82,20 @@ class PairsSection:
     dev: str
     test: str | None = None
     pairs: PositiveInt | None = None  # how many to draw from ``train``
+    dev_pairs: PositiveInt | None = None
+    test_pairs: PositiveInt | None = None
+    other_tests: dict[str, str | dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherPairsSection:
+    """One of the ``other_tests`` of ``[nli]``."""
+
+    file: str
+    pairs: PositiveInt | None = None  # how many to draw
+    by: Names = None
+    labels: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +107,8 @@ class EncoderSection:
     dtype: str | None = None
     frozen: bool | dict[str, Any] = False
     twin: bool | None = None  # by default, if it has one
+    frozen_twin: bool = False  # whether to train a classifier over the twin too
+    saw_nli: bool = False  # in pretraining
     transfer_from: str | None = None  # the encoder whose probes are also to read this one
 
 

@@ -26,7 +26,12 @@ from probekit.study.snapshots import Snapshot, Stamps, differing, hash_files, ha
 
 # A step's kind is the folder that it goes into. It makes one file, which appears only when it is
 # whole, or else a folder of several.
-_PRODUCTS = {"corpora": "[!.]*.conllu", "pairs": "[!.]*.jsonl", "states": "[!.]*.h5"}
+_PRODUCTS = {
+    "corpora": "[!.]*.conllu",
+    "pairs": "[!.]*.jsonl",
+    "states": "[!.]*.h5",
+    "evaluations": "[!.]*.json",
+}
 _IS_WHOLE = {"models": model_folder.is_whole, "results": results_folder.is_whole}
 _READERS: dict[str, Callable[[Path], object]] = {  # of folders that are whole if they can be read
     "scores": behaviour_folder.read_scores,
@@ -97,7 +102,7 @@ class Step:
             return _IS_WHOLE[self.kind](self.folder)
         if self.kind in _READERS:
             return _can_read(_READERS[self.kind], self.folder)
-        return self._product() is not None
+        return self.product() is not None
 
     def ancestors(self) -> Iterator["Step"]:
         for step in self.needs:
@@ -190,11 +195,12 @@ class Step:
         arguments = _replace(self.arguments, lambda given: given.digest, of_step)
         return hash_json([self.action.key, self.version, arguments])
 
-    def _product(self) -> Path | None:
+    def product(self) -> Path | None:
+        """Return the file of a step that makes one, once it is there."""
         return next(self.folder.glob(_PRODUCTS[self.kind]), None)
 
     def _path(self) -> str:
-        return str(self.folder if self.kind == "models" else self._product())
+        return str(self.folder if self.kind == "models" else self.product())
 
 
 def _can_read(read: Callable[[Path], object], folder: Path) -> bool:

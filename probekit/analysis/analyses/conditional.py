@@ -15,7 +15,7 @@ from probekit.analysis.analyses.protocol import (
 )
 from probekit.analysis.experiment import Experiment
 from probekit.analysis.probing_task import Need, ProbingTask
-from probekit.results.records import Metrics
+from probekit.results.records import Metrics, with_word
 from probekit.results.statistics import mean_interval
 from probekit.runtime.progress import progress_bar
 
@@ -26,7 +26,7 @@ class Conditional(Analysis):
 
     def memory(self, experiment: Experiment) -> Iterator[Need]:
         for feature_set in controlled_sets(experiment):
-            yield memory_to_refit(experiment, feature_set, fitted_on=_with_word(feature_set))
+            yield memory_to_refit(experiment, feature_set, fitted_on=with_word(feature_set))
 
     def run(self, experiment: Experiment) -> Evidence:
         task = experiment.task
@@ -43,7 +43,7 @@ class Conditional(Analysis):
 
 
 def _saving(task: ProbingTask, feature_set: str, word_bits: NDArray[np.float64]) -> ControlResult:
-    bits, converged = _bits_on_test(task, _with_word(feature_set))
+    bits, converged = _bits_on_test(task, with_word(feature_set))
     saved = word_bits - bits
     low, high = mean_interval(saved, task.test.groups, task.seed)
     metrics = Metrics(
@@ -64,7 +64,3 @@ def _bits_on_test(task: ProbingTask, feature_set: str) -> tuple[NDArray[np.float
     gold = task.test.labels
     numbers = np.where(np.isin(gold, classes), np.searchsorted(classes, gold), -1)
     return probe.bits(probes.test, numbers, len(np.union1d(classes, gold))), probes.converged
-
-
-def _with_word(feature_set: str) -> str:
-    return "+".join(dict.fromkeys(["word", *feature_set.split("+")]))
