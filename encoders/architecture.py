@@ -44,7 +44,7 @@ class Architecture(ArchitectureRecord):
         network, defaults = NETWORKS[name]
         for option, value in sizes.items():
             spelt = argument(option)
-            if option == "relations" and network is FullDepSPINN:
+            if option == "relations" and value and network is FullDepSPINN:
                 raise InputError(
                     f"{name} is given no parse, and so no labels of arcs. Leave out {spelt}, or "
                     "train depspinn."
@@ -60,6 +60,11 @@ class Architecture(ArchitectureRecord):
             check_choice("source of trees", trees, TREE_SOURCES)
         elif trees:
             raise InputError(f"The encoder {name} reads no tree. Leave out {argument('trees')}.")
+        if sizes.get("relations") and trees == "file":
+            raise InputError(
+                f"{argument('relations', True)} takes spaCy's labels, and so needs its trees too. "
+                f"Leave out {argument('trees', 'file')}."
+            )
         sizes = {**defaults, **sizes}
         if not sizes.get("relations"):  # as in version 0.1, whose unfinished runs then resume
             sizes.pop("relations", None)

@@ -8,7 +8,6 @@ import numpy as np
 from probekit.encoders.architecture import Architecture
 from probekit.encoders.engine.batch import UNKNOWN, Indices, Item
 from probekit.models.word_vectors import WordVectors
-from probekit.runtime.errors import InputError, argument
 from probekit.text.labeller import Labeller
 from probekit.text.parser import Parser
 from probekit.text.sentence import Sentence
@@ -62,25 +61,10 @@ class Preprocessor:
             self._warned_of |= new
             _log.warning(
                 f"The model was trained on no arc labelled {', '.join(sorted(new))}, so it reads "
-                "those arcs without a label. If they are many, the labels are of another scheme."
+                "those arcs without a label."
             )
         return [np.array([numbers.get(label, UNKNOWN) for label in labels]) for labels in relations]
 
     def _relations(self, sentences: Sequence[Sentence]) -> list[list[str]]:
-        """The labels come from where the trees do."""
-        if self.architecture.trees == "file":
-            return list(map(_own_relations, sentences))
         found = self._labeller.label((sentence.words for sentence in sentences), len(sentences))
         return [labels.dep for labels in found]
-
-
-def _own_relations(sentence: Sentence) -> list[str]:
-    labels = [label for label in sentence.dep or () if label is not None]
-    if len(labels) < len(sentence) or "dep" in sentence.tagged:
-        raise InputError(
-            f"Sentence {sentence.id} ({sentence.text[:50]!r}) lacks a dependency label of its own, "
-            f"which a model with {argument('relations', True)} and {argument('trees', 'file')} "
-            f"needs for each word. Give input that has them, or train with "
-            f"{argument('trees', 'spacy')}."
-        )
-    return labels

@@ -84,7 +84,7 @@ def _load_spacy_once(patch):
 
 def _blank_curves(patch):
     """Drawing a toy model's learning curve takes longer than training it."""
-    for module in "training.nli.run", "api.train_skipthoughts":
+    for module in "training.nli.run", "training.skipthoughts.run":
         patch.setattr(f"probekit.{module}.learning_curve", _blank)
 
 

@@ -119,11 +119,10 @@ def gather(
     found = Gathered()
     loose: list[Entry] = []
     behaviour: list[tuple[Behaviour | InterventionsRecord, Path | None]] = []
-    distinct = {_identity(source): source for source in sources}
     for label, own in (seeds or {}).items():
         found.entries += _read_seeds(label, own, found)
-        for declared in own:
-            distinct.pop(_identity(declared), None)
+        sources = [source for source in sources if not any(_same(source, seed) for seed in own)]
+    distinct = {s.resolve() if isinstance(s, Path) else id(s): s for s in sources}
     for source in distinct.values():
         if isinstance(source, Findings):
             _merge(_read_results(source, found), loose)
@@ -154,8 +153,10 @@ def gather(
     return found
 
 
-def _identity(source: Source) -> object:
-    return source.resolve() if isinstance(source, Path) else id(source)
+def _same(source: Source, seed: ResultsSource) -> bool:
+    if isinstance(seed, Path):
+        return isinstance(source, Path) and source.resolve() == seed.resolve()
+    return isinstance(source, Findings) and source.record is seed.record
 
 
 def _read_seeds(label: str, sources: Sequence[ResultsSource], found: Gathered) -> list[Entry]:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -10,6 +10,10 @@ from typer.main import get_command
 
 import probekit
 from probekit.cli.commands import app
+from probekit.training.nli.settings import NLISettings
+
+# Arguments whose default is None, which stands for the value in the default preset.
+FROM_PRESET = {"train_nli": asdict(NLISettings().hyperparameters)}
 
 
 def parameters(name, function):
@@ -17,7 +21,8 @@ def parameters(name, function):
     for place, p in enumerate(inspect.signature(function).parameters.values()):
         if p.name != "self" and not p.name.startswith("_"):
             way = f" at {place}" if p.kind is p.POSITIONAL_OR_KEYWORD else ""
-            yield f"{name}({p.name}{'' if p.default is p.empty else f'={p.default!r}'}{way})"
+            default = FROM_PRESET.get(name, {}).get(p.name) if p.default is None else p.default
+            yield f"{name}({p.name}{'' if default is p.empty else f'={default!r}'}{way})"
 
 
 def python_names():
@@ -56,5 +61,6 @@ def test_nothing_public_is_gone_changed_or_unlisted():
     listed = set(Path(__file__).with_name("interface.txt").read_text().splitlines())
     # An argument that was required may have gained a default.
     as_if_required = {re.sub(r"=.*?( at \d+)?\)$", r"\1)", line) for line in interface()}
+    as_if_required |= {f"{line} (required)" for line in interface()}
     assert listed - set(interface()) - as_if_required == set(), "this breaks programs that use it"
     assert set(interface()) - listed == set(), "list it, or make it private"

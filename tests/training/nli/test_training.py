@@ -20,7 +20,7 @@ def read(folder, name):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_each_variant_learns_a_small_task(tmp_path, toy_nli, variant):
     name, options = VARIANTS[variant]
-    trees = {"trees": "file"} if "spinn" in name else {}
+    trees = {"trees": "file"} if "spinn" in name and "relations" not in options else {}
     metrics = probekit.train_nli(
         name, **toy_nli, **options, **trees, epochs=12, lr=0.01, lr_decay=0.3, output=tmp_path
     )
@@ -29,8 +29,9 @@ def test_each_variant_learns_a_small_task(tmp_path, toy_nli, variant):
     assert metrics["dev_accuracy"] == max(point["dev_accuracy"] for point in metrics["curve"])
     scores = probekit.evaluate(tmp_path, toy_nli["test"])
     assert scores["confusion"] == metrics["test_confusion"]
-    transitions = pytest.approx(1, abs=0.05) if name == "spinn-full" else None
+    transitions = pytest.approx(1, abs=0.05) if name.endswith("-full") else None
     assert scores["transition_accuracy"] == transitions
+    assert scores["attachment_score"] == (transitions if name == "depspinn-full" else None)
 
 
 def test_the_confusion_matrix_has_gold_rows_and_counts_every_pair(depspinn_folder, tmp_path):

@@ -226,3 +226,26 @@ def test_a_cut_file_of_the_folder_is_named(folder, tmp_path, name):
     (copy / name).write_bytes((copy / name).read_bytes()[:-9])
     with pytest.raises(InputError, match=f"{name} is missing or damaged"):
         encoder_of(copy)
+
+
+def test_a_snapshot_shares_the_outside_vectors_and_the_last_is_the_model(story, tmp_path):
+    words = ["the", "old", "ends", *(f"t{n}" for n in range(TOPICS)), "zebra"]
+    rows = zip(words, np.random.default_rng(0).normal(size=(len(words), 3)), strict=True)
+    (tmp_path / "v.txt").write_text("".join(f"{w} {' '.join(map(str, v))}\n" for w, v in rows))
+    model = tmp_path / "model"
+    probekit.train_skipthoughts(
+        story, model, **TINY, epochs=1, snapshots=2, vectors=tmp_path / "v.txt"
+    )
+    first, last = (
+        model / f"snapshots/step-{n}" for n in ModelFolder(model).configuration.snapshots
+    )
+    assert len(list(model.rglob("vectors.safetensors"))) == 1
+    assert len(np.load(first / "uni.npy")) == len(np.load(model / "uni.npy")) - 1
+    early, late, whole = (
+        encoder_of(path).encode([sentence("the zebra ends")]) for path in (first, last, model)
+    )
+    assert early.unknown_words == 0
+    np.testing.assert_allclose(late.layers["bi"], whole.layers["bi"], atol=1e-6)
+    assert not np.allclose(early.layers["bi"], whole.layers["bi"], atol=0.01)
+    assert encoder_of(first).info.name == "combine-skip (model, step 1)"
+    assert ModelFolder(first).metrics["perplexity"] > 2 * ModelFolder(last).metrics["perplexity"]
