@@ -3,10 +3,14 @@ VENV := .venv
 BIN := $(VENV)/bin
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
-.PHONY: demo test lint setup
+.PHONY: demo docs test lint setup
 
 demo: setup
 	$(BIN)/probekit demo -o demo
+
+# Writes the manual's lists of options, signatures and study keys from the code.
+docs: setup
+	$(BIN)/python docs/make_reference.py
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -15,15 +15,22 @@ from probekit.runtime.paths import as_path
 
 def errors(
     folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")],
-    task: Annotated[str | None, Option(help="By default, the folder's first.")] = None,
+    task: Annotated[
+        str | None, Option(help="The task to show. By default, the folder's first.")
+    ] = None,
     tag: Annotated[str | None, Option(help="Show only the words with this gold tag.")] = None,
     features: Annotated[
         str | None, Option(help="The feature set. By default, the best in cross-validation.")
     ] = None,
     baseline: Annotated[
-        str | None, Option(help="The set to hold it against. By default, word.")
+        str | None, Option(help="The feature set to compare it with. By default, word.")
     ] = None,
-    limit: Annotated[int, Option(min=1, help="The most lines in each list.")] = 10,
+    limit: Annotated[
+        int,
+        Option(
+            min=1, help="The most lines in each list. A longer list of words is sampled evenly."
+        ),
+    ] = 10,
     figure: Annotated[
         Path | None, Option(help="Draw the confusion matrix in this .png, .pdf or .svg file.")
     ] = None,
@@ -62,26 +69,42 @@ def compare(
             metavar="A", help="A folder of probe or score, or with --study an encoder's name."
         ),
     ],
-    b: Annotated[str, Argument(metavar="B", help="The one to hold it against; it may be A.")],
+    b: Annotated[
+        str,
+        Argument(
+            metavar="B", help="What to compare A with. It may be A again, with other features."
+        ),
+    ],
     study: Annotated[
         Path | None,
         Option(
-            metavar="DIR", help="The study whose encoders A and B name. A twin: 'A, untrained'."
+            metavar="DIR",
+            help="The folder of the study whose encoders A and B name. Name a twin as 'A, "
+            "untrained'.",
         ),
     ] = None,
     corpus: Annotated[str | None, Option(help="The study's corpus, if it has several.")] = None,
     test: Annotated[
-        str | None, Option(metavar="NAME", help="A further test set that both were scored on.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Compare on this further test set, which both must have been scored on.",
+        ),
     ] = None,
-    task: Annotated[list[str] | None, Option(help="By default, all that both have.")] = None,
+    task: Annotated[
+        list[str] | None, Option(help="The tasks to compare on. By default, all that both have.")
+    ] = None,
     features_a: Annotated[
         str | None,
         Option(
-            help="A's feature set, or method of scoring. By default, the best in cross-validation."
+            help="A's feature set, by default the best in cross-validation. For minimal pairs, "
+            "A's method of scoring."
         ),
     ] = None,
-    features_b: Annotated[str | None, Option(help="B's feature set, likewise.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file to write.")] = None,
+    features_b: Annotated[str | None, Option(help="The same for B.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Also write the comparison to this CSV file.")
+    ] = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:

@@ -36,7 +36,14 @@ from probekit.text.spacy_models import DEFAULT_MODEL
 
 def annotate(
     inputs: InputPaths,
-    output: Annotated[Path, Option("--output", "-o", help="The CoNLL-U file to write.")],
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="The CoNLL-U file to write. It is gzipped if its name ends in .gz.",
+        ),
+    ],
     format: Format = None,
     columns: Columns = None,
     text_column: TextColumn = None,
@@ -67,18 +74,22 @@ def extract(
         ),
     ],
     inputs: InputPaths,
-    output: Annotated[Path, Option("--output", "-o", help="The HDF5 file to write.")],
+    output: Annotated[Path, Option("--output", "-o", help="The states file (.h5) to write.")],
     layers: Annotated[
         list[str] | None,
         Option(
-            help="Store only these and word, as in 3,6. By default, all. For hf: also -1, "
-            "every:4, 3.attention, 3.mlp or a module's path."
+            help="Store only these layers and word, as in 3,6. By default, all. An hf: model also "
+            "takes -1, every:4, 3.attention, 3.mlp or a module's path."
         ),
     ] = None,
     dtype: Dtype = defaults.DTYPE,
     surprisal: Annotated[
         bool,
-        Option("--surprisal", help="For a language model, store each word's surprisal too."),
+        Option(
+            "--surprisal",
+            help="For a language model, also store each word's negative log-probability, in nats, "
+            "as the column surprisal.",
+        ),
     ] = False,
     untrained: Untrained = False,
     pooling: Pooling = None,
@@ -92,7 +103,9 @@ def extract(
     backward: Annotated[
         str | None,
         Option(
-            help="For skip-thoughts, the order of backward states: aligned (default) or broere."
+            help="For skip-thoughts, aligned (default) puts both halves of bi at the same word. "
+            "broere leaves the backward states in the order in which they were made, as the "
+            "code of Broere (2018) does."
         ),
     ] = None,
     format: Format = None,
@@ -101,7 +114,8 @@ def extract(
     words: Words = None,
     spacy: Spacy = DEFAULT_MODEL,
     batch_size: Annotated[
-        int, Option(help="The most sentences to encode at once.")
+        int,
+        Option(help="The most sentences to encode at once. It changes states by rounding only."),
     ] = defaults.BATCH_SIZE,
     device: Device = defaults.DEVICE,
     seed: Seed = 0,

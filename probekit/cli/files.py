@@ -12,7 +12,7 @@ from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def download(
-    name: Annotated[str, Argument(metavar="NAME", help="snli, glove, ewt or blimp.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The data set: snli, glove, ewt or blimp.")],
     force: Annotated[bool, Option("--force", help="Fetch it even if there is a copy.")] = False,
 ) -> None:
     """Fetch public data into the cache, and print its paths."""
@@ -23,10 +23,15 @@ def export(
     states: Annotated[Path, Argument(metavar="STATES.h5", help="A states file.")],
     output: Annotated[Path, Option("--output", "-o", help="The .hdf5 file to write.")],
     layers: Annotated[
-        list[str] | None, Option(help="Layers of one size. By default, all but word.")
+        list[str] | None,
+        Option(help="The layers to write, which must be equally wide. By default, all but word."),
     ] = None,
     index: Annotated[
-        bool, Option(help="Write sentence_to_index: NeuroX needs it, structural-probes refuses it.")
+        bool,
+        Option(
+            help="Write the dataset sentence_to_index. NeuroX needs it, and structural-probes "
+            "needs --no-index."
+        ),
     ] = True,
     force: Force = False,
 ) -> None:
@@ -36,12 +41,24 @@ def export(
 
 
 def import_(
-    file: Annotated[Path, Argument(metavar="FILE.hdf5", help="One dataset for each sentence.")],
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE.hdf5", help="The other tool's file, with a dataset for each sentence."
+        ),
+    ],
     inputs: InputPaths,
     output: Annotated[Path, Option("--output", "-o", help="The states file to write.")],
-    name: Annotated[str, Option(help="The encoder's name, the same for training and test files.")],
+    name: Annotated[
+        str,
+        Option(help="A name for the encoder. Give the training and the test file the same one."),
+    ],
     word: Annotated[
-        str, Option(help="What the baselines see: a layer with no context, or vectors:V.")
+        str,
+        Option(
+            help="The word vectors for the baselines: a layer without context, such as 0, or "
+            "vectors:V."
+        ),
     ],
     dtype: Dtype = defaults.DTYPE,
     format: Format = None,

@@ -31,24 +31,41 @@ from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def intervene(
-    encoder: Annotated[str, Argument(metavar="ENCODER", help="hf:NAME, or a model folder.")],
+    encoder: Annotated[
+        str, Argument(metavar="ENCODER", help="The model to edit: hf:NAME, or a model folder.")
+    ],
     corpus: Annotated[
-        list[Path], Argument(metavar="CORPUS...", help="The treebank or text to fit the edits on.")
+        list[Path],
+        Argument(
+            metavar="CORPUS...",
+            help="A treebank or text. The edits are fitted on four fifths of its sentences.",
+        ),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
     task: Annotated[
         list[str] | None,
-        Option(help="The words' tags to edit, such as pos (default), dep or feats:Number."),
+        Option(
+            help="The tasks whose tags are edited. Any that tags words will do, such as pos "
+            "(default), dep or feats:Number."
+        ),
     ] = None,
     edit: Annotated[
-        str, Option(help="erase the tags, or flip two of them.")
+        str,
+        Option(
+            help="erase gives every tag the same mean state (LEACE). flip mirrors each state "
+            "between the means of two tags."
+        ),
     ] = InterventionSettings.edit,
     tags: Annotated[
         str | None,
-        Option(help="The tags to erase (by default all), or the two to flip (the commonest)."),
+        Option(
+            help="The tags to erase (by default, all) or the two to flip (by default, the "
+            "commonest), as in Sing,Plur."
+        ),
     ] = None,
     where: Annotated[
-        str | None, Option(help="Edit only such words, as in pos=NOUN,PROPN. By default, all.")
+        str | None,
+        Option(help="Edit only the words with these tags, as in pos=NOUN,PROPN. By default, all."),
     ] = None,
     layers: Annotated[
         list[str] | None,
@@ -57,30 +74,44 @@ def intervene(
         ),
     ] = None,
     pairs: Annotated[
-        list[Path] | None, Option(help="Measure the accuracy on these minimal pairs.")
+        list[Path] | None,
+        Option(
+            help="Measure a language model's accuracy on these minimal pairs. Give one of "
+            "--pairs, --text and --nli."
+        ),
     ] = None,
     text: Annotated[
-        list[Path] | None, Option(help="Measure the language model's loss on this text.")
+        list[Path] | None,
+        Option(help="Measure a language model's loss on this text, in nats a word."),
     ] = None,
     nli: Annotated[
         Path | None, Option(help="Measure a model folder's accuracy on these NLI pairs.")
     ] = None,
     other_task: Annotated[
         str | None,
-        Option(help="The other feature whose edit is a control. By default, one of the same kind."),
+        Option(
+            help="The task whose edit serves as a second control. By default, another of the same "
+            "kind."
+        ),
     ] = None,
     draws: Annotated[
-        int, Option(help="The number of random edits in the matched control.")
+        int,
+        Option(
+            help="The number of random edits in the matched control, at least 3. Each moves the "
+            "states as far as the edit does."
+        ),
     ] = InterventionSettings.draws,
     by: Annotated[
         str | None,
         Option(
-            help="Split the effect by: paradigm (default) or phenomenon for --pairs, a word's tag "
-            "(pos) for --text, and any columns for --nli."
+            help="How to split the effect. With --pairs, by paradigm (default) or phenomenon. "
+            "With --text, by a column of the predicted word (by default, pos). With --nli, "
+            "by any columns."
         ),
     ] = None,
     sample: Annotated[
-        int | None, Option(help="With --pairs, draw so many from each paradigm.")
+        int | None,
+        Option(help="With --pairs, draw this many pairs from each paradigm. By default, all."),
     ] = None,
     paradigms: Annotated[
         list[str] | None, Option(help="With --pairs, use only these paradigms.")
@@ -89,10 +120,12 @@ def intervene(
         list[str] | None, Option(help="With --pairs, use only these phenomena.")
     ] = None,
     method: Annotated[
-        str | None, Option(help="How a masked model scores text, as in `probekit score`.")
+        str | None,
+        Option(help="How a masked model scores text: original (default) or within-word."),
     ] = None,
     test_words: Annotated[
-        int | None, Option(help="With --text or --nli, use a sample of about so many words.")
+        int | None,
+        Option(help="With --text or --nli, measure on a random sample with about this many words."),
     ] = None,
     labels: Coding = None,
     format: Format = None,

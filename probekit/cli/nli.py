@@ -49,43 +49,82 @@ _ENCODERS = "bow, lstm, bilstm-max, spinn, spinn-pi, spinn-full, depspinn or dep
 
 @train.command()
 def nli(
-    encoder: Annotated[str, Option(help=f"{_ENCODERS}; with --freeze, any that extract takes.")],
+    encoder: Annotated[
+        str,
+        Option(
+            help=f"The network to train: {_ENCODERS}. "
+            "With --freeze, any ENCODER that extract takes."
+        ),
+    ],
     train: Annotated[Path, Option(help="The pairs to train on: a table, a zip or data:NAME.")],
-    dev: Annotated[Path, Option(help="The pairs that choose the checkpoint.")],
+    dev: Annotated[
+        Path,
+        Option(help="The pairs that are scored during training, to choose the weights to keep."),
+    ],
     output: ModelOutput,
     test: Annotated[Path | None, Option(help="The pairs to score at the end.")] = None,
     vectors: Annotated[
-        str | None, Option(help="A GloVe, word2vec or fastText file, or spacy:MODEL.")
+        str | None,
+        Option(
+            help="The word vectors, which a network needs and does not train: a GloVe, word2vec "
+            "or fastText file, or spacy:MODEL."
+        ),
     ] = None,
-    dim: Annotated[int | None, Option(help="The size of a state. By default, 100.")] = None,
+    dim: Annotated[
+        int | None,
+        Option(help="The size of a state; for bilstm-max, in each direction. By default, 100."),
+    ] = None,
     trees: Annotated[
-        str | None, Option(help="spacy (default), or file for the input's own brackets or heads.")
+        str | None,
+        Option(
+            help="For a tree encoder, where its trees come from: spacy (default), or file for the "
+            "input's own brackets or heads."
+        ),
     ] = None,
     child_matrices: Annotated[
-        int | None, Option(help="For depspinn, 1 (default), or 2 to tell left from right.")
+        int | None,
+        Option(
+            help="For depspinn, 1 (default), or 2 to give left and right children weights of "
+            "their own."
+        ),
     ] = None,
     lexical: Annotated[
         bool, Option("--lexical", help="For depspinn, feed the head's word vector to each arc.")
     ] = False,
     relations: Annotated[
-        bool, Option("--relations", help="For depspinn, feed each arc its dependency label.")
+        bool,
+        Option(
+            "--relations",
+            help="For depspinn, give each arc an embedding of spaCy's dependency label. This "
+            "makes the task dep circular, and does not go with --trees file.",
+        ),
     ] = False,
     tracker_dim: Annotated[
-        int | None, Option(help="By default, 61 for spinn-pi and 79 for the two that parse.")
+        int | None,
+        Option(
+            help="The size of the tracker's state. By default, 61 for spinn-pi, and 79 for "
+            "spinn-full and depspinn-full."
+        ),
     ] = None,
     transition_weight: Annotated[
         float | None,
         Option(
-            help="For spinn-full and depspinn-full, the weight of the parsing loss. "
-            f"By default, {ParsingSettings.transition_weight}."
+            help="For spinn-full and depspinn-full, the weight of the transitions' mean "
+            f"cross-entropy. By default, {ParsingSettings.transition_weight}."
         ),
     ] = None,
     input_dropout: Annotated[
-        float | None, Option(help="Dropout on the projected words. By default, none.")
+        float | None,
+        Option(help="Dropout on the projected words. By default none, as in Segeblad (2017)."),
     ] = None,
     syntax_weight: SyntaxWeight = None,
     snapshots: Snapshots = None,
-    freeze: Annotated[bool, Option("--freeze", help="Train only the classifier.")] = False,
+    freeze: Annotated[
+        bool,
+        Option(
+            "--freeze", help="Train only the classifier, over the encoder's fixed sentence vectors."
+        ),
+    ] = False,
     untrained: Untrained = False,
     pooling: Pooling = None,
     spacing: Spacing = None,
@@ -97,38 +136,59 @@ def nli(
     norm: Norm = None,
     preset: Annotated[
         str,
-        Option(help="segeblad2017, or short for a run of minutes. It sets the next seven."),
+        Option(
+            help="The recipe: segeblad2017, or short, which does better in a short run. It gives "
+            "the next seven options their defaults."
+        ),
     ] = NLISettings.preset,
-    epochs: Annotated[int | None, Option(help="Passes over the training pairs.")] = None,
-    batch_size: Annotated[int | None, Option(help="Pairs in a step.")] = None,
-    optimizer: Annotated[str | None, Option(help="rmsprop, adam, adamw or sgd.")] = None,
+    epochs: Annotated[
+        int | None, Option(help="The number of passes over the training pairs.")
+    ] = None,
+    batch_size: Annotated[
+        int | None,
+        Option(help="The pairs in a step. A last batch of one pair joins the one before."),
+    ] = None,
+    optimizer: Annotated[
+        str | None, Option(help="The optimiser: rmsprop, adam, adamw or sgd.")
+    ] = None,
     lr: Annotated[float | None, Option(help="The learning rate at the start.")] = None,
     lr_decay: Annotated[
-        float | None, Option(help="The share of that rate left at the end.")
+        float | None,
+        Option(
+            help="The share of --lr that is left at the last step. The rate falls exponentially."
+        ),
     ] = None,
-    weight_decay: Annotated[float | None, Option(help="The strength of the L2 penalty.")] = None,
+    weight_decay: Annotated[float | None, Option(help="The optimiser's weight decay.")] = None,
     dropout: Annotated[
         float | None, Option(help="Dropout before and after the classifier's hidden layer.")
     ] = None,
     hidden: Annotated[
-        int, Option(help="The size of the classifier's hidden layer.")
+        int, Option(help="The size of the classifier's hidden ReLU layer.")
     ] = NLISettings.hidden,
     init: Annotated[
-        str, Option(help="The first weights: thesis, or torch for its own.")
+        str,
+        Option(
+            help="The first weights: thesis for those of Segeblad (2017), or torch for PyTorch's."
+        ),
     ] = NLISettings.init,
     eval_every: Annotated[
-        int, Option(help="Steps between dev scores, besides each epoch.")
+        int, Option(help="The steps between dev scores. The end of each epoch is scored too.")
     ] = NLISettings.eval_every,
     keep: Annotated[
-        str, Option(help="The checkpoint to keep: best on dev, or last.")
+        str, Option(help="The weights to keep: best on dev (the earliest, in a tie), or last.")
     ] = NLISettings.keep,
     labels: Coding = None,
     columns: PairColumns = None,
     words: Annotated[
         int | None,
-        Option(help="Train on a fixed random sample of pairs, with about so many words."),
+        Option(
+            help="Train on a fixed random sample of pairs with about this many space-separated "
+            "words. The dev and test files stay whole."
+        ),
     ] = None,
-    spacy: Annotated[str, Option(help="The model that tokenises and parses.")] = NLISettings.spacy,
+    spacy: Annotated[
+        str, Option(help="The spaCy model that tokenises and parses.")
+    ] = NLISettings.spacy,
     device: Device = defaults.DEVICE,
     seed: Seed = 0,
     force: Force = False,
@@ -193,12 +253,14 @@ def evaluate(
     file: Annotated[Path, Argument(metavar="FILE", help="Labelled pairs, or data:NAME.")],
     by: Annotated[
         list[str] | None,
-        Option(help="Split the score by these columns. HANS is split by heuristic,label."),
+        Option(
+            help="Split the score by these columns. By default, HANS is split by heuristic,label."
+        ),
     ] = None,
     labels: Coding = None,
     columns: PairColumns = None,
     words: Annotated[
-        int | None, Option(help="Score a fixed random sample of pairs, with about so many words.")
+        int | None, Option(help="Score a fixed random sample of pairs with about this many words.")
     ] = None,
     device: Device = defaults.DEVICE,
     seed: Annotated[int, Option(help="Has no effect, as scoring draws nothing at random.")] = 0,

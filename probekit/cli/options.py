@@ -14,7 +14,10 @@ InputPaths = Annotated[
 ]
 Format = Annotated[
     str | None,
-    Option(help=f"One of {', '.join(FORMATS)}. By default, by the file's name and shape."),
+    Option(
+        help=f"How to read the input: {', '.join(FORMATS)}. "
+        "By default, each file's name and content decide."
+    ),
 ]
 Columns = Annotated[
     str | None,
@@ -22,42 +25,83 @@ Columns = Annotated[
 ]
 TextColumn = Annotated[str | None, Option(help="The column of a table that has the sentences.")]
 Words = Annotated[
-    int | None, Option(help="Use a fixed random sample of sentences, with about so many words.")
+    int | None,
+    Option(
+        help="Use a random sample of sentences with about this many words. The sample is the "
+        "same for every seed. By default, all sentences are used."
+    ),
 ]
-Spacy = Annotated[str, Option(help="The spaCy model, or its folder, for input without tags.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
-Dtype = Annotated[str, Option(help="float32, or float16 for half the size.")]
-Seed = Annotated[int, Option(help="Fixes every random choice.")]
+Spacy = Annotated[
+    str, Option(help="The spaCy model, or its folder, that splits and tags input without tags.")
+]
+Device = Annotated[
+    str,
+    Option(help="Where to compute: cpu, cuda or mps. auto is cuda if there is one, and else cpu."),
+]
+Dtype = Annotated[
+    str,
+    Option(
+        help="The type of the stored states: float32, or float16 for half the size. A value "
+        "that is too large for float16 is an error."
+    ),
+]
+Seed = Annotated[int, Option(help="The seed of the random choices.")]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Untrained = Annotated[
-    bool, Option("--untrained", help="Keep the word vectors, and make the rest random.")
+    bool,
+    Option(
+        "--untrained",
+        help="Use the encoder's untrained twin: the same word vectors, with the other weights "
+        "drawn at random from --seed.",
+    ),
 ]
 Pooling = Annotated[
-    str | None, Option(help="For hf:, how pieces make a word: mean (default), first or last.")
+    str | None,
+    Option(help="For hf:, how a word's pieces become one vector: mean (default), first or last."),
 ]
 Spacing = Annotated[
     str | None,
-    Option(help="For hf:, read the sentence as written (default), or its words one by one: words."),
+    Option(
+        help="For hf:, written (default) reads the sentence with its own spacing, and words "
+        "tokenises each word alone."
+    ),
 ]
 NoBos = Annotated[
-    bool, Option("--no-bos", help="For hf:, give a model that only looks left no start token.")
+    bool, Option("--no-bos", help="For hf:, add no start token for a causal model, such as GPT-2.")
 ]
 SentenceVector = Annotated[
     str | None,
     Option(
-        help="For hf:, model (default: its own if it has one, or else mean), mean, first or last. "
-        "With none, the layers above those stored are not run."
+        help="For hf:, the sentence vector: model (default: the model's own if it has one, "
+        "and else mean), mean, first or last. With none, no vector is stored, and the "
+        "layers above the stored ones are not run."
     ),
 ]
 Precision = Annotated[
-    str | None, Option(help="For hf:, compute in float32 (default), bfloat16 or float16.")
+    str | None,
+    Option(help="For hf:, the type to compute in: float32 (default), bfloat16 or float16."),
 ]
 Variant = Annotated[
-    str | None, Option(help="For skip-thoughts, uni, bi or combine. By default, all there is.")
+    str | None,
+    Option(
+        help="For skip-thoughts, the parts to use: uni, bi or combine (both). By default, all "
+        "that the model has."
+    ),
 ]
-Eos = Annotated[bool, Option("--eos", help="For skip-thoughts, read <eos> after each sentence.")]
+Eos = Annotated[
+    bool,
+    Option(
+        "--eos",
+        help="For skip-thoughts, read <eos> after each sentence, as in training. It gets no "
+        "row, but changes the backward states and the sentence vector.",
+    ),
+]
 Norm = Annotated[
-    str | None, Option(help="For skip-thoughts, the length of a state: unit (default) or none.")
+    str | None,
+    Option(
+        help="For skip-thoughts, unit (default) scales each state of uni and of bi to length "
+        "1, and none leaves them as they are."
+    ),
 ]
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The model folder to write.")]
 
@@ -93,10 +137,17 @@ def hf_options(
 
 SyntaxWeight = Annotated[
     float | None,
-    Option(help="Also teach each word's POS and dependency label, by a loss of this weight."),
+    Option(
+        help="Also train the encoder to predict spaCy's POS and dependency label of each "
+        "word, by a loss of this weight. By default, 0."
+    ),
 ]
 Snapshots = Annotated[
-    int | None, Option(help="Also keep the model at so many steps, spaced on a log scale.")
+    int | None,
+    Option(
+        help="Also keep the model at this many training steps, spaced on a log scale, as the "
+        "model folders snapshots/step-N. By default, none."
+    ),
 ]
 
 

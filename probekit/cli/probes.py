@@ -30,7 +30,7 @@ from probekit.text.spacy_models import DEFAULT_MODEL
 _TASKS = (
     "pos, tag, dep, dep:subtypes, feats:KEY, misc:KEY, column:NAME, labels:FILE, arc, head, "
     "distance, depth, entities:COLUMN, span:COLUMN, constituent, srl, coref, sentence:COLUMN, "
-    "length, content, order or senteval; NAME=TASK names one"
+    "length, content, order or senteval. NAME=TASK gives a task a name for the tables"
 )
 
 
@@ -38,32 +38,55 @@ def probe(
     train: Annotated[Path, Argument(metavar="TRAIN.h5", help="The states to fit the probes on.")],
     test: Annotated[
         list[Path] | None,
-        Option(help="The states to score; may be repeated. By default, a held-out fifth of TRAIN."),
+        Option(
+            help="The states to score, from the same encoder. Repeat it to score one fit on "
+            "several test sets. By default, a fifth of TRAIN's sentences is held out."
+        ),
     ] = None,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="The folder to write. By default, TRAIN-results."),
+        Option(
+            "--output",
+            "-o",
+            help="The results folder to write. By default, train-results for train.h5.",
+        ),
     ] = None,
     task: Annotated[
-        list[str] | None, Option(help=f"{_TASKS}. By default, {' and '.join(DEFAULTS.tasks)}.")
+        list[str] | None,
+        Option(help=f"The tasks to probe: {_TASKS}. By default, {' and '.join(DEFAULTS.tasks)}."),
     ] = None,
     features: Annotated[
         list[str] | None,
-        Option(help="Feature sets, as in 3,6 or uni+bi. The baselines always run."),
+        Option(
+            help="The feature sets to probe. Each is a layer, or several joined by +, as in 3,6 "
+            "or uni+bi. By default, the encoder's headline sets. The baselines always run."
+        ),
     ] = None,
     with_word: Annotated[
         bool,
-        Option("--with-word", help="Also probe the best features together with the word's vector."),
+        Option(
+            "--with-word",
+            help="Also probe the best feature set together with word, to show what the states add "
+            "to the word's own vector. Only tasks with a logistic probe get this.",
+        ),
     ] = False,
     words: Annotated[
-        int | None, Option(help="Fit on a random sample of sentences, with about so many words.")
+        int | None,
+        Option(
+            help="Fit on a random sample of the training sentences with about this many words, "
+            "drawn by --seed. The test sets stay whole."
+        ),
     ] = None,
     transfer: Annotated[
         bool, Option("--transfer", help="Allow test states from another encoder of the same width.")
     ] = False,
     parallel: Annotated[
         bool,
-        Option("--parallel", help="The files are translations: hold out the same fifth of each."),
+        Option(
+            "--parallel",
+            help="The test files are translations of TRAIN. The same fifth of the sentences is "
+            "held out in each.",
+        ),
     ] = False,
     span_pooling: Annotated[
         str | None,
@@ -72,38 +95,70 @@ def probe(
             "By default endpoints for constituent, and else mean."
         ),
     ] = DEFAULTS.span_pooling,
-    preset: Annotated[str, Option(help="The grid: standard or broere2018.")] = DEFAULTS.preset,
-    probe: Annotated[str, Option(help="ovr (one against the rest) or softmax.")] = DEFAULTS.probe,
+    preset: Annotated[
+        str,
+        Option(
+            help="The grid of settings that cross-validation searches: standard, or broere2018 "
+            "for that of Broere (2018)."
+        ),
+    ] = DEFAULTS.preset,
+    probe: Annotated[
+        str, Option(help="The logistic probe: ovr (each tag against the rest) or softmax.")
+    ] = DEFAULTS.probe,
     controls: Annotated[bool, Option("--controls", help="Run every control.")] = False,
     control: Annotated[
-        list[str] | None, Option(help=f"Run some of: {', '.join(CONTROLS)}.")
+        list[str] | None, Option(help=f"Run only these controls: {', '.join(CONTROLS)}.")
     ] = None,
     top_k: Annotated[
-        list[str] | None, Option(help="Rank the dimensions, and refit on so many, as in 1,10.")
+        list[str] | None,
+        Option(
+            help="Rank the dimensions, and fit again on the best k of them, for each k, as in 1,10."
+        ),
     ] = None,
     erase: Annotated[
-        bool, Option("--erase", help="Remove the tags' linear trace, and probe again.")
+        bool,
+        Option(
+            "--erase",
+            help="Erase from the states what a linear probe can read of the tags, and probe again.",
+        ),
     ] = False,
     model: Annotated[
-        Path | None, Option(help="With --erase, the model folder whose NLI accuracy to follow.")
+        Path | None,
+        Option(
+            help="With --erase and --pairs, a model folder whose NLI accuracy is measured under "
+            "the erasure."
+        ),
     ] = None,
-    pairs: Annotated[Path | None, Option(help="With --model, the pairs to score.")] = None,
+    pairs: Annotated[
+        Path | None, Option(help="With --model, the NLI pairs to score it on.")
+    ] = None,
     solver: Annotated[
-        str, Option(help="batched, or sklearn as a slow reference.")
+        str,
+        Option(
+            help="batched, or sklearn to run scikit-learn as a slow reference that holds all rows "
+            "in memory."
+        ),
     ] = DEFAULTS.solver,
     memory: Annotated[
         str | None,
-        Option(help="The most memory to use, as in 8GB. By default, 60% of what is free."),
+        Option(
+            help="The most memory to use, as in 8GB. By default, 60% of what is free, within any "
+            "limit that SLURM or a container sets."
+        ),
     ] = None,
     cache: Annotated[
-        Path | None, Option(help="A folder that keeps every fit, for later runs to reuse.")
+        Path | None,
+        Option(
+            help="A folder that keeps every fit. Later runs reuse those with the same features, "
+            "labels and settings."
+        ),
     ] = None,
     min_support: Annotated[
         int | None,
         Option(
             min=0,
-            help="Hide tags with fewer test words from tables and figures. "
-            "By default a hundredth of them, from 10 to 100.",
+            help="Hide tags with fewer test examples from tables and figures; the files keep "
+            "them. By default, a hundredth of the task's test examples, but from 10 to 100.",
         ),
     ] = None,
     device: Device = defaults.DEVICE,
@@ -150,7 +205,13 @@ def predict(
         Argument(metavar="INPUT...", help="Treebanks or text files, or one states file."),
     ],
     output: Annotated[
-        Path, Option("--output", "-o", help="A .conllu file, or a .csv file with probabilities.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="The file to write: .conllu for tagged sentences, or .csv for a table with "
+            "probabilities.",
+        ),
     ],
     task: Annotated[
         list[str] | None, Option(help="The tasks to guess. By default, all that were probed.")
@@ -159,10 +220,19 @@ def predict(
         str | None, Option(help="The feature set. By default, each task's best in validation.")
     ] = None,
     encoder: Annotated[
-        str | None, Option(help="The encoder, if it has moved. By default, the recorded one.")
+        str | None,
+        Option(
+            help="The encoder that made the probed states, if it has moved. By default, the one "
+            "that the results record."
+        ),
     ] = None,
     transfer: Annotated[
-        bool, Option("--transfer", help="Allow another encoder of the same width.")
+        bool,
+        Option(
+            "--transfer",
+            help="Allow an encoder or a states file with other weights or options, if it has the "
+            "same width.",
+        ),
     ] = False,
     format: Format = None,
     columns: Columns = None,

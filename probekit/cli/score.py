@@ -29,7 +29,8 @@ def score(
         str,
         Argument(
             metavar="ENCODER",
-            help="A language model, as hf:NAME[@REVISION]. Any other encoder gets a probe.",
+            help="A language model, as hf:NAME[@REVISION]. Any other encoder is judged by a probe "
+            "on its sentence vectors.",
         ),
     ],
     pairs: Annotated[
@@ -39,19 +40,30 @@ def score(
             help="Tables of good and bad sentences, a folder or zip of them, or data:blimp.",
         ),
     ],
-    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
+    output: Annotated[Path, Option("--output", "-o", help="The scores folder to write.")],
     method: Annotated[
         list[str] | None,
         Option(
             help="For a masked model, original (default), within-word, or both with the leading "
-            "one first. With probe, a language model is probed too."
+            "one first. probe ignores a model's head, and fits a probe on its sentence "
+            "vectors."
         ),
     ] = None,
     sample: Annotated[
-        int | None, Option(help="Draw so many pairs from each paradigm. By default, all.")
+        int | None,
+        Option(
+            help="Draw this many pairs from each paradigm, by --seed. A larger sample holds a "
+            "smaller one. By default, all."
+        ),
     ] = None,
-    paradigms: Annotated[list[str] | None, Option(help="Use only these paradigms.")] = None,
-    phenomena: Annotated[list[str] | None, Option(help="Use only these phenomena.")] = None,
+    paradigms: Annotated[
+        list[str] | None,
+        Option(help="Use only these paradigms, and any pairs that --phenomena names."),
+    ] = None,
+    phenomena: Annotated[
+        list[str] | None,
+        Option(help="Use only these phenomena, and any pairs that --paradigms names."),
+    ] = None,
     columns: Annotated[
         str | None, Option(help="The columns of a table that has no header, as in good,bad.")
     ] = None,
@@ -59,13 +71,20 @@ def score(
     no_bos: NoBos = False,
     precision: Precision = None,
     sentence_vector: Annotated[
-        str | None, Option(help="For a probe on hf:, model (default), mean, first or last.")
+        str | None,
+        Option(
+            help="For a probe on hf:, the sentence vector: model (default), mean, first or last."
+        ),
     ] = None,
     variant: Variant = None,
     eos: Eos = False,
     norm: Norm = None,
     batch_size: Annotated[
-        int, Option(help="The most inputs that the model is given at once.")
+        int,
+        Option(
+            help="The most inputs that the model is given at once. It changes scores by rounding "
+            "only."
+        ),
     ] = defaults.BATCH_SIZE,
     device: Device = defaults.DEVICE,
     seed: Seed = 0,

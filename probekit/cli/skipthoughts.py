@@ -12,7 +12,10 @@ from probekit.runtime import defaults
 from probekit.training.skipthoughts.settings import SkipThoughtsSettings
 
 Vectors = Annotated[
-    str | None, Option(help="Expand the vocabulary to these word vectors: a file, or spacy:MODEL.")
+    str | None,
+    Option(
+        help="Expand the vocabulary to every word of these word vectors: a file, or spacy:MODEL."
+    ),
 ]
 
 
@@ -22,35 +25,70 @@ def skipthoughts(
         Argument(metavar="INPUT...", help="Text files, folders of .txt files, or data:NAME."),
     ],
     output: ModelOutput,
-    variant: Annotated[str, Option(help="uni, bi or combine.")] = SkipThoughtsSettings.variant,
+    variant: Annotated[
+        str,
+        Option(
+            help="The parts to train: uni (unidirectional), bi (bidirectional) or combine (both)."
+        ),
+    ] = SkipThoughtsSettings.variant,
     preset: Annotated[
-        str, Option(help="small, or kiros2015 for the paper's sizes. It sets the next eight.")
+        str,
+        Option(
+            help="small, or kiros2015 for the sizes of Kiros et al. (2015). It gives the next "
+            "eight options their defaults."
+        ),
     ] = SkipThoughtsSettings.preset,
-    dim: Annotated[int | None, Option(help="The size of a uni-skip or bi-skip state.")] = None,
+    dim: Annotated[
+        int | None,
+        Option(help="The size of a state of uni, and of bi, which has half in each direction."),
+    ] = None,
     word_dim: Annotated[int | None, Option(help="The size of a word vector.")] = None,
-    vocabulary: Annotated[int | None, Option(help="The most words to learn.")] = None,
-    max_words: Annotated[int | None, Option(help="Leave out longer sentences.")] = None,
-    epochs: Annotated[int | None, Option(help="Passes over the text.")] = None,
-    batch_size: Annotated[int | None, Option(help="Triples of sentences in a step.")] = None,
-    lr: Annotated[float | None, Option(help="Adam's rate at the start.")] = None,
+    vocabulary: Annotated[
+        int | None,
+        Option(
+            help="The size of the vocabulary: the commonest training words, of those that occur "
+            "twice or more."
+        ),
+    ] = None,
+    max_words: Annotated[
+        int | None,
+        Option(
+            help="Leave out a training example that has a longer sentence. extract has no such "
+            "limit."
+        ),
+    ] = None,
+    epochs: Annotated[int | None, Option(help="The number of passes over the text.")] = None,
+    batch_size: Annotated[
+        int | None,
+        Option(help="The examples in a step. Each is a sentence with its two neighbours."),
+    ] = None,
+    lr: Annotated[float | None, Option(help="Adam's learning rate at the start.")] = None,
     dropout: Annotated[float | None, Option(help="Dropout on the decoders' states.")] = None,
     eval_every: Annotated[
-        int, Option(help="Steps between dev scores, besides each epoch.")
+        int, Option(help="The steps between dev scores. The end of each epoch is scored too.")
     ] = SkipThoughtsSettings.eval_every,
     syntax_weight: SyntaxWeight = None,
     snapshots: Snapshots = None,
     keep_case: Annotated[
-        bool, Option("--keep-case", help="Do not lowercase the words.")
+        bool, Option("--keep-case", help="Do not lowercase the words, in training or in extract.")
     ] = SkipThoughtsSettings.keep_case,
     vectors: Vectors = None,
     words: Annotated[
-        int | None, Option(help="Use a fixed random sample of passages, with about so many words.")
+        int | None,
+        Option(
+            help="Use a fixed random sample of passages with about this many words, the held-out "
+            "passages included."
+        ),
     ] = None,
     format: Annotated[
-        str, Option(help="prose; or lines or tokens, a sentence a line.")
+        str,
+        Option(
+            help="prose for running text, lines for a sentence a line, or tokens for lines that "
+            "are already tokenised."
+        ),
     ] = SkipThoughtsSettings.format,
     spacy: Annotated[
-        str, Option(help="The model that tokenises and splits.")
+        str, Option(help="The spaCy model that tokenises and splits.")
     ] = SkipThoughtsSettings.spacy,
     device: Device = defaults.DEVICE,
     seed: Seed = 0,
