@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from probekit.runtime.errors import InputError
     from probekit.states.file import States
     from probekit.study.running import run_study
+    from probekit.study.scan.running import scan
     from probekit.text.sentence import Sentence
 
 __version__ = "0.2.0"
@@ -64,6 +65,7 @@ __all__ = [
     "predict",
     "probe",
     "run_study",
+    "scan",
     "score",
     "store_states",
     "train_nli",
@@ -97,6 +99,7 @@ _MODULES = {
     "predict": "api.predict",
     "probe": "api.probe",
     "run_study": "study.running",
+    "scan": "study.scan.running",
     "score": "api.score",
     "store_states": "api.store_states",
     "train_nli": "api.train_nli",

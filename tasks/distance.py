@@ -56,13 +56,16 @@ class Distance(TreeTask):
     def asked(self, tree: Tree) -> Array:
         return np.asarray((tree.heads > 0) & ~tree.punctuation & ~tree.punctuation[tree.heads - 1])
 
-    def heads(self, tree: Tree, output: Array) -> Array:
+    def links(self, tree: Tree, output: Array) -> Array:
         edges = np.zeros(output.shape, dtype=bool)
         words = np.ix_(~tree.punctuation, ~tree.punctuation)
         lengths = output[words].astype(float) - output.min() + 1  # SciPy takes 0 for no edge
         if len(lengths):
             edges[words] = minimum_spanning_tree(np.triu(lengths, 1)).toarray() > 0
-        linked_to_head = (edges | edges.T)[np.arange(len(tree)), tree.heads - 1]
+        return np.asarray(edges | edges.T)
+
+    def heads(self, tree: Tree, output: Array) -> Array:
+        linked_to_head = self.links(tree, output)[np.arange(len(tree)), tree.heads - 1]
         return np.where(linked_to_head, tree.heads, NO_HEAD)
 
     def metrics(self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float) -> Metrics:

@@ -88,7 +88,9 @@ class Experiment:
 
     def predictions(self) -> Iterator[dict[str, str]]:
         """Yield a row for each test example. Equal values share a string, to save memory."""
-        for row in self.task.prediction_rows(self._predicted):
+        links = {name: own.links for name, own in self.outcomes.items() if own.links is not None}
+        for index, row in enumerate(self.task.prediction_rows(self._predicted)):
+            row |= {f"links:{name}": neighbours[index] for name, neighbours in links.items()}
             yield {sys.intern(key): sys.intern(str(value)) for key, value in row.items()}
 
     @property

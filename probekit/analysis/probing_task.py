@@ -52,6 +52,7 @@ class ProbeOutcome:
     predicted: Labels
     model: Linear | None = None  # of a logistic probe
     kept: KeptProbe | None = None  # of any probe but the shared baseline
+    links: Labels | None = None  # of a tree without directions: each example's neighbours in it
 
     def with_details(self, **details: Any) -> "ProbeOutcome":
         """Return a copy whose record also says how the probe was fitted."""

@@ -39,7 +39,8 @@ def open_states(name: str, given: GivenStates) -> States:
         )
     if (path / "config.json").is_file() or EncoderSpec.parse(spelt).kind is not None:
         raise InputError(
-            f"{spelt} names an encoder, and not its states. First run `probekit extract "
+            f"{spelt} names an encoder, and not its states. Run `probekit scan "
+            f"{shlex.quote(spelt)}` for a fixed suite of probes. Or first run `probekit extract "
             f"{shlex.quote(spelt)} CORPUS -o states.h5`, and then probe states.h5."
         )
     return States(path)

@@ -15,12 +15,14 @@ from probekit.api.interventions import Interventions, record_of
 from probekit.api.results import Results, findings_of, results_of
 from probekit.api.scores import Scores, behaviour_of, files_of
 from probekit.report import figures
+from probekit.report.blocks import Block
 from probekit.report.checkpoints import along_training, tags_along_training
+from probekit.report.document import to_notebook, to_page
 from probekit.report.export import plan_files, write_files
+from probekit.report.first_view import FirstView
 from probekit.report.frames import Frames
 from probekit.report.layer_figure import by_layer
-from probekit.report.markup import to_html, to_page
-from probekit.report.page import Section, flatten, sections, summary
+from probekit.report.page import Section, figures_for_print, flatten, sections, summary
 from probekit.report.picture import Picture
 from probekit.report.terminal import to_text
 from probekit.report.transfer_figure import transfer_map
@@ -43,7 +45,7 @@ Seeds = Mapping[str, Sequence[Results | PathLike]]
 
 
 class Report:
-    """Encoders side by side, over one shared baseline. Printing it gives the comparison.
+    """Encoders side by side, over one shared baseline. Printing it gives findings and tables.
 
     It is made from ``Results``, ``Scores`` and ``Interventions``, from their folders, and from
     those of studies and models, one by one or in a list. A baseline is ``ENCODER:FEATURES``.
@@ -90,19 +92,28 @@ class Report:
         """Open the folders of studies, results and models. ``Results`` may stand among them."""
         return cls(*folders, baseline=baseline, seeds=seeds)
 
+    def findings(self) -> list[str]:
+        """Return what the results show, as the paragraphs with which the report opens."""
+        return [" ".join(paragraph.with_lead) for paragraph in self._first_view.findings]
+
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write one HTML page that needs no other file, and return its path."""
         path = as_path(path)
         check_output(path, force=force, inputs=self._gathered.files)
         title = " and ".join(study.title for study in self._gathered.studies)
-        page = to_page(title or "What the encoders know", self._sections)
+        title = title or "What the encoders know"
+        page = to_page(title, self._first_view.blocks, self._sections, self._boards)
         with atomic_file(path) as partial:
             partial.write_text(page, encoding="utf-8")
         return path
 
     def export(self, folder: PathLike, *, force: bool = False) -> list[Path]:
         """Write each table as Markdown, CSV and LaTeX, and each figure as PDF and PNG."""
-        items = [*flatten(self._sections), *map(figures.heat_map, self._boards)]
+        items = [
+            *self._first_view.blocks,
+            *flatten(self._sections),
+            *figures_for_print(self._boards),
+        ]
         folder = as_path(folder)
         files = plan_files(folder, items, force=force, inputs=self._gathered.files)
         write_files(folder, files)
@@ -264,17 +275,32 @@ class Report:
         return [boards[corpus]]
 
     @cached_property
+    def _first_view(self) -> FirstView:
+        return FirstView(self._gathered, self._tests)
+
+    @cached_property
     def _sections(self) -> list[Section]:
-        return sections(self._gathered, self._tests, self._grids, self._pair_boards)
+        return sections(
+            self._first_view, self._gathered, self._tests, self._grids, self._pair_boards
+        )
+
+    @cached_property
+    def _summary(self) -> list[Block]:
+        return summary(self._gathered, self._tests, self._grids, self._pair_boards)
 
     def __rich__(self) -> Text:
-        return to_text(summary(self._gathered, self._tests, self._grids, self._pair_boards))
+        return to_text([*self._first_view.blocks, *self._summary])
 
     def __repr__(self) -> str:
         return self.__rich__().plain
 
     def _repr_html_(self) -> str:
-        return to_html(summary(self._gathered, self._tests, self._grids, self._pair_boards))
+        return to_notebook(self._first_view.blocks, self._summary, self._boards)
+
+
+def first_view_of(report: Report) -> Text:
+    """Return the findings and the tables that they rest on, without the other tables."""
+    return to_text(report._first_view.blocks)
 
 
 def inputs_of(report: Report) -> list[Path]:

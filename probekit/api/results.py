@@ -15,6 +15,7 @@ from probekit.api.arguments import check_kind
 from probekit.report.blocks import Block
 from probekit.report.confusion_figure import confusion_size, draw_confusion
 from probekit.report.error_text import confusion_title
+from probekit.report.first_view import findings_of_run
 from probekit.report.layer_figure import plot_run_layers
 from probekit.report.markup import to_html
 from probekit.report.run_tables import run_blocks
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """The outcome of a probing run. Printing it gives the tables.
+    """The outcome of a probing run. Printing it gives the findings and the tables.
 
     Attributes
     ----------
@@ -188,7 +189,7 @@ class Results:
     def _blocks(self) -> list[Block]:
         findings = findings_of(self)
         others = {name: other.record for name, other in findings.other_tests.items()}
-        return run_blocks(findings.record, others)
+        return [*findings_of_run(findings), *run_blocks(findings.record, others)]
 
     def __rich__(self) -> Text:
         return to_text(self._blocks())

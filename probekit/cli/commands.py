@@ -14,6 +14,7 @@ from probekit.cli import (
     intervene,
     nli,
     probes,
+    scan,
     score,
     skipthoughts,
     studies,
@@ -28,6 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+app.command()(scan.scan)
 nli.train.command()(skipthoughts.skipthoughts)
 app.add_typer(nli.train, name="train")
 app.command()(nli.evaluate)

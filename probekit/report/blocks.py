@@ -57,7 +57,12 @@ class Table:
 @dataclass(frozen=True)
 class Paragraph:
     lines: Sequence[str]
-    role: str = "plain"  # or "title", "facts", "note" or "legend"
+    role: str = "plain"  # or "title", "facts", "note", "legend" or "finding"
+    lead: str = ""  # the words that open it, in bold
+
+    @property
+    def with_lead(self) -> Sequence[str]:
+        return [f"{self.lead} {self.lines[0]}", *self.lines[1:]] if self.lead else self.lines
 
 
 Block = Table | Paragraph

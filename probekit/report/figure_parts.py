@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from probekit.report.layout import legend_label
@@ -12,6 +13,7 @@ from probekit.results.statistics import Interval
 
 PLOT_SIZE = (4.7, 2.9)  # inches
 BARS = "Bars are 95% bootstrap intervals over test sentences."
+BANDS = "Bands are 95% bootstrap intervals over test sentences."
 
 _IN_CAPTIONS = ("transfer", "other encoder")  # the kinds of caveat
 
@@ -47,6 +49,15 @@ def draw_bars(axes: Axes, xs: Sequence[int], intervals: Sequence[Interval], colo
     if bars:
         places, lows, highs = zip(*bars, strict=True)
         axes.vlines(places, lows, highs, color=colour, linewidth=1, alpha=0.7)
+
+
+def draw_band(axes: Axes, xs: Sequence[int], intervals: Sequence[Interval], colour: str) -> None:
+    """Draw the intervals along a curve as a band. A single point gets a bar."""
+    if len(xs) == 1:
+        draw_bars(axes, xs, intervals, colour)
+        return
+    lows, highs = 100 * np.array(intervals, dtype=float).T
+    axes.fill_between(xs, lows, highs, color=colour, alpha=0.18, linewidth=0)
 
 
 def draw_level(axes: Axes, score: float, label: str, **style: Any) -> None:

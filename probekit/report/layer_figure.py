@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from probekit.models.sites import PARTS, parse_site
 from probekit.report.colours import series
 from probekit.report.figure_parts import (
-    BARS,
+    BANDS,
     PLOT_SIZE,
     caption_on,
-    draw_bars,
+    draw_band,
     draw_baseline,
     draw_level,
     finish_plot,
@@ -65,7 +65,7 @@ def by_layer(boards: Sequence[Board], encoder: str | None = None) -> Picture | N
     if len(panels) == 1:
         (board,) = curves
         name = f"layers {board.corpus} {board.task}"
-        caption = caption_on(lines, BARS, *on_skew(board.view))
+        caption = caption_on(lines, BANDS, *on_skew(board.view))
         return one_panel(name, board.title, PLOT_SIZE, panels[0].draw, caption)
     encoders = " and ".join(dict.fromkeys(line.entry.label for line in lines))
     return Picture(
@@ -73,7 +73,7 @@ def by_layer(boards: Sequence[Board], encoder: str | None = None) -> Picture | N
         f"{encoders}, layer by layer",
         _PANEL_SIZE,
         panels,
-        caption_on(lines, BARS),
+        caption_on(lines, BANDS),
         columns=2 if len(panels) in (2, 4) else 3,
     )
 
@@ -116,8 +116,17 @@ def _draw(
 ) -> None:
     for curve in curves:
         _draw_curve(axes, board, curve, series(looks.index(curve.look)))
-    if len({label for label, _ in looks}) == 1:  # several encoders' would hide the curves
+    if len({label for label, _ in looks}) == 1:
         draw_word_baselines(axes, curves[0].line)
+    else:  # all the baselines of several encoders would hide the curves
+        first_curves = {
+            curve.line: curve for curve in reversed(curves) if curve.line in board.subjects
+        }
+        for line, curve in reversed(first_curves.items()):
+            if score := line.score("word"):
+                colour = series(looks.index(curve.look))["color"]
+                label = f"{line.entry.name}: word"
+                draw_level(axes, score.mean, label, color=colour, linestyle=_DASHES["word"])
     draw_baseline(axes, board)
     axes.set(xlabel="layer", ylabel=score_label(board.view.summary))
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
@@ -130,7 +139,7 @@ def _draw_curve(axes: Axes, board: Board, curve: _Curve, style: dict[str, Any]) 
         style |= {"linestyle": "--", "markerfacecolor": "white"}
     layers = list(curve.feature_sets)
     names = curve.feature_sets.values()
-    draw_bars(axes, layers, [board.interval(line, name) for name in names], style["color"])
+    draw_band(axes, layers, [board.interval(line, name) for name in names], style["color"])
     scores = [100 * score.mean for name in names if (score := line.score(name))]
     label = flagged(line) + (f": {curve.part}" if curve.part else "")
     axes.plot(layers, scores, markersize=4.5, label=legend_label(label), **style)

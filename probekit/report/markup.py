@@ -25,6 +25,10 @@ _LATEX = str.maketrans(
         "\N{SUPERSCRIPT TWO}": "$^2$",
     }
 )
+_FIT = (
+    r"\providecommand{\fittable}[1]{\ifdefined\resizebox"
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}\else#1\fi}"
+)
 _MINUS = re.compile(r"(?<![^\s\[({}])-(?=\d)")
 
 
@@ -45,12 +49,11 @@ def _templates() -> Environment:
 
 def to_html(blocks: Iterable[Block]) -> str:
     """Return a fragment with its own style, for a notebook."""
-    return _templates().get_template("fragment.html").render(blocks=blocks)
+    return render("fragment.html", blocks=blocks)
 
 
-def to_page(title: str, sections: Iterable[object]) -> str:
-    """Return a report's sections as one page that needs no other file."""
-    return _templates().get_template("page.html").render(title=title, sections=sections)
+def render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(**values)
 
 
 def to_markdown(table: Table) -> str:
@@ -71,8 +74,8 @@ def to_markdown(table: Table) -> str:
     return "\n\n".join([f"**{escaped(table.title)}**", grid, *map(escaped, table.notes)]) + "\n"
 
 
-def to_latex(table: Table) -> str:
-    """It needs the package booktabs."""
+def to_latex(table: Table, label: str) -> str:
+    """It needs the package booktabs. With graphicx too, a wide table shrinks to fit the line."""
 
     def escaped(text: str) -> str:
         return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
@@ -88,12 +91,13 @@ def to_latex(table: Table) -> str:
     spans = [rf"\multicolumn{{{width}}}{{c}}{{{write(cell)}}}" for cell, width in table.spans]
     alignment = "l" + ("l" if table.prose else "r") * (len(table.header) - 1)
     caption = escaped(" ".join([f"{table.title}.", *table.notes]))
-    lines = [r"\begin{table}", r"\centering\small", rf"\begin{{tabular}}{{{alignment}}}"]
-    lines.append(r"\toprule")
+    lines = [r"\begin{table}", r"\centering\small", _FIT, r"\fittable{%"]
+    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
     if spans:
         lines.append(" & ".join(spans) + r" \\")
     if table.rule_before is not None:
         rows.insert(table.rule_before, r"\midrule")
     lines += [header, r"\midrule"]
-    lines += [*rows, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
+    lines += [*rows, r"\bottomrule", r"\end{tabular}}", rf"\caption{{{caption}}}"]
+    lines += [rf"\label{{tab:{label}}}", r"\end{table}"]
     return "\n".join(lines) + "\n"

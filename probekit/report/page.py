@@ -1,4 +1,4 @@
-"""What a report shows, from top to bottom."""
+"""The tables and figures of a report, below its findings and its charts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from probekit.report.analysis_tables import ANALYSIS_TABLES
 from probekit.report.blocks import Block, Paragraph, Table
 from probekit.report.checkpoints import along_training, checkpoint_tables, tags_along_training
 from probekit.report.error_text import Excerpt, evenly_spaced, excerpt
+from probekit.report.first_view import FirstView
 from probekit.report.layer_figure import across_corpora, by_layer
 from probekit.report.nli_tables import correlation_table, further_test_tables, nli_table
 from probekit.report.overview_tables import overviews, own_baselines
@@ -40,7 +41,7 @@ class Excerpts:
 
 @dataclass(frozen=True)
 class Section:
-    """A part of the page. One within another opens on a click, unless it is ``open`` already."""
+    """A part of the page, which opens on a click unless it is ``open`` already."""
 
     title: str
     items: Sequence["PageItem"]
@@ -56,7 +57,7 @@ def summary(
     grids: Sequence[TransferGrid],
     pair_boards: Sequence[PairBoard],
 ) -> list[Block]:
-    """Return what is printed of a report, given the tests of each of its boards."""
+    """Return the tables that are printed, given the tests of each of its boards."""
     boards = [own.board for own in tests]
     blocks = _side_by_side(gathered, boards, pair_boards)
     blocks += filter(None, [correlation_table(boards)])
@@ -69,6 +70,7 @@ def summary(
 
 
 def sections(
+    first_view: FirstView,
     gathered: Gathered,
     tests: Sequence[PairedTests],
     grids: Sequence[TransferGrid],
@@ -76,9 +78,10 @@ def sections(
 ) -> list[Section]:
     """Return the sections of the page that have anything to show."""
     boards = [own.board for own in tests]
-    overview = _side_by_side(gathered, boards, pair_boards)
+    others = [Section(title, blocks) for title, blocks in first_view.others()]
     found = [
-        Section("Side by side", [*overview, *map(figures.overview, boards)]),
+        Section("Side by side", _side_by_side(gathered, boards, pair_boards), open=not boards),
+        Section("Findings on the other encoders and corpora", others),
         _section(
             "Behaviour",
             "Does a model prefer the grammatical sentence of each minimal pair? If so, the syntax "
@@ -135,13 +138,24 @@ def sections(
         _differences(tests),
         *_analyses(boards),
         _section(
-            "Confusions and examples",
+            "Examples",
             "Each encoder's first seed. The examples are evenly spaced, and not chosen.",
             (item for board in boards if board.view.guesses_tags for item in _errors(board)),
         ),
-        Section("Provenance", list(provenance(gathered, boards))),
+        Section("Data, models and settings", list(provenance(gathered, boards))),
     ]
     return [section for section in found if section.items]
+
+
+def figures_for_print(boards: Sequence[Board]) -> Iterator[Picture | None]:
+    """Yield the figures that are only exported, as the page has charts in their place."""
+    for board in boards:
+        yield figures.overview(board)
+        yield by_layer([board])
+        yield figures.heat_map(board)
+        for line in _trained(board) if board.view.guesses_tags else []:
+            confusion = ErrorAnalysis(line.runs[0].load(), board.task).confusion()
+            yield figures.confusion(board, line, confusion)
 
 
 def flatten(items: Iterable[PageItem]) -> Iterator[PageItem]:
@@ -158,11 +172,7 @@ def _section(title: str, introduction: str, items: Iterable[PageItem | None]) ->
 def _side_by_side(
     gathered: Gathered, boards: Sequence[Board], pair_boards: Sequence[PairBoard]
 ) -> list[Block]:
-    blocks: list[Block] = []
-    if gathered.failures:
-        lines = [f"FAILED to {failure.step}: {failure.error}" for failure in gathered.failures]
-        blocks.append(Paragraph(["What needs these steps is missing below.", *lines], "note"))
-    blocks += overviews(gathered.entries, boards, pair_boards)
+    blocks: list[Block] = list(overviews(gathered.entries, boards, pair_boards))
     if any(entry.nli and not entry.runs for entry in gathered.entries):
         blocks.append(nli_table(gathered.entries))
     blocks += further_test_tables(gathered.entries)
@@ -209,7 +219,6 @@ def _layers(tests: Sequence[PairedTests]) -> Iterator[PageItem | None]:
     yield from across_corpora([own.board for own in tests])
     for own in tests:
         yield from layer_tables(own)
-        yield by_layer([own.board])
 
 
 def _along_training(board: Board) -> Iterator[PageItem | None]:
@@ -254,14 +263,16 @@ def _analyses(boards: Sequence[Board]) -> Iterator[Section]:
 
 def _errors(board: Board) -> Iterator[PageItem]:
     yield Paragraph([board.title], "title")
-    trained = [line for line in board.lines if not line.entry.untrained]
-    for number, line in enumerate(trained or board.lines):
+    for number, line in enumerate(_trained(board)):
         yield Section(line.entry.name, list(_errors_of(board, line)), open=number == 0)
+
+
+def _trained(board: Board) -> list[Line]:
+    return [line for line in board.lines if not line.entry.untrained] or board.lines
 
 
 def _errors_of(board: Board, line: Line) -> Iterator[PageItem]:
     analysis = ErrorAnalysis(line.runs[0].load(), board.task)
-    yield figures.confusion(board, line, analysis.confusion())
     baseline = analysis.choose_baseline(None)
     contrasts = analysis.contrasts(baseline)
     for right, wrong in (analysis.features, baseline), (baseline, analysis.features):

@@ -25,7 +25,9 @@ _LEGEND = (
     "RER: relative error reduction in %, with its 95% bootstrap interval; in parentheses if the "
     f"baseline made under {FEW_ERRORS} errors, n/a if it made none. "
     "Broere's RER of a tag counts its misses, and not its false alarms. "
-    "+prev is word+prev, and +next is word+prev+next."
+    "The baseline word is the same probe on the word's own input vector, which has no context. "
+    "word+prev (+prev) also has the vector of the word before, and word+prev+next (+next) those "
+    "of both neighbours. CV is cross-validation, within the training set."
 )
 _HEAD_LEGEND = " +head is word+head: the word's vector and that of its head in the given tree."
 
@@ -45,6 +47,7 @@ def run_blocks(
         blocks += _notes(caveats, view.name)
     if other_tests:
         blocks += _test_sets(record, other_tests)
+    blocks.append(_settings(record))
     legend = _LEGEND
     if any(summary.metric != "accuracy" for summary in record.tasks):
         legend += " A score's brackets hold its 95% bootstrap interval."
@@ -57,17 +60,17 @@ def run_blocks(
 
 def _heading(record: ResultsRecord) -> Paragraph:
     test = record.test
-    accuracy = ": ".join(describe_accuracy(record.encoder))
     held_out = "held out from " if test.held_out else ""
     tested_on = f"{held_out}{test.file}, {test.sentences:,} sentences"
     if test.unseen_share is not None:
         tested_on += f"; {test.unseen_share:.1%} of their words are unseen in training"
-    encoder = record.encoder.name if record.transfer else f"{record.encoder.name} ({accuracy})"
+    encoder = record.encoder.name
+    if record.encoder.nli_accuracy is not None:
+        encoder += f" ({': '.join(describe_accuracy(record.encoder))})"
     lines = [
         f"Encoder  {encoder}",
         f"Train    {record.train.file}, {record.train.sentences:,} sentences",
         f"Test     {tested_on}",
-        f"Probe    {describe_probes(record)}",
     ]
     return Paragraph(lines, "facts")
 
@@ -88,7 +91,6 @@ def _overview(view: TaskView) -> Table:
     if view.summary.metric == "span_f1":
         metrics[1:1] = ["span_precision", "span_recall"]
     header = ["features", *(TITLES[metric] for metric in metrics), _validation_title(view)]
-    header.append("setting")
     if not view.by_auroc:
         header += ["RER over word", f"over {shared}"]
     if encoder.nli_accuracy is not None:
@@ -100,7 +102,7 @@ def _overview(view: TaskView) -> Table:
         probe = view.probes[name]
         best = name == view.features
         row: TableRow = [_starred(view, name), *(_score(probe, metric) for metric in metrics)]
-        row += [_validation(probe), _setting(probe)]
+        row.append(_validation(probe) + ("" if probe.converged else " NOT CONVERGED"))
         if not view.by_auroc:
             row += [reduction_cell(view.comparison(name, over, None)) for over in ("word", shared)]
         if encoder.nli_accuracy is not None:
@@ -136,15 +138,31 @@ def _validation(probe: ProbeRecord) -> str:
     return f"{probe.cv_mean:.4f}{spread}"
 
 
+def _settings(record: ResultsRecord) -> Table:
+    """List the setting that validation chose for each probe."""
+    views = task_views(record)
+    names = dict.fromkeys(
+        name for view in views for name in view.probes if name != view.shared_baseline
+    )
+    rows = [
+        [display_name(name), *(_setting(v.probes[name]) if name in v.probes else "" for v in views)]
+        for name in in_run_order(names)
+    ]
+    return Table(
+        ["features", *(view.name for view in views)],
+        rows,
+        title="How the probes were fitted",
+        notes=[f"Probe: {describe_probes(record)}. A smaller C is a stronger penalty."],
+    )
+
+
 def _setting(probe: ProbeRecord) -> str:
     params = probe.best_params
     if isinstance(params, NoParams):
         return ""
     if isinstance(params, GridParams):
-        text = f"{params.penalty.upper()} C={params.C:g} {params.class_weight or ''}".rstrip()
-    else:
-        text = f"{probe.probe}, {params.epochs} epochs"
-    return text if probe.converged else f"{text} NOT CONVERGED"
+        return f"{params.penalty.upper()} C={params.C:g} {params.class_weight or ''}".rstrip()
+    return f"{probe.probe}, {params.epochs} epochs"
 
 
 def _by_tag(view: TaskView) -> Iterator[Block]:

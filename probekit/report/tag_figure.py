@@ -1,7 +1,7 @@
 """The figure of a run's reductions, tag by tag."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.markers import CARETLEFTBASE
+from matplotlib.ticker import MaxNLocator
 
 from probekit.report.colours import GAIN, LIMIT, LOSS, WEAK
 from probekit.report.layout import QUICK_PNG, Inches, add_panels, fit, new_figure, set_title
@@ -20,6 +21,7 @@ from probekit.results.statistics import FEW_ERRORS, Reduction
 from probekit.results.view import TaskView, display_name
 
 _FLOOR = -LIMIT
+_LEAST_SPAN = 10.0  # to the right of 0
 _GRID = "#ececec"
 _BLANK = {"color": "white", "pad": 0}
 
@@ -30,8 +32,12 @@ def per_tag_figure(view: TaskView) -> Figure:
     figure = new_figure()
     size = 2.75, 0.3 + 0.24 * (len(tags) + 1)
     panels = add_panels(figure, len(view.baselines), size, gap=(0.2, 0))
+    everything = [
+        view.comparison(view.features, b, t) for b in view.baselines for t in (None, *tags)
+    ]
     for axes, baseline in zip(panels, view.baselines, strict=True):
         draw_tags(axes, view, baseline, tags, labelled=axes is panels[0])
+        _fit_axis(axes, everything)  # so that the panels can be compared
     title = printable(f"{view.name}: relative error reduction of {display_name(view.features)}")
     caption = (
         f"Bars are 95% bootstrap intervals. Grey: under {FEW_ERRORS} baseline errors. Tags with "
@@ -89,7 +95,7 @@ def draw_reductions(
     bars = []
     for y, reduction in enumerate(reductions):
         if reduction is None or reduction.rer is None:
-            _note(axes, 4, y, "no baseline error", color="#777777", bbox=_BLANK)
+            _note(axes, 1, y, "no baseline error", color="#777777", bbox=_BLANK)
             continue
         rer = reduction.rer
         colour = WEAK if reduction.weak else GAIN if rer >= 0 else LOSS
@@ -103,7 +109,7 @@ def draw_reductions(
             points[colour, "<"].append((_FLOOR, y))
             _note(axes, _FLOOR - 6, y, f"\N{MINUS SIGN}{-rer:.0f}", color=colour, ha="right")
 
-    axes.set(xlim=(_FLOOR - 36, 106), xticks=range(_FLOOR, 101, 50))
+    _fit_axis(axes, reductions)
     draw_rows(axes, labels, labelled=labelled)
     axes.axvline(0, color="#333333", linewidth=0.8, zorder=1)
     if bars:
@@ -112,6 +118,19 @@ def draw_reductions(
     for (colour, marker), places in points.items():
         size = 4 if marker == CARETLEFTBASE else 5
         axes.plot(*zip(*places, strict=True), ls="", marker=marker, color=colour, markersize=size)
+
+
+def _fit_axis(axes: Axes, reductions: Iterable[Reduction | None]) -> None:
+    """Span 0 and the intervals, down to the floor. A number beyond that needs room for its note."""
+    found = [reduction for reduction in reductions if reduction and reduction.rer is not None]
+    ends = [end for r in found for end in (r.rer, r.low, r.high) if end is not None]
+    low = max(min([0.0, *ends]), _FLOOR)
+    high = max([_LEAST_SPAN, *ends])
+    margin = (high - low) / 30
+    has_note = any((reduction.rer or 0) < _FLOOR for reduction in found)
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    axes.set_xticks([tick for tick in ticks if low <= tick <= high + margin])
+    axes.set_xlim(low - margin * (6 if has_note else 1), high + margin)
 
 
 def draw_rows(axes: Axes, labels: Sequence[str], *, labelled: bool = True) -> None:

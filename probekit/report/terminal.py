@@ -18,8 +18,10 @@ def to_text(blocks: Iterable[Block]) -> Text:
 
 
 def _paragraph(paragraph: Paragraph) -> Text:
-    lines = map(printable if paragraph.role in ("title", "facts") else _wrap, paragraph.lines)
-    return Text("\n".join(lines), style=_STYLES.get(paragraph.role, ""))
+    write = printable if paragraph.role in ("title", "facts") else _wrap
+    text = Text("\n".join(map(write, paragraph.with_lead)), style=_STYLES.get(paragraph.role, ""))
+    text.stylize("bold", 0, len(paragraph.lead))
+    return text
 
 
 def _table(table: Table) -> Text:

@@ -1,6 +1,6 @@
 """What an encoder's states add to its word vectors, and what training adds to its twin.
 
-Neither depends on how good the word vectors are, or on how much wider they are than the states.
+Neither punishes states for being narrower than the word vectors.
 """
 
 from dataclasses import dataclass

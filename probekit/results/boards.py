@@ -108,6 +108,12 @@ class Board:
     def shown_tags(self) -> list[str]:
         return [tag for tag, count in self.supports.items() if count >= self.view.min_support]
 
+    @cached_property
+    def subjects(self) -> list[Line]:
+        """The lines, without the twins that stand there for another's sake."""
+        twins = set(map(self.twin, self.lines))
+        return [line for line in self.lines if line not in twins]
+
     def line(self, entry: Entry) -> Line | None:
         return self._by_entry.get(entry)
 

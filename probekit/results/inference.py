@@ -52,7 +52,8 @@ def nli_correlations(points: Sequence[NLIPoint]) -> list[Correlation]:
     kinds: dict[tuple[object, ...], list[NLIPoint]] = {}
     for point in points:
         scores = point.line.entry.nli[0]
-        kinds.setdefault((scores.mode, scores.test_file, scores.test_pairs), []).append(point)
+        kind = scores.mode, scores.train_pairs, scores.test_file, scores.test_pairs
+        kinds.setdefault(kind, []).append(point)
     correlations = []
     for alike in kinds.values():
         correlations.append(_correlate("all", alike))

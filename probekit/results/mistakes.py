@@ -42,6 +42,11 @@ class ErrorCounts:
         both[:, 0] = self.misses[:, 0]
         return both
 
+    @property
+    def errors(self) -> Counts:
+        """The detection errors if the probe guesses tags, and otherwise the misses."""
+        return self.misses if self.false_alarms is None else self.detection
+
 
 @dataclass(frozen=True)
 class Mistakes:
@@ -93,6 +98,16 @@ class Mistakes:
             return ErrorCounts(misses, None)
         guesses = self.mistaken_for[features]
         return ErrorCounts(misses, count_false_alarms(self.tags, errors > 0, guesses, self.groups))
+
+    def confusion(self, features: str, tags: Sequence[str]) -> NDArray[np.int64]:
+        """Count the guesses for each of these gold tags. A last column has any other guess."""
+        guesses = self.tags.astype(object)
+        guesses[self.by_features[features] > 0] = self.mistaken_for[features]
+        places = {tag: place for place, tag in enumerate(tags)}
+        counts = np.zeros((len(tags) + 1, len(tags) + 1), np.int64)
+        rows, columns = ([places.get(t, -1) for t in own.tolist()] for own in (self.tags, guesses))
+        np.add.at(counts, (rows, columns), 1)
+        return counts[:-1]
 
 
 @dataclass(frozen=True)

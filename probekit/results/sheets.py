@@ -9,7 +9,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from probekit.results.analysis_records import ErasureRecord, RankingRecord
 from probekit.results.records import ResultsRecord
@@ -21,12 +21,16 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?")
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_rows(file, rows)
+
+
+def write_rows(file: TextIO, rows: Sequence[Mapping[str, Any]]) -> None:
     """Write the rows under a header that has every column of any of them."""
     names = list(dict.fromkeys(name for row in rows for name in row))
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(guard_cell, names))
-        writer.writerows([guard_cell(row.get(name)) for name in names] for row in rows)
+    writer = csv.writer(file)
+    writer.writerow(map(guard_cell, names))
+    writer.writerows([guard_cell(row.get(name)) for name in names] for row in rows)
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:

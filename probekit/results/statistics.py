@@ -152,22 +152,25 @@ class CountBootstrap:
     def compare(self, name: str, baseline: str) -> list[Reduction]:
         """Return the reduction over all tags and then for each, with 95% percentile intervals."""
         reductions = []
-        for index, tag in enumerate(self._tags):
+        intervals = self._intervals(self._drawn[baseline], self._drawn[name])
+        for index, (tag, (low, high)) in enumerate(zip(self._tags, intervals, strict=True)):
             before = self._observed[baseline][index]
             after = self._observed[name][index]
-            low, high = self._interval(self._drawn[baseline][index], self._drawn[name][index])
             rer = relative_error_reduction(before, after)
             reductions.append(Reduction(tag, rer, low, high, before, after))
         return reductions
 
-    def _interval(
-        self, before: NDArray[np.float64], after: NDArray[np.float64]
-    ) -> tuple[float | None, float | None]:
-        defined = before > 0
-        if not self._resamplable or np.mean(~defined) > _MOST_UNDEFINED:
-            return None, None
-        low, high = np.percentile(100 * (1 - after[defined] / before[defined]), [2.5, 97.5])
-        return float(low), float(high)
+    def _intervals(self, before: NDArray[np.float64], after: NDArray[np.float64]) -> list[Interval]:
+        """Both are (tags, draws). A draw in which the baseline makes no error is left out."""
+        drawn = 100 * (1 - after / np.where(before > 0, before, np.nan))
+        undefined = np.isnan(drawn).mean(1)
+        ends = np.percentile(drawn, [2.5, 97.5], axis=1)  # NaN for a tag with any such draw
+        for tag in np.flatnonzero((undefined > 0) & (undefined <= _MOST_UNDEFINED)):
+            ends[:, tag] = np.nanpercentile(drawn[tag], [2.5, 97.5])
+        return [
+            (low, high) if self._resamplable and not np.isnan(low) else (None, None)
+            for low, high in ends.T.tolist()
+        ]
 
 
 class PairedBootstrap(CountBootstrap):

@@ -71,6 +71,11 @@ class TaskView:
         """
         return any(scores.f1 is not None for scores in self.probe.per_tag.values())
 
+    @property
+    def has_arcs(self) -> bool:
+        """Whether the probes find a tree's arcs, with directions or without."""
+        return self.probe.metrics.uas is not None or self.probe.metrics.uuas is not None
+
     @cached_property
     def majority(self) -> tuple[str, float] | None:
         """The commonest test tag and its share of the examples, if a tag can be guessed."""

@@ -75,11 +75,15 @@ def download(name: str, *, force: bool = False) -> list[Path]:
     sure that the cache has each file, with the right checksum.
     """
     check_choice("data set", name, REMOTES)
-    parts = [part for part in _PARTS if part.partition("/")[0] == name]
-    if force or not all(_find(part) or _find(_STAND_INS.get(part, part)) for part in parts):
+    if force or not is_at_hand(name):
         for remote in REMOTES[name]:
             _fetch(remote, _roots()[-1] / name)
-    return [locate(part) for part in parts]
+    return [locate(part) for part in _parts_of(name)]
+
+
+def is_at_hand(name: str) -> bool:
+    """Tell whether all parts of a data set are found with no download."""
+    return all(_find(part) or _find(_STAND_INS.get(part, part)) for part in _parts_of(name))
 
 
 def locate(name: str) -> Path:
@@ -97,6 +101,10 @@ def locate(name: str) -> Path:
         remedy = f"Run `probekit download {name.partition('/')[0]}`, or give the file's path."
     places = "PROBEKIT_DATA is not set, and it is not" if len(_roots()) == 1 else "it is not"
     raise InputError(f"data:{name}: {places} in {' or '.join(map(str, _roots()))}. {remedy}")
+
+
+def _parts_of(name: str) -> list[str]:
+    return [part for part in _PARTS if part.partition("/")[0] == name]
 
 
 def _roots() -> list[Path]:

@@ -56,6 +56,10 @@ class TreeTask(ABC):
     def metrics(self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float) -> Metrics:
         """Name the accuracy, and add any other scores."""
 
+    def links(self, tree: Tree, output: Array) -> Array | None:
+        """Return which words the output links (words, words), if ``heads`` does not say it all."""
+        return None
+
     def examples(self, states: States) -> Examples:
         trees = read_trees(states)
         rows = [row for tree in trees for row in tree.rows[self.asked(tree)]]
@@ -133,7 +137,8 @@ class Parsing(ProbingTask):
         metrics = metrics.replace(errors=int(wrong.sum()))
         per_tag = {tag: _recall(wrong[self.tags == tag]) for tag in np.unique(self.tags).tolist()}
         record = self.probe_record(feature_set, probe, accuracy, metrics, per_tag)
-        return ProbeOutcome(record, np.where(found == NO_HEAD, "none", found.astype(str)))
+        predicted = np.where(found == NO_HEAD, "none", found.astype(str))
+        return ProbeOutcome(record, predicted, links=self._neighbours(output))
 
     def record(self, baselines: list[str], headline: str) -> TaskRecord:
         """Results count a tree's words as the examples. Those outside any tree are unlabelled."""
@@ -155,6 +160,17 @@ class Parsing(ProbingTask):
     def _new_fitter(self) -> TreeFitter:
         fitter = self.fitter
         return TreeFitter(self._task, fitter.schedule, device=fitter.device, seed=self.seed)
+
+    def _neighbours(self, outputs: Sequence[Array]) -> Labels | None:
+        """Write the positions of the words that each example is linked to."""
+        neighbours = []
+        for tree, output in zip(self._test_trees, outputs, strict=True):
+            links = self._task.links(tree, output)
+            if links is None:
+                return None
+            for row in links[self._task.asked(tree)]:
+                neighbours.append(" ".join(map(str, 1 + np.flatnonzero(row))))
+        return np.array(neighbours)
 
     def _answers(self, trees: Sequence[Tree], outputs: Sequence[Array]) -> tuple[Array, Array]:
         """Return the heads that were found for the words that count, and the right ones."""

@@ -1,0 +1,146 @@
+"""What a reader sees first: the findings, and the few numbers that they rest on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from probekit.report.blocks import Block, Paragraph
+from probekit.report.encoder_findings import (
+    describe_score_of,
+    finding,
+    findings_on,
+    on_behaviour,
+    on_edits,
+)
+from probekit.report.glance_tables import glance_table, reference_tables
+from probekit.report.glossary import Glossary, in_prose
+from probekit.report.nli_tables import nli_name
+from probekit.report.score_columns import written_interval
+from probekit.results.boards import Board, make_boards
+from probekit.results.claims import Profile, Reading, leading_board, make_profiles
+from probekit.results.effects import SIGNIFICANCE
+from probekit.results.entries import Gathered, gather
+from probekit.results.folder import Findings
+from probekit.results.inference import nli_correlations, nli_points
+from probekit.results.paired import PairedTests
+
+_MOST_IN_FULL = 2  # encoders; of more, only the highest is gone into
+_MOST_NAMED = 5
+
+
+class FirstView:
+    def __init__(self, gathered: Gathered, tests: Sequence[PairedTests]) -> None:
+        self._gathered = gathered
+        self._tests = {own.board: own for own in tests}
+        self._board = leading_board(list(self._tests))
+        self._profiles = make_profiles(list(self._tests))
+
+    @cached_property
+    def findings(self) -> list[Paragraph]:
+        glossary = Glossary()
+        found = []
+        if self._board and len(self._compared) > 1:
+            found.append(
+                finding("Which encoder", " ".join(self._on_highest(self._board, glossary)))
+            )
+            if text := " ".join(_on_inference(self._board, glossary)):
+                found.append(finding("Syntax and inference", text))
+        for profile in self._in_full:
+            if len(self._profiles) > 1:
+                found.append(Paragraph([f"{profile.entry.name} on {profile.corpus}"], "title"))
+            found += findings_on(profile, glossary)
+        probed = {profile.entry for profile in self._profiles}
+        for entry in self._gathered.entries:
+            if entry not in probed and not entry.untrained:
+                answers = {"Behaviour": on_behaviour, "Use": on_edits}
+                texts = {topic: " ".join(say(entry, glossary)) for topic, say in answers.items()}
+                found += [finding(topic, text) for topic, text in texts.items() if text]
+        return found
+
+    @property
+    def failures(self) -> list[Paragraph]:
+        lines = [f"FAILED to {each.step}: {each.error}" for each in self._gathered.failures]
+        if not lines:
+            return []
+        return [Paragraph(["What needs these steps is missing below.", *lines], "note")]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        tables = [*map(glance_table, self._in_full), *reference_tables(list(self._tests))]
+        return [*self.failures, *self.findings, *tables]
+
+    def others(self) -> Iterator[tuple[str, list[Block]]]:
+        """Yield the title and the findings of each encoder and corpus that is not gone into."""
+        for profile in self._profiles:
+            if not any(profile is shown for shown in self._in_full):
+                blocks: list[Block] = [*findings_on(profile, Glossary()), glance_table(profile)]
+                yield f"{profile.entry.name} on {profile.corpus}", blocks
+
+    @cached_property
+    def _compared(self) -> list[tuple[Profile, Reading]]:
+        """The trained encoders on the leading task, the highest first."""
+        found = [
+            (profile, reading)
+            for profile in self._profiles
+            for reading in profile.readings
+            if reading.board is self._board and not profile.entry.untrained
+        ]
+        return sorted(found, key=lambda pair: -(own.mean if (own := pair[1].line.score()) else 0))
+
+    @cached_property
+    def _in_full(self) -> list[Profile]:
+        own = [profile for profile in self._profiles if profile.corpus == self._profiles[0].corpus]
+        if len(own) <= _MOST_IN_FULL:
+            return own
+        return [self._compared[0][0]] if self._compared else own[:1]
+
+    def _on_highest(self, board: Board, glossary: Glossary) -> Iterator[str]:
+        highest, *others = (reading for _, reading in self._compared)
+        told_apart = {
+            line
+            for test in self._tests[board].at_best_layers
+            for line in (test.line, test.against)
+            if highest.line in (test.line, test.against) and test.p_corrected < SIGNIFICANCE
+        }
+        level = [other.line.entry.name for other in others if other.line not in told_apart]
+        count = 1 + len(others)
+        probe = glossary.term("probe")
+        task = glossary.task(board.task)
+        if len(level) == len(others):
+            yield f"No encoder of the {count} is shown to lead, by a {probe} for {task}."
+            return
+        yield (
+            f"Of the {count} encoders, {highest.line.entry.name} scores highest with a {probe} for "
+            f"{task}: {describe_score_of(highest)}."
+        )
+        if len(level) > _MOST_NAMED:
+            level = [f"{len(level)} others"]
+        yield (
+            f"A paired test cannot tell it from {in_prose(level)}."
+            if level
+            else f"Paired tests tell it from every other (p < {SIGNIFICANCE})."
+        )
+
+
+def findings_of_run(run: Findings) -> list[Paragraph]:
+    """Return the findings of one probing run. Without its predictions, nothing can be tested."""
+    if len(run.predictions) != sum(task.test.examples for task in run.record.tasks):
+        return []
+    gathered = gather([replace(run, other_tests={})])
+    boards = make_boards(gathered.entries, None)
+    return FirstView(gathered, list(map(PairedTests, boards))).findings
+
+
+def _on_inference(board: Board, glossary: Glossary) -> Iterator[str]:
+    for correlation in nli_correlations(nli_points(board)):
+        low, high = correlation.interval
+        if correlation.among != "all" or low is None or high is None:
+            continue
+        way = "goes with" if low > 0 else "goes against" if high < 0 else "is not shown to go with"
+        test = nli_name([line.entry for line in board.lines])
+        yield (
+            f"Among {correlation.encoders} {correlation.mode} encoders, the score for "
+            f"{glossary.task(board.task)} {way} accuracy on {test}, a test of inference: the rank "
+            f"correlation is {correlation.spearman:z.2f} {written_interval((low, high), digits=2)}."
+        )
+        yield from glossary.aside("A correlation shows no cause.")

@@ -1,0 +1,1 @@
+"""``scan``: from the name of a model to a report, by a fixed suite."""
