@@ -1,10 +1,9 @@
 """How many arcs apart are these two words? The structural probe of Hewitt and Manning (2019)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
-from scipy.sparse.csgraph import minimum_spanning_tree
 from torch import Tensor
 
 from probekit.analysis.trees.gold import Array, Tree
@@ -41,7 +40,7 @@ class Distance(TreeTask):
 
     kind = "structural"
     baseline_name = "left-to-right"
-    working_pair_bytes = 48  # most of it in SciPy's spanning tree
+    working_pair_bytes = 48  # most of it in sorting the pairs
     kept_pair_bytes = 8  # a target and an output
 
     def __init__(self, rank: str | None = None) -> None:
@@ -58,10 +57,9 @@ class Distance(TreeTask):
 
     def links(self, tree: Tree, output: Array) -> Array:
         edges = np.zeros(output.shape, dtype=bool)
-        words = np.ix_(~tree.punctuation, ~tree.punctuation)
-        lengths = output[words].astype(float) - output.min() + 1  # SciPy takes 0 for no edge
-        if len(lengths):
-            edges[words] = minimum_spanning_tree(np.triu(lengths, 1)).toarray() > 0
+        words = np.flatnonzero(~tree.punctuation)
+        for first, second in _spanning_tree(output[words][:, words]):
+            edges[words[first], words[second]] = True
         return np.asarray(edges | edges.T)
 
     def heads(self, tree: Tree, output: Array) -> Array:
@@ -71,3 +69,23 @@ class Distance(TreeTask):
     def metrics(self, trees: Sequence[Tree], outputs: Sequence[Array], accuracy: float) -> Metrics:
         pairs = zip(outputs, map(Tree.distances, trees), strict=True)
         return Metrics(uuas=accuracy, spearman=mean_spearman(pairs))
+
+
+def _spanning_tree(lengths: Array) -> Iterator[tuple[int, int]]:
+    """Yield the edges of the minimum spanning tree, by Kruskal's method. Ties go to earlier words.
+
+    SciPy finds the same tree, but its checks take several times as long as a sentence does.
+    """
+    count = len(lengths)
+    firsts, seconds = np.nonzero(np.arange(count)[:, None] < np.arange(count))
+    shortest_first = np.argsort(lengths[firsts, seconds], kind="stable")
+    part_of = list(range(count))
+    parts = count
+    for first, second in zip(firsts[shortest_first], seconds[shortest_first], strict=True):
+        kept, joined = part_of[first], part_of[second]
+        if kept != joined:
+            yield first, second
+            part_of = [kept if part == joined else part for part in part_of]
+            parts -= 1
+        if parts == 1:
+            return

@@ -14,7 +14,6 @@ from probekit.results.scores import Gain
 from probekit.results.view import display_name
 
 _TAGS_NAMED = 3
-_BRACKETS = "Brackets hold 95% intervals."
 _MEASURES = {
     "pairs": "its accuracy on minimal pairs, in %,",
     "text": "its loss for a word",
@@ -74,41 +73,36 @@ def _readable(profile: Profile, glossary: Glossary) -> Iterator[str]:
     name = profile.entry.name
     shown = [reading for reading in profile.readings if not reading.unbeaten]
     others = [reading for reading in profile.readings if reading.unbeaten]
-    probe = glossary.term("probe")
     has_twin = all(TWIN in reading.over_rivals for reading in shown or others)
-
-    def rivals() -> str:
-        baselines = "every baseline made of the words alone"
-        return f"{baselines} and the {glossary.term('untrained twin')}" if has_twin else baselines
-
-    if not shown:
-        yield f"Nothing is shown to be readable from {name} beyond its baselines."
-        yield f"A {probe} is not shown to beat {rivals()} for {_tasks(others, glossary)}."
-        return
-    tasks = _tasks(shown, glossary)
-    p = max(gain.p_corrected for reading in shown for gain in reading.over_rivals.values())
-    if has_twin:
-        yield f"A {probe} can read {tasks} from {name}."
-        yield f"It beats {rivals()}, with {_at_most(p)}."
+    rivals = "every baseline made of the words alone"
+    rivals += ", and the untrained twin" if has_twin else ""
+    if shown:
+        p = max(gain.p_corrected for reading in shown for gain in reading.over_rivals.values())
+        yield f"A probe can read {_tasks(shown, glossary)} from {name}."
+        yield from glossary.define("probe")
+        yield f"It beats {rivals} ({_at_most(p)})."
     else:
-        yield f"For {tasks}, a {probe} on {name} beats {rivals()}, with {_at_most(p)}."
+        yield f"No probe is shown to read more from {name} than from its baselines."
+        yield from glossary.define("probe")
+        yield f"To count, it has to beat {rivals}."
+    if has_twin:
+        yield from glossary.define("twin")
     if others:
-        yield f"For {_tasks(others, glossary)}, that is not shown."
+        yield f"That is not shown for {_tasks(others, glossary)}."
 
 
 def _peaks(profile: Profile, glossary: Glossary) -> Iterator[str]:
     layered = [r for r in profile.readings if r.beats_word and len(r.over_layers) > 1]
     peaked = [reading for reading in layered if len(reading.peak) < len(reading.over_layers)]
+    for reading in peaked:
+        yield (
+            f"For {task_title(reading.board.task)}, the score peaks at "
+            f"{describe_layers(reading.peak)}, with {describe_score_of(reading)}."
+        )
+    if any(len(reading.peak) > 1 for reading in peaked):
+        yield from glossary.aside("A peak takes in the layers that are not shown to be worse.")
     if peaked:
-        places = [
-            f"at {describe_layers(reading.peak)} for {task_title(reading.board.task)} "
-            f"({describe_score_of(reading)})"
-            for reading in peaked
-        ]
-        yield f"The score peaks {in_prose(places)}."
-        if any(len(reading.peak) > 1 for reading in peaked):
-            yield from glossary.aside("A peak takes in the layers that are not shown to be worse.")
-        yield from glossary.aside(_BRACKETS)
+        yield from glossary.define("interval")
     if flat := [reading for reading in layered if reading not in peaked]:
         yield f"No layer stands out for {_tasks(flat, glossary)}."
 
@@ -127,7 +121,7 @@ def _tags(reading: Reading, glossary: Glossary) -> Iterator[str]:
         f"For {task_title(task)}, the states gain most on these tags. Of the errors that a probe "
         f"makes from the word alone, they remove {in_prose(parts)}."
     )
-    yield from glossary.aside(_BRACKETS)
+    yield from glossary.define("interval")
 
 
 def _training(profile: Profile, glossary: Glossary) -> Iterator[str]:
@@ -141,11 +135,12 @@ def _training(profile: Profile, glossary: Glossary) -> Iterator[str]:
         )
 
     if gains:
-        yield f"Against the {glossary.term('untrained twin')}, training adds {listed(gains)}."
+        yield f"Against the untrained twin, training adds {listed(gains)}."
     if losses:
-        yield f"The {glossary.term('untrained twin')} does better, by {listed(losses)}."
+        yield f"The untrained twin does better, by {listed(losses)}."
     if gains or losses:
-        yield from glossary.aside(_BRACKETS)
+        yield from glossary.define("twin")
+        yield from glossary.define("interval")
     if others := [reading for reading in paired if reading not in (*gains, *losses)]:
         yield f"No effect of training is shown for {_tasks(others, glossary)}."
 
@@ -178,8 +173,10 @@ def on_behaviour(entry: Entry, glossary: Glossary) -> Iterator[str]:
         yield (
             f"It chooses the right one in {own.accuracy:.1%} "
             f"{written_interval((own.low, own.high), 100)} of {own.pairs:,} "
-            f"{glossary.term('minimal pairs')} from {name}, where guessing gets 50%."
+            f"minimal pairs from {name}, where guessing gets 50%."
         )
+        yield from glossary.define("minimal pair")
+        yield from glossary.define("interval")
 
 
 def on_edits(entry: Entry, glossary: Glossary) -> Iterator[str]:

@@ -104,15 +104,17 @@ class FirstView:
         }
         level = [other.line.entry.name for other in others if other.line not in told_apart]
         count = 1 + len(others)
-        probe = glossary.term("probe")
         task = glossary.task(board.task)
         if len(level) == len(others):
-            yield f"No encoder of the {count} is shown to lead, by a {probe} for {task}."
+            yield f"No encoder of the {count} is shown to lead, by a probe for {task}."
+            yield from glossary.define("probe")
             return
         yield (
-            f"Of the {count} encoders, {highest.line.entry.name} scores highest with a {probe} for "
+            f"Of the {count} encoders, {highest.line.entry.name} scores highest with a probe for "
             f"{task}: {describe_score_of(highest)}."
         )
+        yield from glossary.define("probe")
+        yield from glossary.define("interval")
         if len(level) > _MOST_NAMED:
             level = [f"{len(level)} others"]
         yield (

@@ -74,7 +74,7 @@ def reference_tables(boards: Sequence[Board]) -> Iterator[Table]:
     sheet = [row for board in boards for row in _reference_rows(board)]
     scores = {(row["encoder"], row["reference"], row["task"]): row["score"] for row in sheet}
     encoders = list(dict.fromkeys((row["encoder"], row["reference"]) for row in sheet))
-    encoders.sort(key=lambda encoder: -scores.get((*encoder, leading.task), 0))
+    encoders.sort(key=lambda encoder: -scores.get((encoder[0], encoder[1], leading.task), 0))
     rows: list[TableRow] = [
         [
             Cell(name, faint=True) if is_reference else f"{name} *",

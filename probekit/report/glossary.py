@@ -24,10 +24,11 @@ _BASELINES = {
     "most-frequent-offset": "looking for each word's head where it most often is in training",
 }
 TWIN_MEANING = "a copy of the encoder with the same word vectors, whose other weights are random"
-_TERMS = {
-    "probe": "a simple classifier on the encoder's states, which are its vectors for each word",
-    "untrained twin": TWIN_MEANING,
-    "minimal pairs": "two sentences that differ in one point, which makes one ungrammatical",
+_DEFINITIONS = {
+    "probe": "A probe is a simple classifier on an encoder's states, its vectors for each word.",
+    "twin": f"The twin is {TWIN_MEANING}.",
+    "minimal pair": "Such a pair is two sentences that differ in one point of grammar.",
+    "interval": "Brackets hold 95% intervals.",
 }
 # Those of Universal Dependencies, and the commonest that only spaCy's English models have.
 _TAGS = {
@@ -87,20 +88,21 @@ class Glossary:
     def __init__(self) -> None:
         self._explained: set[str] = set()
 
-    def term(self, term: str) -> str:
-        return self._once(term, _TERMS[term])
+    def define(self, term: str) -> list[str]:
+        """Return the sentence to follow the first one that uses a term."""
+        return self.aside(_DEFINITIONS[term])
 
     def task(self, task: str) -> str:
-        return self._once(*_TASKS[task]) if task in _TASKS else task
+        if task not in _TASKS:
+            return task
+        title, meaning = _TASKS[task]
+        return f"{title} ({meaning})" if self.aside(title) else title
 
     def aside(self, sentence: str) -> list[str]:
         """Return a sentence that is needed only once, if it has not been said."""
         said = sentence in self._explained
         self._explained.add(sentence)
         return [] if said else [sentence]
-
-    def _once(self, term: str, meaning: str) -> str:
-        return f"{term} ({meaning})" if self.aside(term) else term
 
 
 def task_title(task: str) -> str:

@@ -287,14 +287,17 @@ def mean_spearman(pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> float |
     """
     from scipy.stats import rankdata  # slow to import
 
-    by_length: dict[int, list[float]] = {}
+    by_length: dict[int, list[tuple[NDArray[Any], NDArray[Any]]]] = {}
     for pair in pairs:
-        length = pair[0].shape[-1]
-        if 5 <= length <= 50:
-            a, b = (rankdata(np.atleast_2d(x), axis=1) - (length + 1) / 2 for x in pair)
-            norms = np.sqrt((a * a).sum(1) * (b * b).sum(1))
-            by_length.setdefault(length, []).extend((a * b).sum(1) / np.where(norms, norms, 1))
-    return float(np.mean(list(map(np.mean, by_length.values())))) if by_length else None
+        if 5 <= (length := pair[0].shape[-1]) <= 50:
+            by_length.setdefault(length, []).append(pair)
+    means = []
+    for length, own in by_length.items():
+        sides = map(np.vstack, zip(*own, strict=True))
+        a, b = (rankdata(rows, axis=1) - (length + 1) / 2 for rows in sides)
+        norms = np.sqrt((a * a).sum(1) * (b * b).sum(1))
+        means.append(np.mean((a * b).sum(1) / np.where(norms, norms, 1)))
+    return float(np.mean(means)) if means else None
 
 
 def sign_flips(count: int, seed: int) -> Iterator[NDArray[np.float64]]:

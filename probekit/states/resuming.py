@@ -23,6 +23,7 @@ from probekit.text.trees.given import InputTree
 
 _log = logging.getLogger(__name__)
 _SAVE_AFTER = 15.0  # seconds; saving would only slow a shorter run
+_LARGE_FILE = 10**9  # bytes, from which its size is announced
 _SENTENCE_WORDS = 20  # about, in prose that is not yet split
 _TEXT_BYTES = 40  # for each word and annotation
 
@@ -96,7 +97,8 @@ class ResumingEncoder:
                 f"Store fewer {argument('layers')}, use {argument('dtype', 'float16')}, or choose "
                 "another disk."
             )
-        report(f"{self._path} will take about {_size(size)}.")
+        if size >= _LARGE_FILE:
+            report(f"{self._path} will take about {_size(size)}.")
         kept = sum(file.stat().st_size for file in self._folder.rglob("*.npz"))
         if self._saves and size + 4 * values > free + kept:
             self._saves = False

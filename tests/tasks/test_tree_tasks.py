@@ -3,6 +3,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.stats import spearmanr
 
 import probekit
@@ -114,6 +115,14 @@ def test_distances_and_depths_count_arcs(forest):
         arcs_above = paths(tree.heads)
         assert (tree.distances() == (arcs_above[:, None] != arcs_above).sum(2)).all()
         assert (tree.depths() == arcs_above.sum(1)).all()
+
+
+def test_links_are_scipys_spanning_tree_even_where_lengths_tie(forest):
+    random = np.random.default_rng(0)
+    for tree in read_trees(forest)[:100]:
+        lengths = np.triu(random.integers(1, 4, size=(len(tree), len(tree))), 1)
+        edges = minimum_spanning_tree(lengths).toarray() > 0
+        assert (Distance().links(tree, lengths + lengths.T) == edges | edges.T).all()
 
 
 def test_spearman_is_averaged_within_each_length_first():

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from probekit.states.file import NO_HEAD, States
 from probekit.text.trees.dependencies import check_tree
@@ -31,16 +29,23 @@ class Tree:
 
     def distances(self) -> Array:
         """Count the arcs between each two words."""
-        return np.asarray(dijkstra(self._arcs(), directed=False))
+        distances = np.zeros((len(self), len(self)))
+        downwards = np.argsort(self.depths())
+        for place, word in enumerate(downwards[1:], start=1):
+            placed = downwards[:place]  # the way to each of these leads through the word's head
+            through_head = distances[self.heads[word] - 1, placed] + 1
+            distances[word, placed] = distances[placed, word] = through_head
+        return distances
 
     def depths(self) -> Array:
         """Count the arcs between each word and the root."""
-        return np.asarray(dijkstra(self._arcs(), directed=False, indices=self.heads.argmin()))
-
-    def _arcs(self) -> csr_matrix:
-        children = np.flatnonzero(self.heads)
-        ends = children, self.heads[children] - 1
-        return csr_matrix((np.ones(len(children)), ends), shape=(len(self), len(self)))
+        head_of = np.concatenate([[0], self.heads])
+        depths = np.zeros(len(self))
+        ancestors = self.heads
+        while ancestors.any():
+            depths += ancestors > 0
+            ancestors = head_of[ancestors]
+        return depths
 
 
 def read_trees(states: States) -> list[Tree]:

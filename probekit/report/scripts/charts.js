@@ -6,7 +6,7 @@ const ORANGE = "#d55e00";
 const GREY = "#767676";
 const ROW_HEIGHT = 24;
 const MAP_LIMIT = 100;
-const MAP_COLOURS = ["#8c3a00", "#e8a060", "#f7f7f7", "#74b0d6", "#004a7c"];
+const MAP_COLOURS = ["#e8873a", "#f5c39a", "#f7f7f7", "#a9d0e8", "#4f9fd1"];
 
 // Plotly reads a few tags in its labels, such as links.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -126,7 +126,7 @@ function describeCell({ task, encoder, baseline }, layer, tag) {
   return [
     `${withMeaning(tagTitle(own), own.meaning)}, ${layerTitle(task, encoder, layer)}`,
     `${count(own.count)} test ${task.unit}s`,
-    `${count(cell.errors)} errors, against ${count(cell.baselineErrors)} of ${baseline.name}`,
+    `${count(cell.errors)} errors, where the baseline makes ${count(cell.baselineErrors)}`,
     `reduction in %: ${reduction}`,
   ];
 }
@@ -158,7 +158,7 @@ function tagMap(choice) {
     ygap: 1,
     text: grid(written),
     texttemplate: hasRoom ? "%{text}" : "",
-    textfont: { size: isNarrow() ? 10 : 12 },
+    textfont: { size: isNarrow() ? 10 : 12, color: "#000000" },
     hoverinfo: "text",
     hovertext: grid((_, layer, tag) => hoverLines(describeCell(choice, layer, tag))),
   };

@@ -74,6 +74,7 @@ class Explorer {
     const hidden = task.hiddenTags ? ` Tags hidden for having under ${task.leastCount} examples: ${task.hiddenTags}.` : "";
     byId("on-map").textContent = `${task.measure} A number in parentheses rests on under ${this.data.fewErrors} errors of the baseline.${hidden}`;
     byId("caveats").replaceChildren(...encoder.caveats.map((text) => element("li", {}, text)));
+    byId("caveats").closest(".view").hidden = !encoder.caveats.length;
   }
 
   chooseCell(change) {

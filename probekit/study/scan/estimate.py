@@ -50,10 +50,11 @@ def expected_seconds(
     for_a_word = _seconds(lambda: loaded.encode(trial)) / sum(map(len, trial))
 
     sets = loaded.info.headline or [name for name in loaded.info.layers if name != "word"]
-    widths = [
+    widths: list[int] = [
         sum(layers[name].shape[1] for name in own.split("+") if name in layers) for own in sets
     ]
-    values = work.words * (sum(widths) + _BASELINE_WIDTHS * layers["word"].shape[1] / 2)
+    word_width: int = layers["word"].shape[1]
+    values = work.words * (sum(widths) + _BASELINE_WIDTHS * word_width / 2)
     fitting = len(widths) * _SECONDS_FOR_A_SET + values * _OPERATIONS_FOR_A_VALUE / _speed(device)
     fitting *= 1 + len(work.suite.controls)
     extracting = min(loading, 10) + for_a_word * (work.words + work.test_words)

@@ -118,7 +118,8 @@ def _shares_left(study: Mapping[str, Any], folder: Path, device: str) -> dict[st
     """Return the share of each encoder's steps that is still due, unless that is none."""
     due: dict[str, list[bool]] = {}
     for encoder in Plan(read_study(study), folder, device).encoders:
-        steps = [each.step for each in (*encoder.probes, *encoder.scores, *encoder.interventions)]
+        steps = [each.step for each in encoder.probes]
+        steps += [each.step for each in (*encoder.scores, *encoder.interventions)]
         due.setdefault(encoder.label, []).extend(not step.done() for step in steps)
     return {label: sum(own) / len(own) for label, own in due.items() if any(own)}
 

@@ -38,7 +38,8 @@ def prepare(pairs: Pairs, preprocessor: Preprocessor, *, training: bool) -> Prep
     architecture = preprocessor.architecture
     # A network that parses needs trees only to train. Elsewhere they score its transitions.
     needed = training or not architecture.network.parses
-    at_hand = architecture.trees == "spacy" or all(has_own_tree(s, arcs=False) for s in sentences)
+    arcs = architecture.network.tree == "arcs"
+    at_hand = architecture.trees == "spacy" or all(has_own_tree(s, arcs=arcs) for s in sentences)
     trees = preprocessor.trees(sentences) if architecture.trees and (needed or at_hand) else []
     if training and architecture.reads_relations:
         preprocessor.learn_relations(sentences)
