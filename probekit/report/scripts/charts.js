@@ -8,8 +8,8 @@ const ROW_HEIGHT = 24;
 const MAP_LIMIT = 100;
 const MAP_COLOURS = ["#e8873a", "#f5c39a", "#f7f7f7", "#a9d0e8", "#4f9fd1"];
 
-// Plotly reads a few tags in its labels, such as links.
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+// Plotly reads a few tags in its labels, such as links, and takes what stands between $ for maths.
+const plain = (text) => text.replace(/[&<>$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const hoverLines = (lines) => lines.map(plain).join("<br>");
 const describePoint = (point) => withInterval(point.score, point.low, point.high, 1);
 const tagTitle = (tag) => tag.name ?? "all tags";
