@@ -47,7 +47,7 @@ def test_it_runs_and_shows_a_table_and_a_figure(client, path, tmp_path, noisy_tr
         "NLI": {**nli, "epochs": 1, "trees": "file"},
         "TREEBANK": {"train": str(noisy_treebank), "words": 300},
         "SEEDS": [0],
-        **dict.fromkeys(["TRAIN", "TEST"], str(noisy_treebank)),
+        **dict.fromkeys(["TRAIN", "TEST", "TAGGED"], str(noisy_treebank)),
         "MODEL": save_tiny("bert", tmp_path / "bert"),
         "DECODER": save_with_head("gpt2", tmp_path / "gpt2"),
         "CORPUS": {"train": "nouns.conllu", "spacy": "blank:en"},

@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import probekit
-from probekit.cli.options import Device, Format, show
+from probekit.cli.options import Device, Format, Spacy, show
 from probekit.runtime import defaults
 from probekit.study.scan.suite import DEFAULT_SIZE
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 
 def scan(
@@ -30,6 +31,7 @@ def scan(
         Option(help="A treebank or text, in place of the English Web Treebank."),
     ] = None,
     format: Format = None,
+    spacy: Spacy = DEFAULT_MODEL,
     device: Device = defaults.DEVICE,
     force: Annotated[
         bool, Option("--force", help="Replace the folder's study.toml, if it is another study.")
@@ -41,7 +43,14 @@ def scan(
 
     output = output or folder_for(encoders)
     report = probekit.scan(
-        encoders, output, size=size, corpus=corpus, format=format, device=device, force=force
+        encoders,
+        output,
+        size=size,
+        corpus=corpus,
+        format=format,
+        spacy=spacy,
+        device=device,
+        force=force,
     )
     show(first_view_of(report))
     print(f"\nTo explore, open {output / 'report.html'}", file=sys.stderr)

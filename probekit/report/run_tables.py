@@ -27,7 +27,7 @@ _LEGEND = (
     "Broere's RER of a tag counts its misses, and not its false alarms. "
     "The baseline word is the same probe on the word's own input vector, which has no context. "
     "word+prev (+prev) also has the vector of the word before, and word+prev+next (+next) those "
-    "of both neighbours. CV is cross-validation, within the training set."
+    "of both neighbours."
 )
 _HEAD_LEGEND = " +head is word+head: the word's vector and that of its head in the given tree."
 
@@ -49,6 +49,8 @@ def run_blocks(
         blocks += _test_sets(record, other_tests)
     blocks.append(_settings(record))
     legend = _LEGEND
+    if any(probe.on_grid for probe in record.probes):
+        legend += " CV is cross-validation, within the training set."
     if any(summary.metric != "accuracy" for summary in record.tasks):
         legend += " A score's brackets hold its 95% bootstrap interval."
     if any(summary.numeric for summary in record.tasks):

@@ -133,7 +133,7 @@ class Corpus:
     def _draw_sentences(self, words: int) -> list[Sentence]:
         """Draw sentences with so many words in all. Only what may be drawn is tagged."""
         items = ((source, item) for source in self._sources for item in source.read())
-        drawn = draw(items, words, lambda pair: len(pair[1].text.split()))
+        drawn = draw(items, words, lambda pair: _least_words(pair[1]))
         tagged = (
             sentence
             for source, pairs in groupby(drawn, itemgetter(0))
@@ -148,6 +148,11 @@ class Corpus:
         if self._tagger and self._needs_spacy(source):
             return self._tagger.tag(items, source.lacking if self.settings.fill_columns else ())
         return (item for item in items if isinstance(item, Sentence))
+
+
+def _least_words(item: Sentence | RawText) -> int:
+    """A treebank's word may hold a space, and tokenising only adds to a raw text's words."""
+    return len(item) if isinstance(item, Sentence) else len(item.text.split())
 
 
 def _listed(inputs: Inputs, settings: InputSettings) -> list[Any]:

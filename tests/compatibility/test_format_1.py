@@ -53,7 +53,7 @@ def test_results_and_a_study_open_whole(tmp_path):
     assert results.contrasts("pos")
     report = Report.load(STORED / "study")
     assert list(report.frame()["accuracy"]) == [results.data["probes"][5]["accuracy"]]
-    assert "<h2>Erasure</h2>" in report.save(tmp_path / "page.html").read_text()
+    assert "<h3>Erasure</h3>" in report.save(tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize(

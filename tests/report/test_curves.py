@@ -35,7 +35,7 @@ def test_tables_list_the_sites_in_that_order(sites):
     expected = ["2", "2.attention", "2.mlp", "10", "10.mlp", "h.2.x", "h.10.x"]
     assert list(Report(sites).frame("layers")["layer"]) == expected
     names = [line.removeprefix("layer ").split(" ")[0] for line in str(sites).splitlines()]
-    assert [name for name in names if name in SITES] == expected
+    assert [name for name in names if name in SITES] == 2 * expected  # scores, and settings
 
 
 def test_each_part_is_a_line_of_its_own(sites):

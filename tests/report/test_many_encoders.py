@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from probekit import Report
-from probekit.report.page import sections
 from probekit.results import runs
 from probekit.results.boards import make_boards
 from probekit.results.entries import gather
@@ -43,14 +42,12 @@ def test_a_difference_among_fifty_encoders_is_still_significant(folders, tmp_pat
         assert (difference.p_corrected < 0.05) == with_oracle
 
 
-def test_a_runs_caveats_are_found_once(study, monkeypatch):
+@pytest.mark.usefixtures("blank_pictures")
+def test_a_runs_caveats_are_found_once(study, monkeypatch, tmp_path):
     seen = []
     find = runs.caveats_on
     monkeypatch.setattr(runs, "caveats_on", lambda record: seen.append(record) or find(record))
-    gathered = gather([study])
-    sections(
-        gathered, [PairedTests(board) for board in make_boards(gathered.entries, None)], [], []
-    )
+    Report(study).save(tmp_path / "report.html")
     assert len(seen) == 4
 
 

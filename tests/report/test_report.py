@@ -39,8 +39,9 @@ def test_a_fit_that_did_not_converge_is_marked_beside_its_number(folders, tmp_pa
     results.data["probes"][-1]["converged"] = False
     results.save(tmp_path / "bad")
     lines = str(Report.load(folders[0], tmp_path / "bad")).splitlines()
-    letter = next(line[1] for line in lines if "NOT converge" in line)
-    cells = next(line for line in lines if line.startswith("noisy")).split()
+    assert "A fit did NOT converge, so distrust" in " ".join(lines)
+    letter = next(line[1] for line in lines if "NOT converge" in line and line.startswith("("))
+    cells = next(line for line in lines if line.startswith("noisy  ")).split()
     assert letter in cells[cells.index("noise") + 2]  # the marks follow the accuracy
 
 

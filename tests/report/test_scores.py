@@ -200,7 +200,7 @@ def test_a_tasks_name_stays_text_and_stays_in_the_folder(report, tmp_path, monke
     page = report.save(tmp_path / "page.html").read_text()  # maths in a title would raise
     assert "<i>" not in page
     assert re.search(r"<sub>1</sub></mark>.*<sub>2</sub></mark>", page, re.DOTALL)
-    assert "<h2>Trees</h2>" not in page  # whose Spearman is another
+    assert "<h3>Trees</h3>" not in page  # whose Spearman is another
     monkeypatch.setattr("probekit.report.picture.Picture.save", touch_all)
     files = report.export(tmp_path / "out")
     assert all(re.fullmatch(r"[\w-]+\.\w+", path.name, re.ASCII) for path in files)

@@ -127,6 +127,6 @@ def test_another_encoders_probes_say_so_and_keep_a_row_of_their_own(noisy_treeba
         assert re.search("TRANSFER: .*states of before", str(shown))
 
     page = report.save(tmp_path / "page.html").read_text()
-    assert re.search("<figcaption>[^<]*TRANSFER", page)
+    assert "TRANSFER" in page.partition('<section id="explore">')[0]  # among the findings
     assert f"<td>{'b' * 12}</td>" in page
     assert "<td>fitted on float32; applied to bfloat16</td>" in page

@@ -60,8 +60,8 @@ def test_an_input_edited_while_a_study_runs_leaves_no_result(moment):
 
 
 def test_a_step_that_was_stopped_before_its_inputs_were_checked_is_not_done(monkeypatch):
-    def stopped(**options):
-        probekit.extract(**options)
+    def stopped(encoder, **options):
+        probekit.extract(encoder, **options)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(actions, "extract", stopped)

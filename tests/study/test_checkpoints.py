@@ -91,7 +91,7 @@ def test_a_classifier_stored_with_no_commit_is_kept_only_for_the_same_weights(hu
         patch.setattr(Commits, "pin", lambda _, source: source)  # which gives the earlier keys
         stored = probekit.run_study(given, "out").frame("nli")
 
-    def train(**_):
+    def train(*_, **__):
         raise InputError("It is trained again.")
 
     with pytest.MonkeyPatch.context() as patch:

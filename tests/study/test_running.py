@@ -7,6 +7,7 @@ import pytest
 import probekit
 from probekit import InputError
 from probekit.runtime.outputs import exclusive
+from support import main_probes
 
 pytestmark = pytest.mark.usefixtures("cheap_study")
 LSTM = {"LSTM": {"train": "lstm", "twin": False, "features": ["hidden"]}}
@@ -36,7 +37,8 @@ def test_seeds_give_a_mean_and_a_spread_and_an_added_encoder_costs_only_its_own_
     toy_study, toy_nli, tmp_path
 ):
     (row,) = probekit.run_study(toy_study(LSTM, seeds=[0, 1]), tmp_path).frame().to_dict("records")
-    probes = [probekit.Results.load(f).data["probes"][-1] for f in (tmp_path / "results").iterdir()]
+    results = map(probekit.Results.load, (tmp_path / "results").iterdir())
+    probes = [main_probes(own, "pos")["hidden"] for own in results]
     models = [json.loads(p.read_text()) for p in tmp_path.glob("models/*/metrics.json")]
     assert row["seeds"] == len(probes) == len(models) == 2
     assert row["accuracy"] == pytest.approx(statistics.mean(p["accuracy"] for p in probes))

@@ -2,6 +2,7 @@ import hashlib
 import socket
 import threading
 import tomllib
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -10,7 +11,7 @@ from unittest.mock import Mock
 import pytest
 
 import probekit
-from probekit import InputError, Sentence
+from probekit import InputError
 from probekit.results.references import shipped
 from probekit.runtime import datasets
 from probekit.study.config import read_study
@@ -33,8 +34,8 @@ def vectors(tmp_path, planted):
 
 @pytest.fixture
 def tagged(tmp_path):
-    """A corpus with parts of speech alone, which leaves a scan one task."""
-    sentences = (Sentence(s.words, pos=s.pos) for s in mislabelled(generate(40, seed=1)))
+    """A treebank without morphology."""
+    sentences = (replace(s, feats=None) for s in mislabelled(generate(40, seed=1)))
     return write_conllu(tmp_path / "tagged.conllu", sentences)
 
 
@@ -62,7 +63,7 @@ def test_a_scan_says_how_long_leaves_its_study_and_resumes(run, tmp_path, tagged
     code, findings, messages = run("scan", "tiny", "--corpus", tagged)
     assert code == 0, messages
     assert "It should take about" in messages
-    assert "too few labels for them: dep, feats:Number, feats:VerbForm, distance" in messages
+    assert "too few labels for them: feats:Number, feats:VerbForm." in messages
     assert findings.startswith("What can be read.")
     assert "untrained twin" in findings
     assert "C=" not in findings
@@ -132,11 +133,13 @@ def test_a_bare_name_is_a_folder_if_there_is_one_and_otherwise_a_model(tmp_path,
         (["tagged.conllu"], "give it after --corpus"),
         (["gpt2", "--size", "huge"], "quick, standard"),
         (["gpt2", "--format", "prose"], "--format is for --corpus"),
+        (["gpt2", "--corpus", "text.txt", "--spacy", "xx_missing"], "xx_missing"),
         (["gpt2", "--corpus", "short.conllu"], "Give a larger corpus"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(run, tagged, arguments, message):
     write_conllu(tagged.with_name("short.conllu"), generate(3, seed=0))
+    Path("text.txt").write_text("It has no labels.\n")
     code, _, messages = run("scan", *arguments, "-o", "out")
     assert code != 0
     assert message in " ".join(messages.split())

@@ -78,7 +78,7 @@ def test_a_planted_tree_is_found_and_none_in_words_or_noise(forest, tmp_path, ta
     assert not any(word in str(results) for word in ("F1", "one-vs-rest", "cross-validation"))
     assert probekit.compare(results, results, features_b="noise").frame()["p"][0] < 0.001
     page = probekit.Report.load(tmp_path / "r").save(tmp_path / "r.html").read_text()
-    assert "<h2>Trees</h2>" in page
+    assert "<h3>Trees</h3>" in page
 
 
 def test_heads_are_found_on_the_shipped_schedule(tmp_path):

@@ -142,6 +142,12 @@ def test_a_sample_is_of_whole_sentences_in_order_and_never_varies(treebank, capl
     assert "of the 1,000,000 words asked for" in caplog.text
 
 
+def test_a_word_with_a_space_counts_once_in_a_sample(caplog):
+    sentences = [Sentence(["10 000", "euroa"], pos=["NUM", "NOUN"], dep=["nummod", "root"])] * 50
+    assert Corpus(sentences, InputSettings(words=60)).words == 60
+    assert not caplog.text
+
+
 def test_an_input_too_large_to_keep_is_read_again(tmp_path):
     (tmp_path / "a").write_text(("a " * 5000 + "\n") * 21)
     corpus = Corpus(tmp_path / "a", InputSettings(format="tokens", fill_columns=False))

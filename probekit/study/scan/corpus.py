@@ -1,11 +1,13 @@
 """The text of a scan: the public data, fetched on first use, or a corpus of the user's own."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from probekit.runtime import datasets
 from probekit.runtime.errors import InputError, argument
-from probekit.runtime.paths import PathLike, cache_folder, input_path
+from probekit.runtime.paths import PathLike, absolute_source, cache_folder, input_path
 from probekit.runtime.progress import report as announce
 from probekit.study.scan.suite import OwnCorpus, Suite
 from probekit.text.corpus import Corpus
@@ -13,6 +15,7 @@ from probekit.text.documents import text_files
 from probekit.text.readers.formats import choose_format
 from probekit.text.sentence import Sentence
 from probekit.text.settings import InputSettings
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 _TITLES = {"ewt": "the English Web Treebank", "blimp": "BLiMP's minimal pairs"}
 _LEAST_SENTENCES = 20  # with a task's labels, so that some are held out and each fold has some
@@ -40,21 +43,25 @@ def sample_of_ewt(words: int) -> list[Sentence]:
     return list(Corpus(datasets.locate("ewt/test"), InputSettings(words=words)))
 
 
-def read_own(given: PathLike, format: str | None, suite: Suite) -> tuple[OwnCorpus, list[Sentence]]:
+def read_own(
+    given: PathLike, reading: InputSettings, suite: Suite
+) -> tuple[OwnCorpus, list[Sentence]]:
     """Read the sample that a scan would use, and keep the tasks that it has labels for."""
     path = input_path(given).absolute()
     files = text_files(path)
     for file in files:
-        if doubt := choose_format(file, format)[1]:
+        if doubt := choose_format(file, reading.format)[1]:
             raise InputError(f"{doubt} Say which it is, with {argument('format')}.")
     section: dict[str, Any] = {"train": str(path)}
-    if format is not None:
-        section["format"] = format
-    corpus = Corpus(files, InputSettings(format=format))
+    if reading.format is not None:
+        section["format"] = reading.format
+    if reading.spacy != DEFAULT_MODEL:
+        section["spacy"] = absolute_source(os.fspath(reading.spacy))
+    corpus = Corpus(files, reading)
     words = suite.words * 5 // 4
     if corpus.words > words:
         section["words"] = words
-        corpus = Corpus(files, InputSettings(format=format, words=words))
+        corpus = Corpus(files, replace(reading, words=words))
     sentences = list(corpus)
 
     tasks = [task for task in suite.tasks if _is_labelled(task, sentences)]

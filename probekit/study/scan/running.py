@@ -22,6 +22,8 @@ from probekit.study.scan.corpus import fetch, read_own, sample_of_ewt
 from probekit.study.scan.encoders import layers_to_edit, name_encoders
 from probekit.study.scan.estimate import TRIAL_WORDS, Work, describe_duration, expected_seconds
 from probekit.study.scan.suite import DEFAULT_SIZE, SUITES, Suite, study_of
+from probekit.text.settings import InputSettings
+from probekit.text.spacy_models import DEFAULT_MODEL
 
 STUDY_FILE = "study.toml"
 _HEAD = """\
@@ -40,6 +42,7 @@ def scan(
     size: str = DEFAULT_SIZE,
     corpus: PathLike | None = None,
     format: str | None = None,
+    spacy: str = DEFAULT_MODEL,
     device: str = defaults.DEVICE,
     force: bool = False,
 ) -> Report:
@@ -47,6 +50,7 @@ def scan(
 
     An encoder is a Hugging Face name, a folder or any ENCODER. ``size`` is "quick", "standard" or
     "full". ``corpus`` takes the place of the English Web Treebank, and is read in ``format``.
+    The pipeline ``spacy`` labels it if it has no labels.
     ``output`` gets ``report.html`` and ``study.toml``, and a stopped scan resumes there.
     """
     check_choice("size", str(size), SUITES)
@@ -55,8 +59,9 @@ def scan(
     folder = folder_for(encoders) if output is None else as_path(output)
     machine = choose_device(device)
     if corpus is None:
-        if format is not None:
-            raise InputError(f"{argument('format')} is for {argument('corpus')}. Give that too.")
+        if format is not None or spacy != DEFAULT_MODEL:
+            option = argument("spacy" if format is None else "format")
+            raise InputError(f"{option} is for {argument('corpus')}. Give that too.")
         for name in ["ewt", "blimp"] if suite.scored_pairs else ["ewt"]:
             fetch(name)
         own = None
@@ -66,7 +71,7 @@ def scan(
     else:
         if suite.scored_pairs:
             announce("Behaviour and edits are left out, as their pairs go with the default corpus.")
-        own, sentences = read_own(corpus, format, suite)
+        own, sentences = read_own(corpus, InputSettings(format=format, spacy=spacy), suite)
         total = sum(map(len, sentences))
         words = total - total // 5, total // 5
         edited = {}
