@@ -11,6 +11,7 @@ from torch.nn.functional import pad
 from probekit.encoders.engine.batch import Indices
 from probekit.encoders.engine.cells import CellGradients, Cells, State
 from probekit.encoders.engine.stacks import Moves, Stacks
+from probekit.runtime.products import inner_products
 
 # It is given the tracker's h for each parser that is at work, and returns their next moves.
 Policy = Callable[[Tensor], Moves]
@@ -66,7 +67,7 @@ class _Affine:
 
     def run(self, rows: slice, inputs: list[Tensor], out: State) -> None:
         joined = torch.cat(inputs, dim=1, out=self.inputs[rows])
-        self.cells.gates[rows].addmm_(joined, self._transposed)
+        self.cells.gates[rows].add_(inner_products(joined, self._transposed.T))
         self.cells.run(rows, out)
 
 
@@ -142,14 +143,14 @@ class _Run:
             if inner.start < inner.stop:
                 d_child_c = d_c.new_empty(inner.stop - inner.start, 2, dim)
                 d_gates = composer.run(inner, d_inner.h[inner], d_inner.c[inner], d_child_c)
-                d_inputs = torch.mm(d_gates, self._composer.matrix)
+                d_inputs = inner_products(d_gates, self._composer.matrix.T)
                 d_c.index_copy_(0, children, d_child_c.view(-1, dim))
                 _add(d_h, children, d_inputs[:, : 2 * dim])
                 _add(d_look_h, makers, d_inputs[:, 2 * dim :])
 
             d_earlier_c = d_look_c[earlier or looks, None]  # of no use at the first step
             d_gates = tracker.run(looks, d_look_h[looks], d_look_c[looks], d_earlier_c)
-            d_inputs = torch.mm(d_gates, self._tracker.matrix)
+            d_inputs = inner_products(d_gates, self._tracker.matrix.T)
             _add(d_h, seen, d_inputs[:, : 3 * dim])
             if earlier:
                 d_look_h[earlier].add_(d_inputs[:, 3 * dim :])

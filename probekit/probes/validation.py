@@ -12,7 +12,7 @@ from probekit.probes.fits import Fits, Series, Setting, Weights, modelled, winne
 from probekit.probes.matrix import FeatureMatrix, Rows
 from probekit.probes.scaling import Scaling
 from probekit.probes.search import Trial
-from probekit.probes.solver.product import inner_products
+from probekit.runtime.products import inner_products
 
 Fold = tuple[Rows, Rows]  # the rows to fit, and the rows to score
 # Measures a fold from its held-out rows, the classes guessed for them, and the guesses' margins.

@@ -114,6 +114,19 @@ def test_values_and_gradients_equal_the_definition(variant, training):
         assert_close(*gradients)
 
 
+def test_a_tracker_gives_the_same_where_its_products_are_large_and_in_float32():
+    """Only such products may go to another library."""
+    network = build("depspinn-full", dim=128).float()
+    network.initialise()
+    batch = batch_of(make(network, [5] * 600)[0])
+    found = []
+    for dtype in torch.float32, torch.float64:
+        output = network.to(dtype)(replace(batch, vectors=batch.vectors.to(dtype)))
+        loss = output.sentences.square().mean() + output.transition_loss
+        found.append([output.sentences, *torch.autograd.grad(loss, list(network.parameters()))])
+    assert_close(*found, check_dtype=False, atol=1e-5, rtol=1e-4)
+
+
 @every_variant
 def test_no_state_depends_on_the_rest_of_the_batch(variant):
     network = build(variant).eval()

@@ -14,7 +14,7 @@ from probekit.probes.fits import Series
 from probekit.probes.matrix import FeatureMatrix, Part
 from probekit.probes.scaling import Scaling
 from probekit.probes.solver import design as designs
-from probekit.probes.solver import hessians, product
+from probekit.probes.solver import hessians
 from probekit.probes.solver.history import StepMemory
 from probekit.probes.solver.losses import OneVsRest, Softmax, Targets
 from probekit.probes.solver.penalties import PENALTIES
@@ -229,28 +229,3 @@ def test_every_tensor_is_made_on_the_chosen_device(with_kinds, softmax):
     with torch.device("meta"):
         fits = solver.fit([ROWS[:200], ROWS[100:]], series, np.zeros((2, 1, 3, 9)), tracker)
     assert all(fit.converged.all() for fit in fits)
-
-
-def test_the_product_is_right_for_strided_operands(monkeypatch):
-    monkeypatch.setattr(product, "_LARGE", 1)
-    monkeypatch.setattr(product, "_made_by_intel", lambda: False)
-    monkeypatch.setattr(product, "_fastest_cpu_product", product._fastest_cpu_product.__wrapped__)
-    a, b = torch.randn(2, 40, 50)
-    for left, right in [(a, b), (a.T, b.T), (a[:1], b[3:]), (a[:, 5:9], b[:4].T)]:
-        expected = left.double().numpy() @ right.double().numpy().T
-        np.testing.assert_allclose(product.inner_products(left, right), expected, atol=1e-4)
-
-
-def test_onednn_never_gets_a_slice_of_columns(monkeypatch):
-    given = []
-    monkeypatch.setattr(
-        torch.ops.mkldnn, "_linear_pointwise", lambda a, b, *_: given.append(b), raising=False
-    )
-    product._onednn(torch.ones(2, 3), torch.ones(4, 5)[:, :3])
-    assert given[0].is_contiguous()
-
-
-def test_the_product_falls_back_where_onednn_is_missing(monkeypatch):
-    monkeypatch.setattr(product, "_made_by_intel", lambda: False)
-    monkeypatch.setattr(product, "_onednn", lambda a, b: torch.ops.mkldnn.no_such_operator(a, b))
-    assert product._fastest_cpu_product.__wrapped__() is product._plain

@@ -11,8 +11,8 @@ from torch.nn.functional import embedding_bag
 
 from probekit.probes.matrix import BLOCK_ROWS, FeatureMatrix, Rows
 from probekit.probes.scaling import Scaling
-from probekit.probes.solver.product import inner_products
 from probekit.probes.solver.scaled_rows import ScaledRows
+from probekit.runtime.products import inner_products
 
 _TILE_SCORES = 2**17  # for each thread
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import threshold
 
-from probekit.probes.solver.product import dot
 from probekit.probes.solver.snapshot import SearchState
+from probekit.runtime.products import dot
 
 
 def steps_kept(rows: int, *, rough: bool = False) -> int:

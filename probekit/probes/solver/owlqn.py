@@ -30,9 +30,9 @@ from probekit.probes.solver.history import StepMemory, steps_kept
 from probekit.probes.solver.penalties import Penalty
 from probekit.probes.solver.preconditioner import InverseHessian, Preconditioner
 from probekit.probes.solver.problem import Evaluation, Problem
-from probekit.probes.solver.product import dot
 from probekit.probes.solver.snapshot import SearchState
 from probekit.probes.solver.tangent import levelled, tangent
+from probekit.runtime.products import dot
 
 _FIRST_WHEN_NEAR = 2  # the pass that gets Hessians; the first mends the scale of the start
 _SOFTMAX_GAIN = 60  # passes, which Hessians save a softmax that starts near its solution

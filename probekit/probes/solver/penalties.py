@@ -8,8 +8,8 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from probekit.probes.solver.product import dot
 from probekit.probes.solver.tangent import Plane
+from probekit.runtime.products import dot
 
 
 class Penalty(Protocol):

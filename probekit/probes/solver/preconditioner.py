@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 
 from probekit.probes.solver.penalties import Penalty
-from probekit.probes.solver.product import inner_products
 from probekit.probes.solver.scaled_rows import ScaledRows
 from probekit.runtime.errors import InputError
+from probekit.runtime.products import inner_products
 
 _SHARE_OF_MEAN = 1e-4  # in a feature's squared scale, so that a nearly constant one has some
 

@@ -20,7 +20,7 @@ import torch
 from torch import Tensor
 
 from probekit.probes.solver.problem import Evaluation
-from probekit.probes.solver.product import dot
+from probekit.runtime.products import dot
 
 
 class Plane(NamedTuple):

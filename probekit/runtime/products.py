@@ -1,4 +1,4 @@
-"""The products in which the solver spends most of its time."""
+"""The products in which the solver and the tree encoders spend most of their time."""
 
 import platform
 from collections.abc import Callable
