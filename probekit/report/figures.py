@@ -97,13 +97,20 @@ def against_nli(board: Board) -> Picture | None:
         return None
     lines = [point.line for point in points]
 
+    labels = list(dict.fromkeys(line.entry.label for line in lines))
+    trained = {point.line.entry.label: point for point in points if not point.line.entry.untrained}
+
     def draw(axes: Axes) -> None:
-        for number, point in enumerate(points):
+        for point in points:
             line = point.line
             x = point.accuracy
             y = point.reduction
-            style: dict[str, Any] = series(number)
+            style: dict[str, Any] = {**series(labels.index(line.entry.label)), "markersize": 8}
             bar: dict[str, Any] = {"color": style["color"], "linewidth": 1.2}
+            if line.entry.untrained and (own := trained.get(line.entry.label)):
+                style["markersize"] = 4.5
+                bar["linewidth"] = 0.6
+                axes.plot([x, own.accuracy], [y, own.reduction], ":", zorder=1, **bar)
             if line.reduction.low is not None and line.reduction.high is not None:
                 axes.vlines(x, line.reduction.low, line.reduction.high, **bar)
             if point.margin is not None:
@@ -116,7 +123,7 @@ def against_nli(board: Board) -> Picture | None:
             if line.entry.saw_nli:
                 flags.append("saw NLI")
             label = legend_label(flagged(line, *flags))
-            axes.plot(x, y, linestyle="", markersize=7, label=label, **style)
+            axes.plot(x, y, linestyle="", label=label, **style)
         axes.axhline(0, color="#333333", linewidth=0.8, zorder=1)
         axes.set_xlabel(f"{nli_name([line.entry for line in lines])} test accuracy (%)")
         axes.set_ylabel(_reduction_label(board).replace(" over", "\nover"), parse_math=False)
@@ -124,7 +131,10 @@ def against_nli(board: Board) -> Picture | None:
         finish_plot(axes)
 
     name = f"nli {board.corpus} {board.task}"
-    caption = caption_on(lines, *map(_describe_correlation, nli_correlations(points)))
+    sentences = list(map(_describe_correlation, nli_correlations(points)))
+    if len(labels) < len(lines):
+        sentences.insert(0, "A dotted line leads from an untrained twin to its encoder.")
+    caption = caption_on(lines, *sentences)
     return one_panel(name, board.title, PLOT_SIZE, draw, caption)
 
 
@@ -171,7 +181,7 @@ def _describe_correlation(correlation: Correlation) -> str:
     else:
         verdict = f"Spearman's rank correlation is {correlation.spearman:.2f}"
         verdict = f"{verdict} {written_interval(correlation.interval, digits=2)}".rstrip()
-        if correlation.encoders < 15:
+        if correlation.encoders < 15 and correlation.among == "all":
             verdict += ", but so few encoders leave it very uncertain"
     among = "" if correlation.among == "all" else f", {correlation.among}"
     return f"{correlation.mode.capitalize()}{among} ({correlation.encoders}): {verdict}."
