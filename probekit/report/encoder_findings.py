@@ -7,7 +7,8 @@ from probekit.report.blocks import Paragraph
 from probekit.report.glossary import Glossary, in_prose, tag_meaning, task_title
 from probekit.report.intervention_tables import written_score
 from probekit.report.score_columns import TITLES, written_interval
-from probekit.results.claims import TWIN, Profile, Reading, is_gain, is_loss
+from probekit.results.boards import Board, Line
+from probekit.results.claims import LIMITING, TWIN, Profile, Reading, is_gain, is_loss
 from probekit.results.entries import Entry
 from probekit.results.references import references_for
 from probekit.results.scores import Gain
@@ -15,11 +16,10 @@ from probekit.results.view import display_name
 
 _TAGS_NAMED = 3
 _MEASURES = {
-    "pairs": "its accuracy on minimal pairs, in %,",
+    "pairs": "its accuracy on minimal pairs (%)",
     "text": "its loss for a word",
-    "nli": "its accuracy at inference, in %,",
+    "nli": "its accuracy at inference (%)",
 }
-_LIMITING = ("parse", "circular", "taught", "transfer", "other encoder", "identity", "twin")
 
 
 def findings_on(profile: Profile, glossary: Glossary) -> Iterator[Paragraph]:
@@ -43,16 +43,15 @@ def finding(topic: str, text: str) -> Paragraph:
     return Paragraph([text], "finding", lead=f"{topic}.")
 
 
-def describe_score_of(reading: Reading) -> str:
+def describe_score_of(board: Board, line: Line) -> str:
     """Write the headline score with its interval, as in "79.0% right [78.1, 79.9]"."""
-    board = reading.board
-    score = reading.line.score()
+    score = line.score()
     assert score is not None
     percent = f"{100 * score.mean:z.1f}"
     named = (
         f"{percent}% right" if board.metric == "accuracy" else f"{TITLES[board.metric]} {percent}"
     )
-    return f"{named} {written_interval(board.interval(reading.line), 100)}".rstrip()
+    return f"{named} {written_interval(board.interval(line), 100)}".rstrip()
 
 
 def describe_layers(layers: Sequence[str]) -> str:
@@ -94,10 +93,13 @@ def _readable(profile: Profile, glossary: Glossary) -> Iterator[str]:
 def _peaks(profile: Profile, glossary: Glossary) -> Iterator[str]:
     layered = [r for r in profile.readings if r.beats_word and len(r.over_layers) > 1]
     peaked = [reading for reading in layered if len(reading.peak) < len(reading.over_layers)]
+    for layers in dict.fromkeys(tuple(reading.over_layers) for reading in layered):
+        yield f"The probes read {describe_layers(layers)}."
     for reading in peaked:
+        score = describe_score_of(reading.board, reading.line)
         yield (
             f"For {task_title(reading.board.task)}, the score peaks at "
-            f"{describe_layers(reading.peak)}, with {describe_score_of(reading)}."
+            f"{describe_layers(reading.peak)}, with {score}."
         )
     if any(len(reading.peak) > 1 for reading in peaked):
         yield from glossary.aside("A peak takes in the layers that are not shown to be worse.")
@@ -190,8 +192,8 @@ def on_edits(entry: Entry, glossary: Glossary) -> Iterator[str]:
             used = [each for each in record.of_task(feature.task) if each.used]
             if not used:
                 yield (
-                    f"{editing} {task} in {entry.name} is not shown to do more harm than random "
-                    "edits of the same size."
+                    f"{editing} {task} does not show that {entry.name} uses it, judged by "
+                    f"{_MEASURES[measure.kind]}."
                 )
                 continue
             worst = max(used, key=lambda each: measure.harm * each.effect)
@@ -218,7 +220,7 @@ def _limits(profile: Profile) -> Iterator[str]:
     if not any(TWIN in r.over_rivals for r in profile.readings) and not profile.entry.untrained:
         yield "No untrained copy of the encoder was probed, so a gain may owe nothing to training."
     caveats = (caveat for own in lines for run in own.runs for caveat in run.caveats)
-    yield from dict.fromkeys(caveat.footnote for caveat in caveats if caveat.kind in _LIMITING)
+    yield from dict.fromkeys(caveat.footnote for caveat in caveats if caveat.kind in LIMITING)
     if any(set(own.view.summary.test.label_sources) - {"input"} for own in lines):
         yield "Some labels are automatic, so those scores are agreement with a tagger."
     twins = [twin for r in profile.readings if (twin := r.board.twin(r.line))]

@@ -118,7 +118,7 @@ def against_nli(board: Board) -> Picture | None:
             flags = [line.features]
             mode = line.entry.nli[0].mode
             if mode != "end-to-end":
-                style["markerfacecolor"] = "white"
+                style["markerfacecolor"] = "none"
                 flags.append(mode)
             if line.entry.saw_nli:
                 flags.append("saw NLI")

@@ -1,10 +1,11 @@
 """What a reader sees first: the findings, and the few numbers that they rest on."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from probekit.report.blocks import Block, Paragraph
+from probekit.report.blocks import Block, Paragraph, mean_of
 from probekit.report.encoder_findings import (
     describe_score_of,
     finding,
@@ -16,8 +17,8 @@ from probekit.report.glance_tables import glance_table, reference_tables
 from probekit.report.glossary import Glossary, in_prose
 from probekit.report.nli_tables import nli_name
 from probekit.report.score_columns import written_interval
-from probekit.results.boards import Board, make_boards
-from probekit.results.claims import Profile, Reading, leading_board, make_profiles
+from probekit.results.boards import Board, Line, make_boards
+from probekit.results.claims import Profile, leading_board, make_profiles
 from probekit.results.effects import SIGNIFICANCE
 from probekit.results.entries import Gathered, gather
 from probekit.results.folder import Findings
@@ -45,6 +46,10 @@ class FirstView:
             )
             if text := " ".join(_on_inference(self._board, glossary)):
                 found.append(finding("Syntax and inference", text))
+        if self._board and not self._profiles:
+            found.append(
+                finding("What can be read", " ".join(_on_word_vectors(self._board, glossary)))
+            )
         for profile in self._in_full:
             if len(self._profiles) > 1:
                 found.append(Paragraph([f"{profile.entry.name} on {profile.corpus}"], "title"))
@@ -77,41 +82,39 @@ class FirstView:
                 yield f"{profile.entry.name} on {profile.corpus}", blocks
 
     @cached_property
-    def _compared(self) -> list[tuple[Profile, Reading]]:
+    def _compared(self) -> list[Line]:
         """The trained encoders on the leading task, the highest first."""
-        found = [
-            (profile, reading)
-            for profile in self._profiles
-            for reading in profile.readings
-            if reading.board is self._board and not profile.entry.untrained
-        ]
-        return sorted(found, key=lambda pair: -(own.mean if (own := pair[1].line.score()) else 0))
+        subjects = self._board.subjects if self._board else []
+        trained = [line for line in subjects if not line.entry.untrained]
+        return sorted(trained, key=lambda line: -(mean_of(line.score()) or 0))
 
     @cached_property
     def _in_full(self) -> list[Profile]:
         own = [profile for profile in self._profiles if profile.corpus == self._profiles[0].corpus]
         if len(own) <= _MOST_IN_FULL:
             return own
-        return [self._compared[0][0]] if self._compared else own[:1]
+        by_entry = {profile.entry: profile for profile in own}
+        ranked = [by_entry[line.entry] for line in self._compared if line.entry in by_entry]
+        return (ranked or own)[:1]
 
     def _on_highest(self, board: Board, glossary: Glossary) -> Iterator[str]:
-        highest, *others = (reading for _, reading in self._compared)
+        highest, *others = self._compared
         told_apart = {
             line
             for test in self._tests[board].at_best_layers
             for line in (test.line, test.against)
-            if highest.line in (test.line, test.against) and test.p_corrected < SIGNIFICANCE
+            if highest in (test.line, test.against) and test.p_corrected < SIGNIFICANCE
         }
-        level = [other.line.entry.name for other in others if other.line not in told_apart]
+        level = [other.entry.name for other in others if other not in told_apart]
         count = 1 + len(others)
-        task = glossary.task(board.task)
+        task = f"{glossary.task(board.task)} on {board.corpus}"
         if len(level) == len(others):
             yield f"No encoder of the {count} is shown to lead, by a probe for {task}."
             yield from glossary.define("probe")
             return
         yield (
-            f"Of the {count} encoders, {highest.line.entry.name} scores highest with a probe for "
-            f"{task}: {describe_score_of(highest)}."
+            f"Of the {count} encoders, {highest.entry.name} scores highest with a probe for "
+            f"{task}: {describe_score_of(board, highest)}."
         )
         yield from glossary.define("probe")
         yield from glossary.define("interval")
@@ -133,16 +136,37 @@ def findings_of_run(run: Findings) -> list[Paragraph]:
     return FirstView(gathered, list(map(PairedTests, boards))).findings
 
 
+def _on_word_vectors(board: Board, glossary: Glossary) -> Iterator[str]:
+    for line in board.subjects:
+        yield (
+            f"From the word vectors of {line.entry.name}, a probe for {glossary.task(board.task)} "
+            f"gets {describe_score_of(board, line)}, with the features {line.features}."
+        )
+        yield from glossary.define("probe")
+        yield from glossary.define("interval")
+    yield "Word vectors are themselves the baseline, so there is no gain to test."
+
+
 def _on_inference(board: Board, glossary: Glossary) -> Iterator[str]:
-    for correlation in nli_correlations(nli_points(board)):
+    points = nli_points(board)
+    for correlation in nli_correlations(points):
+        if correlation.spearman is None:
+            continue
         low, high = correlation.interval
-        if correlation.among != "all" or low is None or high is None:
+        value = f"{correlation.spearman:z.2f} {written_interval((low, high), digits=2)}".rstrip()
+        if low is None or high is None:  # as the two orders are the same, or opposite
+            low = high = correlation.spearman
+            value += f" (p = {2 / math.factorial(correlation.encoders):.2g})"
+        if correlation.among != "all":
+            yield f"For the {correlation.encoders} {correlation.among}, it is {value}."
             continue
         way = "goes with" if low > 0 else "goes against" if high < 0 else "is not shown to go with"
         test = nli_name([line.entry for line in board.lines])
         yield (
             f"Among {correlation.encoders} {correlation.mode} encoders, the score for "
-            f"{glossary.task(board.task)} {way} accuracy on {test}, a test of inference: the rank "
-            f"correlation is {correlation.spearman:z.2f} {written_interval((low, high), digits=2)}."
+            f"{glossary.task(board.task)} on {board.corpus} {way} accuracy on {test}, a test of "
+            f"inference: the rank correlation is {value}."
         )
-        yield from glossary.aside("A correlation shows no cause.")
+        yield from glossary.aside(
+            "A correlation shows no cause, and related encoders make it look surer than it is."
+        )

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from probekit.report.blocks import Cell, Table, TableRow, mean_of
+from probekit.report.blocks import Cell, Footnotes, Table, TableRow, mean_of
+from probekit.report.figure_parts import flagged
 from probekit.report.glossary import baseline_meaning, in_prose, task_title
 from probekit.report.score_columns import TITLES, score_cell
 from probekit.results.boards import Board
-from probekit.results.claims import TWIN, Profile, Reading, leading_board
+from probekit.results.claims import LIMITING, TWIN, Profile, Reading, leading_board
 from probekit.results.references import references_for, shipped
 from probekit.results.sheets import SheetRow
 
@@ -17,11 +18,17 @@ def glance_table(profile: Profile) -> Table:
     """Set an encoder's best score on each task beside those of its chief rivals."""
     readings = profile.readings
     rivals = [name for name in _RIVALS if any(name in own.over_rivals for own in readings)]
+    footnotes = Footnotes()
     rows: list[TableRow] = [
         [
             task_title(reading.board.task),
             reading.line.features,
-            score_cell(reading.line, None, reading.board.interval(reading.line)),
+            score_cell(
+                reading.line,
+                None,
+                reading.board.interval(reading.line),
+                footnotes.mark(_grave(reading)),
+            ),
             *(_in_percent(_score_of(reading, name)) for name in rivals),
             "not shown" if reading.unbeaten else "yes",
         ]
@@ -36,10 +43,20 @@ def glance_table(profile: Profile) -> Table:
         ["task", "best at", "score", *(_RIVALS[name] for name in rivals), "beats them all"],
         rows,
         title=f"{profile.entry.name} on {profile.corpus}, at a glance",
-        notes=[" ".join(notes)],
+        notes=[" ".join(notes), *footnotes.notes],
         name=f"glance {profile.corpus} {profile.entry.name}",
         sheet=[_glance_row(profile, reading, rivals) for reading in readings],
     )
+
+
+def _grave(reading: Reading) -> list[str]:
+    """Return the caveats that must stay with a score when its table is saved."""
+    line = reading.line
+    caveats = (caveat for run in line.runs for caveat in run.caveats)
+    notes = [caveat.footnote for caveat in caveats if caveat.kind in LIMITING]
+    if not all(probe.converged for probe in line.probes()):
+        notes.append("The fit did NOT converge.")
+    return notes
 
 
 def _glance_row(profile: Profile, reading: Reading, rivals: Sequence[str]) -> SheetRow:
@@ -55,6 +72,7 @@ def _glance_row(profile: Profile, reading: Reading, rivals: Sequence[str]) -> Sh
         "high": high,
         **{_RIVALS[name]: _score_of(reading, name) for name in rivals},
         "not_shown_to_beat": ", ".join(reading.unbeaten),
+        "caveats": " ".join(dict.fromkeys(_grave(reading))),
     }
 
 
@@ -75,9 +93,10 @@ def reference_tables(boards: Sequence[Board]) -> Iterator[Table]:
     scores = {(row["encoder"], row["reference"], row["task"]): row["score"] for row in sheet}
     encoders = list(dict.fromkeys((row["encoder"], row["reference"]) for row in sheet))
     encoders.sort(key=lambda encoder: -scores.get((encoder[0], encoder[1], leading.task), 0))
+    titles = {line.entry.name: flagged(line) for line in leading.subjects}
     rows: list[TableRow] = [
         [
-            Cell(name, faint=True) if is_reference else f"{name} *",
+            Cell(name, faint=True) if is_reference else f"{titles.get(name, name)} *",
             *(
                 Cell(_in_percent(scores.get((name, is_reference, board.task))), faint=is_reference)
                 for board in boards

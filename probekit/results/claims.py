@@ -14,6 +14,8 @@ from probekit.results.scores import Gain
 from probekit.results.statistics import CountBootstrap, Reduction, holm, sign_flip_test
 
 TWIN = "the untrained twin"  # among the rivals, of which all others are feature sets
+# The kinds of caveat that limit what a score may be taken for.
+LIMITING = ("parse", "circular", "taught", "transfer", "other encoder", "identity", "twin")
 _LEADING_TASK = "dep"
 
 

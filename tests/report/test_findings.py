@@ -1,6 +1,7 @@
 """The findings, on results in which it is known what there is to find."""
 
 import re
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import probekit
 from layered import LayeredEncoder, write_study
 from probekit import Report, Sentence
-from support import ONE_SETTING, quick_probe, vector, write_conllu
+from support import ONE_SETTING, PlantedEncoder, quick_probe, vector, write_conllu
 
 pytestmark = pytest.mark.usefixtures("blank_pictures")
 
@@ -92,7 +93,7 @@ def test_where_there_is_nothing_to_find_nothing_is_claimed(against_twin):
 def test_what_the_twin_knows_too_is_not_put_down_to_training(against_twin):
     found = against_twin([2, 2], [2, 2])
     assert found["What can be read"].startswith("No probe is shown")
-    assert found["Where"] == "No layer stands out for parts of speech."
+    assert found["Where"].endswith("No layer stands out for parts of speech.")
     assert found["What training adds"].startswith("No effect of training")
 
 
@@ -103,6 +104,7 @@ def test_a_twin_that_does_better_is_said_to(against_twin):
 
 def test_layers_that_cannot_be_told_apart_share_the_peak(probe):
     found = by_topic(Report(probe(LayeredEncoder("model", [BLIND, 0.1, 0.1, 0.1, BLIND]))))
+    assert found["Where"].startswith("The probes read layers 1 to 5.")
     assert "peaks at layers 2 to 4," in found["Where"]
 
 
@@ -134,6 +136,34 @@ def test_an_encoder_leads_only_those_that_a_paired_test_tells_it_from(probe):
     assert "tell it from every other" in by_topic(Report(first, blind))["Which encoder"]
     among_three = by_topic(Report(first, second, blind))["Which encoder"]
     assert re.search(r"cannot tell it from (first|second)\.$", among_three)
+
+
+def test_word_vectors_are_compared_too_and_alone_have_no_gain_to_claim(probe):
+    vectors = probe(PlantedEncoder(name="vectors", layers=["word"], headline=["word"]))
+    assert "no gain to test" in by_topic(Report(vectors))["What can be read"]
+    model = probe(LayeredEncoder("model", [1]))
+    assert by_topic(Report(vectors, model))["Which encoder"].startswith("Of the 2 encoders, model")
+
+
+def test_a_taught_encoder_is_marked_in_the_table_under_the_findings(probe):
+    text = str(Report(probe(LayeredEncoder("model", [1], syntax_weight=1))))
+    assert re.search(r"\] a .* yes\n.*\n\(a\) TAUGHT", text.partition("at a glance")[2], re.S)
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "claim"),
+    [
+        ([0.9, 0.8, 0.7, 0.6, 0.5], r"goes with .* is 1\.00 \(p = 0\.017\)"),
+        ([0.7, 0.5, 0.9, 0.8, 0.6], r"is not shown to go with .* \[-0\.\d+, 0\.\d+\]"),
+    ],
+)
+def test_syntax_goes_with_inference_only_if_the_ranks_do(probe, accuracies, claim):
+    results = []
+    for noise, accuracy in zip([1, 3, 5, 9, BLIND], accuracies, strict=True):
+        encoder = LayeredEncoder(f"noise {noise}", [noise])
+        encoder.info = replace(encoder.info, nli_accuracy=accuracy)
+        results.append(probe(encoder))
+    assert re.search(claim, by_topic(Report(results))["Syntax and inference"])
 
 
 def test_a_run_prints_its_findings_first_and_the_solvers_settings_last(probe):

@@ -12,7 +12,7 @@ from probekit.report.glossary import (
     task_meaning,
     task_title,
 )
-from probekit.report.score_columns import score_label
+from probekit.report.score_columns import SQUARED_ERRORS, score_label
 from probekit.report.tag_tables import explain_measure
 from probekit.results.boards import Board, Line
 from probekit.results.claims import TWIN, leading_board
@@ -25,6 +25,7 @@ from probekit.results.view import display_name
 
 Json = dict[str, Any]
 
+_TWIN_IN_THE_MAP = f"{TWIN_MEANING}. The map and the sentences take it at the same layer"
 _GUESSES = 6_000_000  # that a page holds, which keeps it small and quick to open
 
 
@@ -56,7 +57,7 @@ def _task(board: Board, guesses: int, several_corpora: bool) -> Json:
         "scoreLabel": score_label(board.view.summary),
         "unit": board.view.summary.unit,
         "guessesTags": board.view.guesses_tags,
-        "measure": explain_measure(board) if held else "",
+        "measure": SQUARED_ERRORS if board.view.summary.numeric else explain_measure(board),
         "hiddenTags": len(board.supports) - len(board.shown_tags),
         "leastCount": board.view.min_support,
         "tags": tags,
@@ -90,7 +91,7 @@ def _encoder(board: Board, line: Line, held: HeldSentences | None) -> Json:
         baselines.append(
             {
                 "name": name,
-                "meaning": TWIN_MEANING if name == TWIN else baseline_meaning(name),
+                "meaning": _TWIN_IN_THE_MAP if name == TWIN else baseline_meaning(name),
                 "score": _percent(score.mean) if score else None,
                 "cells": [_cells(layer[tag] for tag in tags) for layer in by_layer],
             }

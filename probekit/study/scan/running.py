@@ -8,6 +8,7 @@ import tomli_w
 import torch
 
 from probekit.api.report import Report
+from probekit.models.spec import EncoderSpec
 from probekit.report.terminal import printable
 from probekit.runtime import defaults
 from probekit.runtime.devices import choose_device
@@ -57,6 +58,7 @@ def scan(
     suite = SUITES[size]
     named = name_encoders(encoders)
     folder = folder_for(encoders) if output is None else as_path(output)
+    _check_folder(folder, named, corpus)
     machine = choose_device(device)
     if corpus is None:
         if format is not None or spacy != DEFAULT_MODEL:
@@ -97,6 +99,17 @@ def scan(
 def folder_for(encoders: Encoders) -> Path:
     """Name the folder that a scan works in by default."""
     return Path(f"{file_name('+'.join(name_encoders(encoders)))}-scan")
+
+
+def _check_folder(folder: Path, encoders: Mapping[str, str], corpus: PathLike | None) -> None:
+    """Refuse a folder that would change an input, or be taken for a model the next time."""
+    sources = [EncoderSpec.parse(encoder).source for encoder in encoders.values()]
+    for source in filter(None, [*sources, corpus]):
+        if folder.resolve().is_relative_to(as_path(source).resolve()):
+            raise InputError(
+                f"The scan would write into {folder}, and so into {source}, which it reads. "
+                f"Choose another {argument('output')}."
+            )
 
 
 def _edited_layers(encoders: Mapping[str, str], device: torch.device) -> dict[str, list[str]]:
