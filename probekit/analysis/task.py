@@ -101,6 +101,8 @@ class Task(Protocol):
     """Anything with a ``name`` and ``examples``. A probe learns to give those their labels."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What the results call the task."""
 
-    def examples(self, states: States) -> Examples: ...
+    def examples(self, states: States) -> Examples:
+        """Choose the words, spans or sentences of a states file to ask about, with their labels."""

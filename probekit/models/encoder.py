@@ -57,7 +57,8 @@ class Encoder(Protocol):
     """Anything that gives a state for each word and, if it likes, a vector for each sentence."""
 
     @property
-    def info(self) -> EncoderInfo: ...
+    def info(self) -> EncoderInfo:
+        """The encoder's name and layers, and what tells it from other encoders."""
 
     def encode(self, sentences: Sequence[Sentence]) -> Encoding:
         """Encode sentences of similar length. No state may depend on the rest of the batch."""

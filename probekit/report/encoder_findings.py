@@ -87,7 +87,7 @@ def _readable(profile: Profile, glossary: Glossary) -> Iterator[str]:
     if has_twin:
         yield from glossary.define("twin")
     if others:
-        yield f"That is not shown for {_tasks(others, glossary)}."
+        yield f"For {_tasks(others, glossary)}, the probe is not shown to beat them all."
 
 
 def _peaks(profile: Profile, glossary: Glossary) -> Iterator[str]:

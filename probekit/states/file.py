@@ -90,6 +90,7 @@ class States:
         return self._read_finite(self._vectors_name())
 
     def sentence_ids(self) -> NDArray[Any]:
+        """Return each sentence's id, as its input gave it or as it was numbered."""
         return self._read("sentences/id")
 
     def sentence_column(self, name: str) -> NDArray[Any]:
