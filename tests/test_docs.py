@@ -17,7 +17,6 @@ from probekit.cli.commands import app
 from probekit.study import config
 from probekit.study.demo import sample
 from probekit.study.demo.grammar import generate
-from support import mislabelled, write_conllu
 from tiny_models import save_tiny
 
 ROOT = Path(__file__).parents[1]
@@ -56,13 +55,9 @@ def test_the_tutorial_runs(run, tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("blank_pictures")
 def test_the_readmes_steps_run_in_one_folder(run, tmp_path, capsys):
-    text = re.search(r"## One encoder.*?\n## ", PAGES[ROOT / "README.md"], re.S)[0]
+    text = re.search(r"## Your own questions.*?\n## ", PAGES[ROOT / "README.md"], re.S)[0]
     text = re.sub(r"hf:[\w/-]+", save_tiny("bert", tmp_path / "bert"), text)
     text = re.sub(r"(layers[ =]\[?)3", r"\g<1>1", text)
-    for split in "dev", "test":
-        write_conllu(
-            tmp_path / f"en_ewt-ud-{split}.conllu", mislabelled(generate(30, seed=len(split)))
-        )
     (tmp_path / "book.txt").write_text(" ".join(s.text.capitalize() for s in generate(30, seed=0)))
     for command in commands(text):
         code, _, messages = run(*command)

@@ -17,8 +17,8 @@ from probekit.text.sentence import Sentence
 
 TRIAL_WORDS = 300
 
-_SECONDS_FOR_A_SET = 1.5  # of features, whatever its size
-_OPERATIONS_FOR_A_VALUE = 60_000  # of one set's training matrix, for all the tasks
+_SECONDS_FOR_A_SET = 5  # of features, whatever its size
+_OPERATIONS_FOR_A_VALUE = 75_000  # of one set's training matrix, for all the tasks
 _BASELINE_WIDTHS = 6  # `word` alone, with one neighbour, and with two
 _BLIMP_PARADIGMS = 67
 _AGREEMENT_PARADIGMS = 6
