@@ -153,7 +153,8 @@ def _on_inference(board: Board, glossary: Glossary) -> Iterator[str]:
         if correlation.spearman is None:
             continue
         low, high = correlation.interval
-        value = f"{correlation.spearman:z.2f} {written_interval((low, high), digits=2)}".rstrip()
+        interval = written_interval(correlation.interval, digits=2)
+        value = f"{correlation.spearman:z.2f} {interval}".rstrip()
         if low is None or high is None:  # as the two orders are the same, or opposite
             low = high = correlation.spearman
             value += f" (p = {2 / math.factorial(correlation.encoders):.2g})"
