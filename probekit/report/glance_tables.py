@@ -39,6 +39,7 @@ def glance_table(profile: Profile) -> Table:
     for name in rivals:
         meaning = "the untrained twin at its best layer" if name == TWIN else baseline_meaning(name)
         notes.append(f'"{_RIVALS[name]}" is {meaning}.')
+    notes.append('"beats them all" is by paired tests, against these and every other baseline.')
     return Table(
         ["task", "best at", "score", *(_RIVALS[name] for name in rivals), "beats them all"],
         rows,
