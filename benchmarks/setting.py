@@ -20,7 +20,7 @@ from probekit.encoders.skipthoughts.encoder import SkipThoughts, SkipThoughtsOpt
 from probekit.encoders.skipthoughts.model import random_model
 from probekit.plugins import load_task
 from probekit.probes.settings import FOLDS, PRESETS
-from probekit.probes.solver.product import inner_products
+from probekit.runtime.products import inner_products
 from probekit.text.corpus import Corpus
 from probekit.text.settings import InputSettings
 

@@ -1,5 +1,6 @@
 import copy
 import csv
+import re
 from pathlib import Path
 
 import pytest
@@ -40,9 +41,12 @@ def test_a_fit_that_did_not_converge_is_marked_beside_its_number(folders, tmp_pa
     results.save(tmp_path / "bad")
     lines = str(Report.load(folders[0], tmp_path / "bad")).splitlines()
     assert "A fit did NOT converge, so distrust" in " ".join(lines)
-    letter = next(line[1] for line in lines if "NOT converge" in line and line.startswith("("))
+    letter = next(line[1] for line in lines if "The probe's fit did NOT converge" in line)
     cells = next(line for line in lines if line.startswith("noisy  ")).split()
     assert letter in cells[cells.index("noise") + 2]  # the marks follow the accuracy
+    at_a_glance = next(line for line in lines if re.match("parts of speech +noise", line))
+    assert "] a " in at_a_glance
+    assert "(a) The fit did NOT converge." in lines
 
 
 def test_one_extreme_tag_does_not_wash_out_the_others():

@@ -76,6 +76,7 @@ def test_extract_foretells_its_size_and_refuses_what_cannot_fit(
             return probekit.Encoding(layers=layers, sentences=np.ones((len(sentences), 1)))
 
     monkeypatch.setattr("probekit.states.encoding._BLOCK_WORDS", 100)
+    monkeypatch.setattr("probekit.states.resuming._LARGE_FILE", 10**6)
     size = probekit.extract(Wide(), treebank, tmp_path / "a.h5").path.stat().st_size
     foretold = float(capsys.readouterr().err.split("about ")[1].split()[0])
     assert foretold == pytest.approx(size / 1e6, rel=0.05)

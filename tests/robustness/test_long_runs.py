@@ -176,7 +176,7 @@ def test_softmax_is_named_wherever_its_numbers_stand(noisy_treebank, run, tmp_pa
     arguments = "--task", "pos", "--features", "oracle", "--probe", "softmax", "-o", "out"
     code, output, _ = run("probe", states.path, *arguments)
     assert code == 0
-    assert "Probe    softmax, standard preset" in output
+    assert "Probe: softmax, standard preset" in output
     data = probekit.Results.load(tmp_path / "out").data
     assert data["settings"]["probe"] == "softmax"
     assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 4]

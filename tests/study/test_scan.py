@@ -181,7 +181,7 @@ def test_reference_scores_are_shown_for_the_same_suite_and_data_alone(data, monk
 
     study = tomllib.loads(Path("out/study.toml").read_text()) | {"tasks": ["feats:VerbForm"]}
     fewer_words = {"corpora": {"EWT": study["corpora"]["EWT"] | {"words": 2000}}}
-    for change in fewer_words, {"probe": {"folds": 2}}:
+    for change in fewer_words, {"probe": {"probe": "softmax"}}:
         assert "roberta-base" not in str(probekit.run_study(study | change, "out"))
 
 

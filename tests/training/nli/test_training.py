@@ -134,7 +134,7 @@ def test_the_rate_falls_to_the_given_share(tmp_path, toy_nli, monkeypatch):
         ("lstm", {"dropout": 1}, "^dropout must be"),
         ("lstm", {"epochs": "3"}, "^epochs must be a whole number, not '3'"),
         ("lstm", {"dim": "3"}, "^dim must be a whole number"),
-        ("lstm", {"lr": None}, "^lr must be a number"),
+        ("lstm", {"lr": "fast"}, "^lr must be a number"),
         ("lstm", {"vectors": {"a": [1]}}, "^vectors must be text"),
         ("lstm", {"words": 0}, "^words must be at least 1"),
         ("lstm", {"dev": None}, "A path is needed"),
