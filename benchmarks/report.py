@@ -1,7 +1,8 @@
-"""How a report's time grows with its encoders: python benchmarks/report.py [RESULTS] [--sizes N...]
+"""How a report grows with its encoders: python benchmarks/report.py [RESULTS...] [--sizes N...]
 
-Each encoder is a copy of one results folder, with another name and mistakes of its own. The time is
-the CPU's, to load the folders, print the report and write its page.
+Each encoder is a copy of the results folders, with another name and mistakes of its own. Its stored
+scores are left as they were, so the page's numbers mean nothing. The time is the CPU's, to load the
+folders, print the report and write its page. The page of 40 encoders should be under 15 MB.
 """
 
 import argparse
@@ -21,7 +22,8 @@ STORED = Path(__file__).parents[1] / "tests/compatibility/format-1/study/results
 def copy_as_another_encoder(source: Path, folder: Path, number: int) -> Path:
     shutil.copytree(source, folder)
     data = json.loads((folder / "results.json").read_text(encoding="utf-8"))
-    data["encoder"].update(name=f"encoder {number}", weights_hash=str(number))
+    encoder = data["encoder"]
+    encoder.update(name=f"encoder {number}", weights_hash=f"{encoder['weights_hash']}-{number}")
     (folder / "results.json").write_text(json.dumps(data))
 
     with (folder / "predictions.csv").open(encoding="utf-8", newline="") as file:
@@ -36,9 +38,9 @@ def copy_as_another_encoder(source: Path, folder: Path, number: int) -> Path:
     return folder
 
 
-def seconds_for(folders: list[Path], page: Path) -> float:
+def seconds_for(encoders: list[list[Path]], page: Path) -> float:
     start = time.process_time()
-    report = Report.load(*folders)
+    report = Report.load(*(folder for folders in encoders for folder in folders))
     str(report)
     report.save(page, force=True)
     return time.process_time() - start
@@ -46,23 +48,28 @@ def seconds_for(folders: list[Path], page: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", nargs="?", type=Path, default=next(STORED.iterdir()))
+    parser.add_argument("results", nargs="*", type=Path, default=[min(STORED.iterdir())])
     parser.add_argument("--sizes", nargs="+", type=int, default=[4, 40, 100])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         page = Path(scratch, "report.html")
-        folders = [
-            copy_as_another_encoder(arguments.results, Path(scratch, str(number)), number)
+        encoders = [
+            [
+                copy_as_another_encoder(source, Path(scratch, str(number), source.name), number)
+                for source in arguments.results
+            ]
             for number in range(max(arguments.sizes))
         ]
-        seconds_for(folders[:2], page)  # loads the fonts and the templates
+        seconds_for(encoders[:1], page)  # the first report also pays for imports
         fewest = min(arguments.sizes)
         times = {}
-        print("encoders  seconds  ratio  if linear")
+        print("encoders  seconds  ratio  if linear  page MB")
         for size in sorted(arguments.sizes):
-            times[size] = seconds_for(folders[:size], page)
+            times[size] = seconds_for(encoders[:size], page)
             ratio = times[size] / times[fewest]
-            print(f"{size:8}  {times[size]:7.1f}  {ratio:5.1f}  {size / fewest:9.1f}", flush=True)
+            megabytes = page.stat().st_size / 1e6
+            timing = f"{times[size]:7.1f}  {ratio:5.1f}  {size / fewest:9.1f}"
+            print(f"{size:8}  {timing}  {megabytes:7.1f}", flush=True)
 
 
 if __name__ == "__main__":
