@@ -14,7 +14,7 @@ from pathlib import Path
 import probekit
 from probekit.results import references
 from probekit.results.boards import make_boards
-from probekit.results.entries import gather
+from probekit.results.gathering import gather
 from probekit.runtime.versions import versions
 from probekit.study.scan.suite import SUITES
 

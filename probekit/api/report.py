@@ -28,7 +28,7 @@ from probekit.report.terminal import to_text
 from probekit.report.transfer_figure import transfer_map
 from probekit.report.use_figure import readable_against_used
 from probekit.results.boards import Board, check_baseline, make_boards
-from probekit.results.entries import Source, gather
+from probekit.results.gathering import Source, gather
 from probekit.results.pair_boards import make_pair_boards
 from probekit.results.paired import PairedTests
 from probekit.results.runs import ResultsSource

@@ -20,8 +20,8 @@ from probekit.report.score_columns import written_interval
 from probekit.results.boards import Board, Line, make_boards
 from probekit.results.claims import Profile, leading_board, make_profiles
 from probekit.results.effects import SIGNIFICANCE
-from probekit.results.entries import Gathered, gather
 from probekit.results.folder import Findings
+from probekit.results.gathering import Gathered, gather
 from probekit.results.inference import nli_correlations, nli_points
 from probekit.results.paired import PairedTests
 

@@ -24,8 +24,8 @@ from probekit.report.picture import Panel, Picture, one_panel
 from probekit.report.score_columns import score_label
 from probekit.results.boards import Board, Line, make_boards
 from probekit.results.caveats import on_skew
-from probekit.results.entries import gather
 from probekit.results.folder import Findings
+from probekit.results.gathering import gather
 from probekit.results.records import HEAD_BASELINE
 from probekit.runtime.errors import InputError, check_choice
 

@@ -22,8 +22,9 @@ from probekit.report.transfer_figure import transfer_map
 from probekit.report.transfer_tables import transfer_tables
 from probekit.report.use_figure import readable_against_used
 from probekit.results.boards import Board, Line
-from probekit.results.entries import Entry, Gathered
+from probekit.results.entries import Entry
 from probekit.results.error_analysis import ErrorAnalysis
+from probekit.results.gathering import Gathered
 from probekit.results.pair_boards import PairBoard
 from probekit.results.paired import PairedTests
 from probekit.results.statistics import MANY_TESTS, SIGN_FLIPS

@@ -6,7 +6,8 @@ from probekit.models.identity import EncoderRecord
 from probekit.report.blocks import Block, Paragraph, Table
 from probekit.report.wording import describe_probes
 from probekit.results.boards import Board
-from probekit.results.entries import Entry, Gathered
+from probekit.results.entries import Entry
+from probekit.results.gathering import Gathered
 from probekit.results.records import ExamplesRecord, HeldOutRecord, ResultsRecord, SplitRecord
 from probekit.text.trees.given import describe_trees
 

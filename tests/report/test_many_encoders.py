@@ -9,7 +9,7 @@ import pytest
 from probekit import Report
 from probekit.results import runs
 from probekit.results.boards import make_boards
-from probekit.results.entries import gather
+from probekit.results.gathering import gather
 from probekit.results.paired import PairedTests
 from probekit.results.statistics import (
     MANY_TESTS,
