@@ -44,9 +44,9 @@ def fit(path, task):
     how = {"probe": "ovr", "solver": "batched", "device": torch.device("cpu"), "verbose": True}
     fitter = Fitter(grid=PRESETS["broere2018"], **how, memory=MemoryLimit.of(None))
 
-    def sweep_and_count(design, w, respond):
+    def sweep_and_count(design, w, respond, **layout):
         operations.append(4 * len(w) * len(design._table) * DIM)
-        return sweep(design, w, respond)
+        return sweep(design, w, respond, **layout)
 
     def read_and_fit():
         return fitter.fit(feature_matrix(states, FEATURES, "word", rows), y, folds, task)
