@@ -26,6 +26,7 @@ from probekit.runtime.journal import Journal
 from probekit.runtime.memory import MemoryLimit
 from probekit.runtime.outputs import owns_output
 from probekit.runtime.paths import PathLike, as_path, file_name, input_path
+from probekit.runtime.products import keep_few_kernels
 from probekit.runtime.seeds import check_seed
 
 _JOURNAL = ".probekit-resume"
@@ -111,6 +112,8 @@ def run_probe(
     folder = None if output is None else as_path(output)
     journal = None if folder is None else Journal(folder / _JOURNAL)
     fitter = _fitter(request, journal)
+    if fitter.memory.given:
+        keep_few_kernels()
     tasks = load_tasks(request.chosen_tasks)
     train_file = _read("train", train, fitter.memory)
     test_files = _read_tests(test, request, fitter.memory)

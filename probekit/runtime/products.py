@@ -1,5 +1,6 @@
 """The products in which the solver and the tree encoders spend most of their time."""
 
+import os
 import platform
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +11,8 @@ from torch import Tensor
 
 # The multiply-adds from which oneDNN makes up for its slow start. It gains most with AVX-512.
 _LARGE = 2**22 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 2**26
+_KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"  # oneDNN's, and torch's
+_FEW_KERNELS = 64
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
@@ -22,6 +25,16 @@ def inner_products(a: Tensor, b: Tensor) -> Tensor:
     if len(a) * b.numel() >= _LARGE and a.is_cpu and a.dtype == torch.float32:
         return _fastest_cpu_product()(a, b)
     return _plain(a, b)
+
+
+def keep_few_kernels() -> None:
+    """Bound the kernels that oneDNN keeps, one for each shape. By default they can take 700 MB.
+
+    The solver needs few at a time, but a tracker needs hundreds, so this is not done for all runs.
+    Each cache reads its size once, when it is first used.
+    """
+    for variable in _KERNEL_CACHES:
+        os.environ.setdefault(variable, str(_FEW_KERNELS))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Probing in little memory, and stopping and resuming."""
 
+import os
 import shutil
 
 import h5py
@@ -181,3 +182,13 @@ def test_softmax_is_named_wherever_its_numbers_stand(noisy_treebank, run, tmp_pa
     assert data["settings"]["probe"] == "softmax"
     assert [p["probe"] for p in data["probes"]] == ["lookup", *["softmax"] * 4]
     assert data["probes"][-1]["accuracy"] == 1
+
+
+def test_only_a_memory_limit_bounds_the_kernel_caches(planted, monkeypatch):
+    own = {"LRU_CACHE_CAPACITY": "500"}
+    monkeypatch.setattr(os, "environ", dict(own))
+    quick_probe(planted, **ONE)
+    assert "ONEDNN_PRIMITIVE_CACHE_CAPACITY" not in os.environ
+    quick_probe(planted, memory="100GB", **ONE)
+    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "64"
+    assert os.environ["LRU_CACHE_CAPACITY"] == own["LRU_CACHE_CAPACITY"]
